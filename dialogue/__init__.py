@@ -1,0 +1,1 @@
+"""The spoken dialogue system, without its learned policy and reward model."""

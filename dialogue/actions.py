@@ -1,0 +1,101 @@
+"""Summary actions, and which of them make sense in a situation."""
+
+from dataclasses import dataclass
+
+from dialogue.domains.domain import Domain
+from dialogue.state import Situation
+
+SLOT_ACTIONS = ("request", "confirm", "select")
+FIXED_ACTIONS = (
+    "inform",
+    "inform_alternative",
+    "inform_requested",
+    "inform_byname",
+    "repeat",
+    "pardon",
+    "help",
+    "reqmore",
+    "restart",
+    "bye",
+)
+_SURE = 0.8
+_PLAUSIBLE = 0.1
+
+
+@dataclass(frozen=True, slots=True)
+class Action:
+    kind: str
+    slot: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.kind}:{self.slot}" if self.slot else self.kind
+
+
+def all_actions(domain: Domain) -> tuple[Action, ...]:
+    by_slot = [Action(kind, slot) for slot in domain.informable for kind in SLOT_ACTIONS]
+    return (*by_slot, *map(Action, FIXED_ACTIONS))
+
+
+def allowed_actions(situation: Situation) -> list[Action]:
+    """The mask. Courtesies have one sensible answer; the search itself is left to the policy."""
+    belief = situation.belief
+    heard, method = belief.heard, belief.method
+    for kind, probability in (
+        ("bye", method.get("finished", 0.0)),
+        ("restart", method.get("restart", 0.0)),
+        ("repeat", heard.get("repeat", 0.0)),
+        ("help", heard.get("help", 0.0)),
+    ):
+        if probability > _SURE:
+            return [Action(kind)]
+
+    allowed = _slot_questions(situation)
+    if heard.get("null", 0.0) > _SURE:
+        return [*allowed, Action("pardon"), Action("help")]
+    if _only_courtesy(situation) and situation.current_fits:
+        return [Action("help" if situation.state.system_acts[0].kind == "reqmore" else "reqmore")]
+
+    offered = situation.current is not None
+    said_something = any(belief.unmentioned(slot) < 0.5 for slot in situation.domain.informable)
+    conditions = {
+        "inform": said_something and not situation.named,
+        "inform_alternative": offered and method.get("byalternatives", 0.0) > _PLAUSIBLE,
+        "inform_requested": offered and situation.requested and _about_current(situation),
+        "inform_byname": situation.named,
+        "repeat": heard.get("repeat", 0.0) > _PLAUSIBLE,
+        "pardon": True,
+        "help": not said_something,
+        "reqmore": offered,
+        "restart": method.get("restart", 0.0) > _PLAUSIBLE,
+        "bye": method.get("finished", 0.0) > 0.5,
+    }
+    return allowed + [Action(kind) for kind, holds in conditions.items() if holds]
+
+
+def _slot_questions(situation: Situation) -> list[Action]:
+    questions = []
+    for slot in situation.domain.informable:
+        first, second, *_ = (*situation.belief.goals.get(slot, {}).values(), 0.0, 0.0)
+        if first < _SURE:
+            questions.append(Action("request", slot))
+        if _PLAUSIBLE < first < 0.98:
+            questions.append(Action("confirm", slot))
+        if second > _PLAUSIBLE:
+            questions.append(Action("select", slot))
+    return questions
+
+
+def _about_current(situation: Situation) -> bool:
+    return situation.current_fits or not situation.named
+
+
+def _only_courtesy(situation: Situation) -> bool:
+    """A clear "thanks" or "okay" that answers no question about a slot."""
+    kinds = {act.kind for act in situation.caller_acts}
+    return (
+        bool(kinds)
+        and kinds <= {"thankyou", "ack", "affirm"}
+        and max(situation.belief.heard[kind] for kind in kinds) > _SURE
+        and situation.state.system_acts[0].kind in ("offer", "affirm", "negate", "reqmore")
+        and not situation.requested
+    )

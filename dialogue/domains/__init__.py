@@ -1,0 +1,1 @@
+"""Tables that callers can search, and the words that go with them."""

@@ -1,0 +1,1 @@
+"""Simulated callers, who talk in dialogue acts through a noisy channel."""

@@ -1,0 +1,85 @@
+"""What the system knows between turns, and what a policy sees within one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from dialogue.acts import DONTCARE, NAME, Act, ActHypothesis, Acts, top_acts
+from dialogue.domains.domain import Domain
+from dialogue.tracker import Belief, Tracker
+
+MAX_TURNS = 30
+_LIKELY = 0.5
+
+
+@dataclass(frozen=True, slots=True)
+class State:
+    """Everything needed to go on with a call. The defaults are its start."""
+
+    turns: int = 0
+    belief: Belief = field(default_factory=Belief)
+    # The system's last acts that carried content: "pardon?" leaves its question standing.
+    system_acts: Acts = (Act("welcomemsg"),)
+    # Rows offered, the latest last.
+    offered: tuple[int, ...] = ()
+    # Slots that the system has asked for, once for each time.
+    asked: tuple[str, ...] = ()
+    # Values that the caller has turned down.
+    unwanted: Acts = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Situation:
+    """The state after the caller has spoken, with the search that it implies."""
+
+    domain: Domain
+    state: State
+    caller_acts: Acts
+    # Likeliest values of the searchable slots, without "don't care".
+    constraints: dict[str, str]
+    matches: frozenset[int]
+    # The name that the caller is asking about, or "".
+    named: str
+    requested: tuple[str, ...]
+
+    @property
+    def belief(self) -> Belief:
+        return self.state.belief
+
+    @property
+    def current(self) -> int | None:
+        """The row under discussion."""
+        return self.state.offered[-1] if self.state.offered else None
+
+    @property
+    def current_fits(self) -> bool:
+        if self.current is None:
+            return False
+        if self.named:
+            return self.domain.entities[self.current][NAME] == self.named
+        return self.current in self.matches
+
+
+def listen(
+    domain: Domain, tracker: Tracker, state: State, caller: Sequence[ActHypothesis]
+) -> Situation:
+    belief = tracker.update(state.belief, state.system_acts, caller)
+    acts = top_acts(caller)
+    past = State() if belief.heard.get("restart", 0.0) > _LIKELY else state
+    goal = belief.likeliest_goal()
+    constraints = {
+        slot: goal[slot] for slot in domain.informable if goal.get(slot, DONTCARE) != DONTCARE
+    }
+    denied = tuple(act for act in acts if act.kind == "deny" and act not in past.unwanted)
+    return Situation(
+        domain=domain,
+        state=State(
+            state.turns, belief, state.system_acts, past.offered, past.asked, past.unwanted + denied
+        ),
+        caller_acts=acts,
+        constraints=constraints,
+        matches=domain.matching(constraints),
+        named=goal.get(NAME, "") if belief.likeliest_method() == "byname" else "",
+        requested=tuple(
+            slot for slot in domain.requestable if belief.requested.get(slot, 0.0) > _LIKELY
+        ),
+    )

@@ -1,0 +1,1 @@
+"""From N-best text to N-best dialogue acts."""

@@ -1,0 +1,1 @@
+"""Policies that choose the summary action: GP-SARSA and its baselines."""

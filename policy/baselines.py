@@ -1,0 +1,61 @@
+"""Policies that don't learn: a careful hand-written one, and a random one as the floor."""
+
+from collections.abc import Iterator, Sequence
+from random import Random
+
+from dialogue.actions import Action
+from dialogue.acts import slots_asked_about
+from dialogue.loop import Decision
+from dialogue.state import Situation
+
+_ACCEPT = 0.7
+_DOUBT = 0.3
+# With more matches than this, it is worth a question to narrow them down.
+_FEW_MATCHES = 8
+
+
+class HandWritten:
+    def choose(self, situation: Situation, allowed: Sequence[Action], rng: Random) -> Decision:
+        preferred = (action for action in self._preferences(situation) if action in allowed)
+        return Decision(next(preferred, allowed[0]))
+
+    def _preferences(self, situation: Situation) -> Iterator[Action]:
+        belief, state = situation.belief, situation.state
+        slots = list(situation.domain.informable)
+        if belief.method.get("finished", 0.0) > _ACCEPT:
+            yield Action("bye")
+        if belief.method.get("restart", 0.0) > _ACCEPT:
+            yield Action("restart")
+        if belief.heard.get("repeat", 0.0) > 0.5:
+            yield Action("repeat")
+        if not situation.caller_acts and not slots_asked_about(state.system_acts):
+            yield Action("help")
+
+        wants_another = belief.heard.get("reqalts", 0.0) > 0.5
+        if situation.requested or not situation.current_fits or belief.heard.get("inform", 0) > 0.5:
+            yield Action("inform_byname")
+        if situation.current_fits and not wants_another:
+            yield Action("inform_requested")
+
+        for slot in slots:
+            first, second, *_ = (*belief.goals.get(slot, {}).values(), 0.0, 0.0)
+            if _DOUBT < first < _ACCEPT:
+                yield Action("select" if second > _DOUBT else "confirm", slot)
+        unknown = [slot for slot in slots if belief.best(slot)[1] <= _DOUBT]
+        unknown.sort(key=state.asked.count)
+        searching = situation.current is None and not situation.requested
+        if searching and len(situation.matches) > _FEW_MATCHES:
+            yield from (Action("request", slot) for slot in unknown if slot not in state.asked)
+
+        if wants_another or any(act.kind == "negate" for act in situation.caller_acts):
+            yield Action("inform_alternative")
+        if situation.current_fits and belief.heard.get("inform", 0.0) < 0.5:
+            yield Action("reqmore")
+        yield Action("inform")
+        yield from (Action("request", slot) for slot in unknown)
+        yield Action("pardon")
+
+
+class AtRandom:
+    def choose(self, situation: Situation, allowed: Sequence[Action], rng: Random) -> Decision:
+        return Decision(rng.choice(allowed))

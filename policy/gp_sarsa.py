@@ -1,0 +1,103 @@
+"""Monte Carlo GP-SARSA (Engel, 2005; Su et al., 2018, section 3) in its weight-space form.
+
+The kernel k((b, a), (b', a')) = s² ⟨b, b'⟩ δ(a, a') is linear, so Q(b, a) = w_a · b, and the
+GP's posterior is exactly that of Bayesian linear regression on each turn's remaining return G:
+
+    Σ_a = (I / s² + Σ b bᵀ / σ²)⁻¹        μ_a = Σ_a Σ b G / σ²
+
+The sums run over the turns that took action a. No dictionary is needed, a call costs the same
+however many came before, and their order does not matter.
+"""
+
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass
+from random import Random
+
+import numpy as np
+
+from dialogue.actions import Action, all_actions
+from dialogue.arrays import Arrays
+from dialogue.domains.domain import Domain
+from dialogue.loop import Decision
+from dialogue.state import Situation
+from policy.features import feature_count, state_features
+
+SUCCESS_REWARD = 20
+
+
+def call_return(success: bool, turns: int) -> int:
+    return SUCCESS_REWARD * success - turns
+
+
+@dataclass(frozen=True)
+class Settings:
+    # σ and s of the formula above.
+    noise: float = 5.0
+    prior_scale: float = 1.0
+    # Q is sampled with its posterior deviation times this. Zero is greedy.
+    exploration: float = 1.0
+
+
+class GPSarsa:
+    def __init__(self, actions: Sequence[str], features: int, settings: Settings) -> None:
+        self.settings = settings
+        self._index = {action: index for index, action in enumerate(actions)}
+        self._outer_sums = np.zeros((len(actions), features, features))
+        self._return_sums = np.zeros((len(actions), features))
+        self._means = np.zeros_like(self._return_sums)
+        self._covariances = np.tile(
+            np.eye(features) * settings.prior_scale**2, (len(actions), 1, 1)
+        )
+
+    @staticmethod
+    def empty(domain: Domain, settings: Settings | None = None) -> "GPSarsa":
+        actions = [str(action) for action in all_actions(domain)]
+        return GPSarsa(actions, feature_count(domain), settings or Settings())
+
+    def posterior(self, features: np.ndarray, action: str) -> tuple[float, float]:
+        """The mean and standard deviation of Q."""
+        index = self._index[action]
+        variance = features @ self._covariances[index] @ features
+        return float(self._means[index] @ features), max(0.0, float(variance)) ** 0.5
+
+    def choose(self, situation: Situation, allowed: Sequence[Action], rng: Random) -> Decision:
+        features = state_features(situation)
+        posteriors = [self.posterior(features, str(action)) for action in allowed]
+        samples = [
+            rng.gauss(mean, self.settings.exploration * deviation) for mean, deviation in posteriors
+        ]
+        best = samples.index(max(samples))
+        return Decision(allowed[best], *posteriors[best])
+
+    def learn(self, features: np.ndarray, actions: Sequence[str], success: bool) -> None:
+        """Add one call: a row of features and an action for each turn."""
+        for turn, (row, action) in enumerate(zip(features, actions, strict=True)):
+            index = self._index[action]
+            self._outer_sums[index] += np.outer(row, row)
+            self._return_sums[index] += row * call_return(success, len(actions) - turn)
+        self._solve([self._index[action] for action in set(actions)])
+
+    def _solve(self, indices: list[int]) -> None:
+        noise, prior = self.settings.noise**2, self.settings.prior_scale**2
+        identity = np.eye(self._means.shape[1])
+        covariances = np.linalg.inv(identity / prior + self._outer_sums[indices] / noise)
+        self._covariances[indices] = covariances
+        self._means[indices] = np.einsum("aij,aj->ai", covariances, self._return_sums[indices])
+        self._means[indices] /= noise
+
+    def to_arrays(self) -> Arrays:
+        return {
+            "actions": np.array(list(self._index)),
+            "settings": np.array(astuple(self.settings)),
+            "outer_sums": self._outer_sums,
+            "return_sums": self._return_sums,
+        }
+
+    @staticmethod
+    def from_arrays(arrays: Arrays) -> "GPSarsa":
+        actions, settings = arrays["actions"].tolist(), Settings(*arrays["settings"].tolist())
+        policy = GPSarsa(actions, arrays["return_sums"].shape[1], settings)
+        policy._outer_sums[:] = arrays["outer_sums"]
+        policy._return_sums[:] = arrays["return_sums"]
+        policy._solve(list(range(len(actions))))
+        return policy

@@ -1,0 +1,72 @@
+"""A policy joined to an arm: the one "after the call" step, for the site and the lab alike."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from dialogue.arrays import nest, pack, part, unpack
+from dialogue.loop import Exchange
+from policy.features import state_features
+from policy.gp_sarsa import GPSarsa
+from reward.arms.interface import Arm, Observation, Verdict
+from reward.features import turn_features
+
+_FORMAT = ("learner", 1)
+
+
+@dataclass(frozen=True)
+class CallRecord:
+    """What learning needs of a finished call. Each sequence has one entry for each turn."""
+
+    policy_features: np.ndarray
+    actions: Sequence[str]
+    reward_features: np.ndarray
+    objective: bool | None
+
+    @staticmethod
+    def of(exchanges: Sequence[Exchange], objective: bool | None) -> "CallRecord":
+        return CallRecord(
+            np.array([state_features(exchange.situation) for exchange in exchanges]),
+            [str(exchange.decision.action) for exchange in exchanges],
+            np.array([turn_features(exchange) for exchange in exchanges]),
+            objective,
+        )
+
+
+@dataclass(frozen=True)
+class Learner:
+    policy: GPSarsa
+    arm: Arm
+
+    def judge(self, call: CallRecord) -> Verdict:
+        return self.arm.judge(self._observe(call))
+
+    def learn(self, call: CallRecord, verdict: Verdict, rating: bool | None) -> bool | None:
+        """Update the reward model, then the policy. Returns the success that was rewarded.
+
+        A rating trains only if the arm asked for it.
+        """
+        success = self.arm.learn(self._observe(call), verdict, rating if verdict.asked else None)
+        if success is not None:
+            self.policy.learn(call.policy_features, call.actions, success)
+        return success
+
+    def _observe(self, call: CallRecord) -> Observation:
+        objective = call.objective if self.arm.sees_objective else None
+        return Observation(call.reward_features, objective)
+
+    def to_bytes(self) -> bytes:
+        arrays = nest("policy", self.policy.to_arrays()) | nest("arm", self.arm.to_arrays())
+        return pack(*_FORMAT, arrays)
+
+    @staticmethod
+    def from_bytes(content: bytes, fresh_arm: Arm) -> "Learner":
+        arrays = unpack(*_FORMAT, content)
+        fresh_arm.restore(part("arm", arrays))
+        return Learner(GPSarsa.from_arrays(part("policy", arrays)), fresh_arm)
+
+
+def read_policy(content: bytes) -> GPSarsa:
+    """A stored learner's policy, which is all that a live call needs."""
+    return GPSarsa.from_arrays(part("policy", unpack(*_FORMAT, content)))
