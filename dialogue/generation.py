@@ -8,8 +8,14 @@ from dialogue.acts import DONTCARE, NAME, Act, Acts
 from dialogue.domains.domain import Domain
 from dialogue.domains.wording import listed
 from dialogue.loop import Exchange
+from dialogue.state import State
 
-_PLAIN_REPLIES = {"repeat": "pardon", "reqmore": "anything_else", "restart": "restart", "bye": "bye"}
+_PLAIN_REPLIES = {
+    "repeat": "pardon",
+    "reqmore": "anything_else",
+    "restart": "restart",
+    "bye": "bye",
+}
 
 
 @dataclass(frozen=True)
@@ -20,12 +26,15 @@ class Reply:
 
 
 def greeting(domain: Domain) -> Reply:
-    return announce(domain, "welcome")
+    text = _Writer(domain, Random(0)).say("welcome")
+    return Reply(text, text)
 
 
-def announce(domain: Domain, key: str) -> Reply:
-    """A reply that belongs to no turn, such as the prompt after a silence."""
-    text = _Writer(domain, Random(0)).say(key)
+def prompt_after_silence(domain: Domain, state: State) -> Reply:
+    """It belongs to no turn, so it changes no belief and costs no reward."""
+    writer = _Writer(domain, Random(state.turns))
+    reminder = writer.question(state.system_acts) or writer.help(state)
+    text = f"{writer.say('silence')} {reminder}"
     return Reply(text, text)
 
 
@@ -72,26 +81,34 @@ class _Writer:
         match first.kind:
             case "welcomemsg":
                 return [self.say("welcome")]
-            case "request":
-                wording = self.domain.slots[first.slot]
-                return [wording.question.format(label=wording.label)]
-            case "expl-conf" if first.value == DONTCARE:
-                return [self.say("confirm_any", label=self.domain.slots[first.slot].label)]
-            case "expl-conf":
-                return [self.say("confirm", wish=self._wish(first))]
-            case "select":
-                return [self.say("select", first=self._wish(first), second=self._wish(acts[1]))]
+            case "request" | "expl-conf" | "select":
+                return [self.question(acts)]
             case "canthelp" | "canthelp.exception":
                 other = acts[-1].kind == "canthelp.exception"
                 description = self.domain.describe(_values(acts, "canthelp"), other)
                 return [self.say("no_other" if other else "no_match", description=description)]
             case "help":
-                return [self._help(exchange)]
+                return [self.help(exchange.state)]
             case "affirm" | "negate":
                 return [self.say("yes" if first.kind == "affirm" else "no"), *self._about(exchange)]
             case "offer":
                 return self._about(exchange)
         return [self.say(_PLAIN_REPLIES[first.kind])]
+
+    def question(self, acts: Acts) -> str:
+        """The question that the acts put about a slot, or "" if they put none."""
+        first = acts[0]
+        match first.kind:
+            case "request":
+                wording = self.domain.slots[first.slot]
+                return wording.question.format(label=wording.label)
+            case "expl-conf" if first.value == DONTCARE:
+                return self.say("confirm_any", label=self.domain.slots[first.slot].label)
+            case "expl-conf":
+                return self.say("confirm", wish=self._wish(first))
+            case "select":
+                return self.say("select", first=self._wish(first), second=self._wish(acts[1]))
+        return ""
 
     def _wish(self, act: Act) -> str:
         wording = self.domain.slots[act.slot]
@@ -99,15 +116,15 @@ class _Writer:
             return self.say("any", label=wording.label)
         return wording.fill(wording.wish, act.value)
 
-    def _help(self, exchange: Exchange) -> str:
-        domain, situation = self.domain, exchange.situation
+    def help(self, state: State) -> str:
+        domain = self.domain
         details = [
             domain.slots[slot].label
             for slot in domain.requestable
             if slot != NAME and slot not in domain.informable
         ]
-        if situation.current is not None and details:
-            name = domain.entities[situation.current][NAME]
+        if state.offered and details:
+            name = domain.entities[state.offered[-1]][NAME]
             return self.say("help_offered", name=name, details=listed(details[:3], "or"))
         entity = self.rng.choice(domain.entities)
         example = {slot: entity[slot] for slot in list(domain.informable)[:2] if slot in entity}

@@ -7,6 +7,8 @@ Each slot's goal g is filtered exactly, summing over what the caller did about t
 q is the decoder's probability of each act. r is a likelihood ratio: how much more often than
 the decoder assumes a caller states v, given the old goal g (the same value, another, or none
 yet) and what the system has just said. With every r and γ at 1 this is DSTC2's focus tracker.
+
+Some turns state a value only by implication. Each kind adds to q_inform with its own weight.
 """
 
 from collections import defaultdict
@@ -64,6 +66,8 @@ class SlotEvidence:
     denied: Distribution
     # "asked", "refused" (the system found nothing with this slot's value) or "free".
     context: str
+    # (kind, value, probability), where the kind names one of the tracker's `implied_` weights.
+    implied: tuple[tuple[str, str, float], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -77,6 +81,12 @@ class Tracker:
     change_refused: float = 1.0
     repeat: float = 1.0
     sharpness: float = 1.0
+    # Going on to something else after "…, is that right?".
+    implied_tacit: float = 0.0
+    # "No" to a question about a slot, taken as "no preference".
+    implied_declined: float = 0.0
+    # "Is it cheap?", taken as a wish that it be.
+    implied_checked: float = 0.0
 
     def update(self, belief: Belief, system: Acts, caller: Sequence[ActHypothesis]) -> Belief:
         heard = _kinds_heard(caller)
@@ -102,9 +112,12 @@ class Tracker:
         change = {"asked": self.change_asked, "refused": self.change_refused}.get(
             evidence.context, self.change_free
         )
-        unchanged = max(0.0, 1 - sum(evidence.informed.values()))
+        informed = dict(evidence.informed)
+        for kind, value, q in evidence.implied:
+            informed[value] = informed.get(value, 0.0) + q * getattr(self, f"implied_{kind}")
+        unchanged = max(0.0, 1 - sum(informed.values()))
         weights = {value: p * unchanged for value, p in old.items()}
-        for value, q in evidence.informed.items():
+        for value, q in informed.items():
             same = old.get(value, 0.0)
             other = max(0.0, 1 - same - unmentioned)
             ratio = same * self.repeat + unmentioned * first + other * change
@@ -129,14 +142,16 @@ def gather_evidence(system: Acts, caller: Sequence[ActHypothesis]) -> dict[str, 
     """Resolve "yes", "no" and "I don't mind" against the system's question, slot by slot."""
     asked = slots_asked_about(system)
     proposed = {act.slot: act.value for act in system if act.kind == "expl-conf"}
+    open_questions = sorted(asked - proposed.keys())
     informed: dict[str, Distribution] = defaultdict(lambda: defaultdict(float))
     denied: dict[str, Distribution] = defaultdict(lambda: defaultdict(float))
+    implied: dict[str, list[tuple[str, str, float]]] = defaultdict(list)
     for hypothesis in caller:
         kinds = {act.kind for act in hypothesis.acts}
         stated = dict(proposed) if "affirm" in kinds else {}
         refused = set(proposed.items()) if "negate" in kinds else set()
         if any(act.slot == THIS for act in hypothesis.acts):
-            stated |= dict.fromkeys(sorted(asked), DONTCARE)
+            stated |= dict.fromkeys(open_questions or proposed, DONTCARE)
         for act in hypothesis.acts:
             if act.kind == "inform" and act.slot != THIS:
                 stated[act.slot] = act.value
@@ -147,11 +162,23 @@ def gather_evidence(system: Acts, caller: Sequence[ActHypothesis]) -> dict[str, 
         for slot, value in sorted(refused):
             if slot not in stated:
                 denied[slot][value] += hypothesis.probability
+        hints = {
+            act.slot: ("checked", act.value) for act in hypothesis.acts if act.kind == "confirm"
+        }
+        if "negate" in kinds:
+            hints |= dict.fromkeys(open_questions, ("declined", DONTCARE))
+        elif kinds & {"inform", "request", "thankyou", "ack"} and not refused:
+            hints |= {slot: ("tacit", value) for slot, value in proposed.items()}
+        for slot, (kind, value) in hints.items():
+            if slot not in stated:
+                implied[slot].append((kind, value, hypothesis.probability))
     contexts = {act.slot: "refused" for act in system if act.kind == "canthelp"}
     contexts |= dict.fromkeys(asked, "asked")
     return {
-        slot: SlotEvidence(informed[slot], denied[slot], contexts.get(slot, "free"))
-        for slot in [*(informed | denied)]
+        slot: SlotEvidence(
+            informed[slot], denied[slot], contexts.get(slot, "free"), tuple(implied[slot])
+        )
+        for slot in dict.fromkeys([*informed, *denied, *implied])
     }
 
 

@@ -16,13 +16,14 @@ from random import Random
 import numpy as np
 
 from dialogue.actions import Action, all_actions
-from dialogue.arrays import Arrays
+from dialogue.arrays import Arrays, pack, unpack
 from dialogue.domains.domain import Domain
 from dialogue.loop import Decision
 from dialogue.state import Situation
 from policy.features import feature_count, state_features
 
 SUCCESS_REWARD = 20
+_FORMAT = ("policy", 1)
 
 
 def call_return(success: bool, turns: int) -> int:
@@ -101,3 +102,10 @@ class GPSarsa:
         policy._return_sums[:] = arrays["return_sums"]
         policy._solve(list(range(len(actions))))
         return policy
+
+    def to_bytes(self) -> bytes:
+        return pack(*_FORMAT, self.to_arrays())
+
+    @staticmethod
+    def from_bytes(content: bytes) -> "GPSarsa":
+        return GPSarsa.from_arrays(unpack(*_FORMAT, content))

@@ -91,7 +91,9 @@ def _check_columns(
         raise InputError(f"{table}: '{reserved.pop()}' cannot be a column to search by.")
 
 
-def _unify_spelling(slot: str, rows: list[dict[str, str]], others: Iterable[str]) -> tuple[str, ...]:
+def _unify_spelling(
+    slot: str, rows: list[dict[str, str]], others: Iterable[str]
+) -> tuple[str, ...]:
     """Respell values that differ only in letter case, and list the slot's values."""
     spelling = {value.casefold(): value for value in others}
     for row in rows:

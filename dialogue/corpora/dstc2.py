@@ -1,0 +1,158 @@
+"""Reading calls in DSTC2's layout: a folder for each, with `log.json` and perhaps `label.json`."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, TypeVar
+
+from pydantic import AliasGenerator, BaseModel, ConfigDict, Field, FiniteFloat, ValidationError
+
+from dialogue.acts import Act, Acts, TextHypothesis
+from dialogue.errors import InputError, first_problem
+
+_MAX_BYTES = 20_000_000
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(
+        alias_generator=AliasGenerator(lambda name: name.replace("_", "-")),
+        coerce_numbers_to_str=True,
+    )
+
+
+class _Act(_Part):
+    act: str
+    slots: list[tuple[str, str | None]] = []
+
+
+class _Text(_Part):
+    asr_hyp: str
+    score: FiniteFloat = 0.0
+
+
+class _Live(_Part):
+    asr_hyps: list[_Text]
+
+
+class _Input(_Part):
+    live: _Live
+
+
+class _Output(_Part):
+    dialog_acts: list[_Act] = []
+
+
+class _LoggedTurn(_Part):
+    output: _Output
+    input: _Input
+
+
+class _Log(_Part):
+    session_id: str
+    turns: list[_LoggedTurn]
+
+
+class _Semantics(_Part):
+    acts: Annotated[list[_Act], Field(alias="json", alias_priority=2)]
+
+
+class _LabelledTurn(_Part):
+    goal_labels: dict[str, str]
+    semantics: _Semantics | None = None
+
+
+class _Label(_Part):
+    caller_id: str = ""
+    turns: list[_LabelledTurn]
+
+
+@dataclass(frozen=True)
+class LoggedTurn:
+    system_acts: Acts
+    heard: tuple[TextHypothesis, ...]
+
+
+@dataclass(frozen=True)
+class LoggedCall:
+    session_id: str
+    turns: tuple[LoggedTurn, ...]
+
+
+@dataclass(frozen=True)
+class TurnLabel:
+    goal: dict[str, str]
+    # None in a corpus that labels only goals.
+    acts: Acts | None
+
+
+@dataclass(frozen=True)
+class LabelledCall:
+    log: LoggedCall
+    caller: str
+    labels: tuple[TurnLabel, ...]
+
+
+def call_folders(corpus: Path) -> list[Path]:
+    if not corpus.is_dir():
+        raise InputError(f"{corpus} is not a folder. A corpus must be unpacked first.")
+    if folders := sorted(path.parent for path in corpus.rglob("log.json")):
+        return folders
+    raise InputError(f"There is no log.json anywhere under {corpus}.")
+
+
+def read_log(folder: Path) -> LoggedCall:
+    log = _read(folder / "log.json", _Log)
+    turns = (
+        LoggedTurn(_acts(turn.output.dialog_acts), _hypotheses(turn.input.live.asr_hyps))
+        for turn in log.turns
+    )
+    return LoggedCall(log.session_id, tuple(turns))
+
+
+def read_labelled(folder: Path) -> LabelledCall:
+    log, label = read_log(folder), _read(folder / "label.json", _Label)
+    if len(log.turns) != len(label.turns):
+        raise InputError(
+            f"{folder}: log.json has {len(log.turns)} turns and label.json has {len(label.turns)}."
+        )
+    labels = (
+        TurnLabel(turn.goal_labels, _acts(turn.semantics.acts) if turn.semantics else None)
+        for turn in label.turns
+    )
+    return LabelledCall(log, label.caller_id or log.session_id, tuple(labels))
+
+
+_Model = TypeVar("_Model", bound=_Part)
+
+
+def _read(path: Path, model: type[_Model]) -> _Model:
+    try:
+        if path.stat().st_size > _MAX_BYTES:
+            raise InputError(f"{path} is larger than {_MAX_BYTES // 1_000_000} MB.")
+        return model.model_validate_json(path.read_text(encoding="utf-8-sig"))
+    except ValidationError as error:
+        raise InputError(f"{path}: {first_problem(error)}") from error
+    except (OSError, UnicodeDecodeError) as error:
+        raise InputError(f"Cannot read {path}: {error}") from error
+
+
+def _acts(logged: Sequence[_Act]) -> Acts:
+    acts = []
+    for each in logged:
+        if each.act == "request":
+            acts += [Act("request", slot or "") for _, slot in each.slots]
+        else:
+            pairs = each.slots or [("", "")]
+            acts += [Act(each.act, slot, value or "") for slot, value in pairs]
+    return tuple(acts)
+
+
+def _hypotheses(logged: Sequence[_Text]) -> tuple[TextHypothesis, ...]:
+    """Scores are log probabilities."""
+    ranked = sorted(logged, key=lambda each: -each.score)
+    weights = [math.exp(each.score - ranked[0].score) for each in ranked]
+    return tuple(
+        TextHypothesis(each.asr_hyp, weight / sum(weights))
+        for each, weight in zip(ranked, weights, strict=True)
+    )

@@ -1,0 +1,41 @@
+"""Silero's voice detector: the probability of speech in each 32 ms frame."""
+
+from functools import cache
+from importlib.metadata import distribution
+
+import numpy as np
+import onnxruntime
+
+from dialogue.speech.audio import SAMPLE_RATE
+
+FRAME = 512
+FRAME_SECS = FRAME / SAMPLE_RATE
+_CONTEXT = 64
+
+
+def onnx_session(path: str, threads: int) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.inter_op_num_threads = threads, 1
+    # Idle threads that spin would take the cores that other callers need.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+
+
+@cache
+def _session() -> onnxruntime.InferenceSession:
+    # Found by path, because importing the package would load torch.
+    path = distribution("silero-vad").locate_file("silero_vad/data/silero_vad.onnx")
+    return onnx_session(str(path), threads=1)
+
+
+class VoiceDetector:
+    def __init__(self) -> None:
+        self._state = np.zeros((2, 1, 128), dtype=np.float32)
+        self._context = np.zeros(_CONTEXT, dtype=np.float32)
+
+    def probability(self, frame: np.ndarray) -> float:
+        window = np.concatenate([self._context, frame])
+        inputs = {"input": window[None], "state": self._state, "sr": np.array(SAMPLE_RATE)}
+        output, self._state = _session().run(None, inputs)
+        self._context = frame[-_CONTEXT:]
+        return float(output[0, 0])

@@ -1,0 +1,86 @@
+"""Downloading and converting speech models. Nothing else in Callroom uses the network."""
+
+import shutil
+import zipfile
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import requests
+from tqdm import tqdm
+
+from dialogue.errors import InputError
+from dialogue.speech.models import FINGERPRINT, PIPER_VOICES, SpeechModels, fingerprint_of
+from dialogue.speech.vocabulary import Vocabulary
+
+FETCHABLE = ("whisper", "vosk", *PIPER_VOICES)
+VOSK_URL = "https://alphacephei.com/vosk/models/vosk-model-small-en-us-0.15.zip"
+_WHISPER = "openai/whisper-base"
+
+
+def fetch(models: SpeechModels, name: str, source: str = VOSK_URL) -> None:
+    """Install a model. For Vosk, `source` is a folder, a zip file or the URL of one."""
+    models.root.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=models.root, prefix=".fetching-") as scratch:
+        folder = Path(scratch, name)
+        try:
+            if name == "vosk":
+                _fetch_vosk(source, folder)
+            elif name == "whisper":
+                _fetch_whisper(folder)
+            else:
+                _fetch_voice(PIPER_VOICES[name], folder)
+        except InputError:
+            raise
+        except Exception as error:  # The hub's client and the converter raise many kinds.
+            cause = str(error).partition("\n")[0] or type(error).__name__
+            raise InputError(f"Could not fetch the {name} model: {cause}") from error
+        (folder / FINGERPRINT).write_text(fingerprint_of(folder), encoding="ascii")
+        if (models.root / name).exists():
+            (models.root / name).rename(Path(scratch, "replaced"))
+        folder.rename(models.root / name)
+
+
+def _fetch_whisper(folder: Path) -> None:
+    from huggingface_hub import snapshot_download
+
+    original = snapshot_download(_WHISPER, allow_patterns=["*.json", "*.safetensors", "*.txt"])
+    from ctranslate2.converters import TransformersConverter
+
+    converter = TransformersConverter(original, copy_files=["tokenizer.json"])
+    converter.convert(str(folder), quantization="int8")
+
+
+def _fetch_voice(path: str, folder: Path) -> None:
+    from huggingface_hub import hf_hub_download
+
+    folder.mkdir()
+    for ending in (".onnx", ".onnx.json"):
+        downloaded = hf_hub_download("rhasspy/piper-voices", path + ending)
+        shutil.copyfile(downloaded, folder / f"voice{ending}")
+
+
+def _fetch_vosk(source: str, folder: Path) -> None:
+    from dialogue.speech.kaldi import Vosk
+
+    given, unpacked = Path(source), folder.with_name("unpacked")
+    if source.startswith(("http://", "https://")):
+        given = folder.with_name("model.zip")
+        _download(source, given)
+    if not given.is_dir():
+        with zipfile.ZipFile(given) as archive:
+            archive.extractall(unpacked)
+        given = unpacked
+    found = [*given.glob("am/final.mdl"), *given.glob("*/am/final.mdl")]
+    if len(found) != 1:
+        raise InputError(f"{source} should hold one Vosk model, with a file am/final.mdl.")
+    shutil.copytree(found[0].parent.parent, folder)
+    Vosk(folder, Vocabulary((), (), ""))
+
+
+def _download(url: str, path: Path) -> None:
+    with requests.get(url, stream=True, timeout=30) as response, path.open("wb") as file:
+        response.raise_for_status()
+        size = int(response.headers.get("Content-Length", 0)) or None
+        with tqdm(total=size, unit="B", unit_scale=True, desc="vosk") as progress:
+            for chunk in response.iter_content(1 << 16):
+                progress.update(file.write(chunk))

@@ -1,0 +1,83 @@
+"""The speech models on this machine, and the recognisers and voices that they make."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from dialogue.errors import InputError
+from dialogue.speech.recogniser import Recogniser
+from dialogue.speech.vocabulary import Vocabulary
+
+if TYPE_CHECKING:
+    from dialogue.speech.voice import Voice
+
+# In order of preference.
+RECOGNISERS = ("vosk", "whisper", "pocketsphinx")
+PIPER_VOICES = {
+    "piper": "en/en_US/ljspeech/medium/en_US-ljspeech-medium",
+    "piper-john": "en/en_US/john/medium/en_US-john-medium",
+    "piper-cori": "en/en_GB/cori/high/en_GB-cori-high",
+}
+FINGERPRINT = "fingerprint.txt"
+
+
+@dataclass(frozen=True)
+class SpeechModels:
+    """Each model has a folder, which appears whole or not at all."""
+
+    root: Path
+
+    def has(self, name: str) -> bool:
+        return name == "pocketsphinx" or (self.root / name / FINGERPRINT).is_file()
+
+    def best_recogniser(self) -> str:
+        return next(name for name in RECOGNISERS if self.has(name))
+
+    def fingerprint(self, name: str) -> str:
+        """What tells this model from another under the same name."""
+        if name == "pocketsphinx":
+            # Its acoustic model comes with the package, and is the same throughout a major version.
+            return version("pocketsphinx").partition(".")[0]
+        return (self._folder(name) / FINGERPRINT).read_text(encoding="ascii")
+
+    def recogniser(self, name: str, vocabulary: Vocabulary) -> Recogniser:
+        # Each library takes a while to load, so only the one that is wanted is imported.
+        if name == "vosk":
+            from dialogue.speech.kaldi import Vosk
+
+            return Vosk(self._folder(name), vocabulary)
+        if name == "whisper":
+            folder = self._folder(name)
+            from dialogue.speech.whisper import Whisper
+
+            return Whisper(folder, vocabulary)
+        from dialogue.speech.sphinx import Sphinx
+
+        return Sphinx(vocabulary)
+
+    def voice(self, name: str = "piper") -> "Voice":
+        return _voice(self._folder(name) / "voice.onnx")
+
+    def _folder(self, name: str) -> Path:
+        if not self.has(name):
+            raise InputError(f"The {name} model is not installed. Run `fetch_models {name}`.")
+        return self.root / name
+
+
+@cache
+def _voice(model: Path) -> "Voice":
+    from dialogue.speech.voice import Voice
+
+    return Voice(model)
+
+
+def fingerprint_of(folder: Path) -> str:
+    digest = hashlib.sha256()
+    for path in sorted(folder.rglob("*")):
+        if path.is_file() and path.name != FINGERPRINT:
+            with path.open("rb") as file:
+                digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()

@@ -1,0 +1,61 @@
+"""The words of a domain, in the forms that bias each recogniser towards them."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from random import Random
+from typing import Literal
+
+from pydantic import TypeAdapter
+
+from dialogue.domains.domain import Domain
+from dialogue.understanding.grammar import CallerGrammar
+
+_SENTENCES = 12_000
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    # What callers might say, for a language model.
+    sentences: tuple[str, ...]
+    # Values and names, spelt as they should be written.
+    terms: tuple[str, ...]
+    # A few sentences in the style of a call, for a recogniser that continues a text.
+    prompt: str
+    format: Literal[1] = 1
+
+    def to_bytes(self) -> bytes:
+        return _JSON.dump_json(self)
+
+    @staticmethod
+    def from_bytes(content: bytes) -> "Vocabulary":
+        return _JSON.validate_json(content)
+
+
+_JSON = TypeAdapter(Vocabulary)
+
+
+def spoken_words(text: str) -> list[str]:
+    """Lower-case words as a pronouncing dictionary has them."""
+    plain = unicodedata.normalize("NFKD", text.lower().replace("&", " and ").replace("’", "'"))
+    return re.findall(r"[a-z0-9]+(?:'[a-z]+)?", plain.encode("ascii", "ignore").decode())
+
+
+def vocabulary_of(domain: Domain) -> Vocabulary:
+    rng, grammar = Random(0), CallerGrammar(domain)
+    values = [value for each in domain.informable.values() for value in each]
+    texts = [grammar.utterance(rng).text for _ in range(_SENTENCES)]
+    sentences = (" ".join(spoken_words(text)) for text in (*texts, *values, *domain.names))
+    return Vocabulary(tuple(filter(None, sentences)), (*values, *domain.names), _prompt(domain))
+
+
+def _prompt(domain: Domain) -> str:
+    """It names slots and the commonest values, but is short: every word costs time in each turn."""
+    lists = []
+    for slot, values in domain.informable.items():
+        common = sorted(values, key=lambda value: -len(domain.matching({slot: value})))[:8]
+        wording = domain.slots[slot]
+        spelt = [value.title() if wording.capitalise else value for value in common]
+        lists.append(f"{wording.label.capitalize()}: {', '.join(spelt)}.")
+    details = [domain.slots[slot].label for slot in domain.requestable[-4:]]
+    return f"I'm looking for {domain.describe({})}. {' '.join(lists[:6])} {', '.join(details)}."

@@ -1,0 +1,46 @@
+"""The system's voice, from Piper."""
+
+import json
+import re
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+from piper import PiperConfig, PiperVoice
+
+from dialogue.speech.audio import to_wav
+from dialogue.speech.detector import onnx_session
+from dialogue.speech.letter_to_sound import ESPEAK_LOCK
+
+_CACHED_SENTENCES = 256
+_PEAK = 0.9
+
+
+def sentences(speech: str) -> list[str]:
+    """The pieces in which a reply is spoken, so that it can start before all are ready."""
+    return re.split(r"(?<=[.?!])\s+(?=[A-Z“])", speech)
+
+
+class Voice:
+    def __init__(self, model: Path, threads: int = 2) -> None:
+        config = json.loads(Path(f"{model}.json").read_text(encoding="utf-8"))
+        self._piper = PiperVoice(
+            session=onnx_session(str(model), threads), config=PiperConfig.from_dict(config)
+        )
+        self.sample_rate: int = self._piper.config.sample_rate
+        self.wav = lru_cache(maxsize=_CACHED_SENTENCES)(self._wav)
+
+    def samples(self, text: str) -> np.ndarray:
+        with ESPEAK_LOCK:
+            phonemes = self._piper.phonemize(text)
+        pieces = []
+        for sentence in filter(None, phonemes):
+            pieces.append(
+                np.asarray(self._piper.phoneme_ids_to_audio(self._piper.phonemes_to_ids(sentence)))
+            )
+            pieces.append(np.zeros(self.sample_rate // 8, dtype=np.float32))
+        samples = np.concatenate([*pieces, np.zeros(1, dtype=np.float32)])
+        return samples * (_PEAK / max(np.abs(samples).max(), 1e-3))
+
+    def _wav(self, sentence: str) -> bytes:
+        return to_wav(self.samples(sentence), self.sample_rate)

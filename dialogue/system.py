@@ -1,0 +1,34 @@
+"""The turn loop in words: N-best text in, a reply out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from random import Random
+
+from dialogue.acts import TextHypothesis
+from dialogue.domains.domain import Domain
+from dialogue.generation import Reply, reply_to
+from dialogue.loop import Exchange, Policy, take_turn
+from dialogue.state import State
+from dialogue.understanding.model import Understanding
+
+
+@dataclass(frozen=True)
+class Answer:
+    heard: tuple[TextHypothesis, ...]
+    exchange: Exchange
+    reply: Reply
+
+
+@dataclass(frozen=True)
+class DialogueSystem:
+    domain: Domain
+    understanding: Understanding
+    policy: Policy
+
+    def answer(self, state: State, heard: Sequence[TextHypothesis], seed: object = 0) -> Answer:
+        """The same state, words and seed always give the same answer."""
+        rng = Random(f"{seed}/{state.turns}")
+        caller = self.understanding.decoder.decode(heard, state.system_acts)
+        tracker = self.understanding.tracker
+        exchange = take_turn(self.domain, tracker, self.policy, state, caller, rng)
+        return Answer(tuple(heard), exchange, reply_to(exchange, rng))

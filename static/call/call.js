@@ -1,0 +1,163 @@
+// The call page: joins the microphone, the socket and the speaker.
+import { CLOSE, Connection } from "./connection.js";
+import { Microphone } from "./microphone.js";
+import { Speaker, localVoice } from "./speaker.js";
+import * as view from "./view.js";
+
+const { element } = view;
+const page = element("call").dataset;
+const microphone = new Microphone();
+let context, speaker, connection;
+// On loudspeakers the system would hear itself, so audio is sent only in the caller's turn.
+let sending = false;
+let hangingUp = false;
+let ended = false;
+
+function post(path, fields = {}) {
+  const body = new FormData(element("hang-up"));
+  for (const [name, value] of Object.entries(fields)) body.set(name, value);
+  return fetch(path, { method: "POST", body });
+}
+
+async function start(withMicrophone) {
+  view.showTrouble(null);
+  context ??= new AudioContext();
+  speaker ??= new Speaker(context);
+  context.resume();
+  if (withMicrophone) {
+    view.show("permission");
+    try {
+      await microphone.open(context, { onFrame, onLost: () => loseMicrophone("unplugged") });
+    } catch (error) {
+      return loseMicrophone(error.name);
+    }
+  }
+  view.show("connecting");
+  try {
+    if (!page.call) {
+      const response = await post(page.start, { task: page.task });
+      // The study has paused or the task has moved on, and the page will say which.
+      if (!response.ok) return location.reload();
+      page.call = (await response.json()).call;
+    }
+  } catch {
+    return stop("ready", "unreachable");
+  }
+  connection = new Connection({
+    path: `${page.call}socket/`,
+    start: { type: "start", sample_rate: withMicrophone ? context.sampleRate : null },
+    resumeSecs: Number(page.resumeSecs),
+    onMessage,
+    onDropped() {
+      sending = false;
+      speaker.stop();
+      view.show("reconnecting");
+    },
+    onLost: () => stop("lost"),
+  });
+}
+
+function stop(state, trouble = null) {
+  sending = false;
+  connection?.close();
+  connection = null;
+  microphone.close();
+  speaker.stop();
+  view.show(state);
+  view.showTrouble(trouble);
+}
+
+function loseMicrophone(trouble) {
+  if (ended) return;
+  stop(page.call ? "interrupted" : "ready", trouble);
+  if (page.call) post(`${page.call}no-microphone/`).catch(console.error);
+}
+
+function onFrame({ pcm, peak }) {
+  if (!sending) return;
+  connection?.send(pcm);
+  view.showLevel(peak);
+}
+
+function listen(type) {
+  connection.send({ type });
+  sending = microphone.isOpen;
+}
+
+function takeTurn() {
+  if (ended) return leave();
+  speaker.stop();
+  listen("played");
+  view.show(microphone.isOpen ? "listening" : "typing");
+}
+
+function leave() {
+  stop("ending");
+  location.assign(page.call);
+}
+
+function onMessage(message) {
+  // A hang-up may cross with a reply, or be lost with its connection.
+  if (hangingUp && message.type === "history") connection.send({ type: "hang_up" });
+  if (!hangingUp || ["ended", "elsewhere"].includes(message.type)) handlers[message.type]?.(message);
+}
+
+const handlers = {
+  history: view.showHistory,
+  turn(turn) {
+    view.showTrouble(null);
+    view.addTurn(turn);
+  },
+  prompt: ({ text }) => view.addLine("system", text),
+  speaking({ read_out: readOut }) {
+    sending = false;
+    view.show("speaking");
+    if (readOut && !localVoice() && element("alert").hidden) view.showTrouble("voiceless");
+    speaker.begin(readOut, takeTurn);
+    if (element("headphones").checked) listen("listen");
+  },
+  audio: ({ wav }) => speaker.add(wav),
+  spoken: () => speaker.finish(),
+  hearing() {
+    speaker.stop();
+    view.showTrouble(null);
+    view.show("hearing");
+  },
+  silent_microphone: () => view.showTrouble("silent"),
+  refused: ({ reason }) => view.showRefusal(reason),
+  elsewhere: () => stop("elsewhere"),
+  ended() {
+    ended = true;
+    sending = false;
+    connection.close();
+    // The goodbye is heard to its end.
+    if (!speaker.isPlaying) leave();
+  },
+};
+
+element("start").addEventListener("click", () => start(true));
+element("start-typing")?.addEventListener("click", () => start(false));
+element("interrupt").addEventListener("click", takeTurn);
+
+element("typing")?.addEventListener("submit", (event) => {
+  event.preventDefault();
+  const text = element("text").value.trim();
+  if (text && connection.send({ type: "text", text })) element("text").value = "";
+});
+
+element("hang-up").addEventListener("submit", (event) => {
+  event.target.action = `${page.call}hang-up/`;
+  if (!connection) return;
+  event.preventDefault();
+  if (ended) return leave();
+  sending = false;
+  speaker.stop();
+  view.show("ending");
+  hangingUp = true;
+  connection.send({ type: "hang_up" });
+});
+
+addEventListener("pagehide", () => connection?.close(CLOSE.pageClosed));
+// Coming back through the browser's history must not show a call that is long over.
+addEventListener("pageshow", (event) => event.persisted && location.reload());
+element("transcript").scrollTop = element("transcript").scrollHeight;

@@ -1,0 +1,37 @@
+// The microphone, captured at the audio context's own rate. The server resamples.
+
+export class Microphone {
+  #stream;
+  #nodes = [];
+
+  /** Must be called from a click. Rejects with the browser's own error names. */
+  async open(context, { onFrame, onLost }) {
+    if (!navigator.mediaDevices?.getUserMedia) throw new DOMException("", "InsecureError");
+    this.#stream = await navigator.mediaDevices.getUserMedia({
+      audio: { channelCount: 1, echoCancellation: true, autoGainControl: true },
+    });
+    await context.audioWorklet.addModule(new URL("capture.js", import.meta.url));
+    const capture = new AudioWorkletNode(context, "capture", {
+      channelCount: 1,
+      channelCountMode: "explicit",
+    });
+    capture.port.onmessage = ({ data }) => onFrame(data);
+    const source = context.createMediaStreamSource(this.#stream);
+    // The node writes no output, but some browsers run only what leads to the speakers.
+    source.connect(capture).connect(context.destination);
+    this.#nodes = [source, capture];
+    this.#stream.getAudioTracks()[0].addEventListener("ended", onLost);
+  }
+
+  get isOpen() {
+    return this.#nodes.length > 0;
+  }
+
+  close() {
+    for (const node of this.#nodes.splice(0)) {
+      node.disconnect();
+      node.port?.close();
+    }
+    this.#stream?.getTracks().forEach((track) => track.stop());
+  }
+}

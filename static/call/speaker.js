@@ -1,0 +1,80 @@
+// Plays a reply: WAV sentences as they arrive, or words for a voice on this device.
+
+export class Speaker {
+  #context;
+  #reply = null;
+
+  constructor(context) {
+    this.#context = context;
+  }
+
+  /** Begin a reply. `onPlayed` runs when all of it has been heard, unless it is stopped. */
+  begin(readOut, onPlayed) {
+    this.stop();
+    this.#reply = { queue: Promise.resolve(), source: null, onPlayed };
+    if (readOut) this.#enqueue(() => readAloud(readOut));
+  }
+
+  add(wav) {
+    this.#enqueue(async (reply) => {
+      const buffer = await this.#context.decodeAudioData(wav);
+      if (reply !== this.#reply) return;
+      reply.source = new AudioBufferSourceNode(this.#context, { buffer });
+      reply.source.connect(this.#context.destination);
+      reply.source.start();
+      await endOf(reply.source, ["ended"], buffer.duration + 1);
+    });
+  }
+
+  /** No more sentences will come. */
+  finish() {
+    this.#enqueue((reply) => {
+      this.#reply = null;
+      reply.onPlayed();
+    });
+  }
+
+  stop() {
+    this.#reply?.source?.stop();
+    this.#reply = null;
+    globalThis.speechSynthesis?.cancel();
+  }
+
+  get isPlaying() {
+    return this.#reply !== null;
+  }
+
+  #enqueue(step) {
+    const reply = this.#reply;
+    if (!reply) return;
+    // A sentence that cannot be played is still shown, so the call goes on.
+    reply.queue = reply.queue.then(() => reply === this.#reply && step(reply)).catch(console.error);
+  }
+}
+
+/** A remote voice would send the words to its maker, so only local ones will do. */
+export function localVoice() {
+  const voices = globalThis.speechSynthesis?.getVoices() ?? [];
+  const english = voices.filter((voice) => voice.localService && voice.lang.startsWith("en"));
+  return english.find((voice) => voice.default) ?? english[0];
+}
+
+async function readAloud(words) {
+  const voice = localVoice();
+  if (!voice) return;
+  const utterance = new SpeechSynthesisUtterance(words);
+  utterance.voice = voice;
+  speechSynthesis.speak(utterance);
+  await endOf(utterance, ["end", "error"], 3 + words.length / 6);
+}
+
+/** Browsers sometimes never report the end, as when the output device goes. */
+function endOf(target, events, atMostSecs) {
+  return new Promise((resolve) => {
+    for (const event of events) target.addEventListener(event, resolve);
+    setTimeout(resolve, atMostSecs * 1000);
+  });
+}
+
+// Voices load in the background once they have been asked for.
+localVoice();

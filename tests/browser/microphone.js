@@ -1,0 +1,22 @@
+// Stands in for the microphone: a stream of faint room noise, into which tests play WAV files.
+window.microphone = { error: null, noise: 0.001 };
+
+navigator.mediaDevices.getUserMedia = async () => {
+  if (microphone.error) throw new DOMException("", microphone.error);
+  const context = new AudioContext();
+  const destination = context.createMediaStreamDestination();
+  const room = context.createBuffer(1, context.sampleRate, context.sampleRate);
+  room.getChannelData(0).forEach((_, i, all) => (all[i] = (Math.random() - 0.5) * microphone.noise));
+  const play = (buffer, loop) => {
+    const source = new AudioBufferSourceNode(context, { buffer, loop });
+    source.connect(destination);
+    source.start();
+  };
+  play(room, true);
+  microphone.play = async (base64) => {
+    const bytes = Uint8Array.from(atob(base64), (character) => character.charCodeAt(0));
+    play(await context.decodeAudioData(bytes.buffer), false);
+  };
+  microphone.unplug = () => destination.stream.getAudioTracks()[0].dispatchEvent(new Event("ended"));
+  return destination.stream;
+};

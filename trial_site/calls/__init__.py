@@ -1,0 +1,1 @@
+"""The call page, its socket, turns and ratings."""

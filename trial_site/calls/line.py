@@ -1,0 +1,123 @@
+"""The turn-taking of a live call. It blocks, so the socket runs it in a pool, one step at a time."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import soxr
+
+from dialogue.acts import TextHypothesis
+from dialogue.generation import Reply, prompt_after_silence
+from dialogue.speech.audio import SAMPLE_RATE, from_pcm
+from dialogue.speech.listener import Ended, Paused, Started
+from dialogue.speech.voice import sentences
+from trial_site.calls.conversation import Conversation, Prepared
+from trial_site.calls.models import EndReason
+from trial_site.calls.silence import SilenceWatch
+
+# What to send to the page: JSON, or one sentence as a WAV file.
+Outgoing = Iterator[dict[str, object] | bytes]
+
+
+class Line:
+    def __init__(self, conversation: Conversation, sample_rate: int | None) -> None:
+        self.conversation = conversation
+        self.silence = SilenceWatch(time.monotonic(), typing=sample_rate is None)
+        self._listener = conversation.pinned.listener() if sample_rate else None
+        self._resampler = soxr.ResampleStream(
+            sample_rate or SAMPLE_RATE, SAMPLE_RATE, 1, quality="MQ"
+        )
+        self._listening = False
+        self._prepared: Prepared | None = None
+
+    def open(self) -> Outgoing:
+        """Say the greeting, or say the last reply again, in case it never arrived."""
+        greeting = self.conversation.call.greeting
+        yield {"type": "history", "greeting": greeting, "turns": self.conversation.history}
+        yield from self._speak(self.conversation.last_reply)
+
+    def listen(self, played: bool) -> None:
+        self._listening = True
+        if played:
+            self.silence.reply_played(time.monotonic())
+
+    def hear(self, pcm: bytes) -> Outgoing:
+        samples = self._resampler.resample_chunk(from_pcm(pcm))
+        self.silence.audio(samples, time.monotonic())
+        if not (self._listener and self._listening):
+            return
+        start = time.perf_counter()
+        for event in self._listener.hear(samples):
+            match event:
+                case Started():
+                    self.silence.caller_acted(time.monotonic(), typed=False)
+                    yield {"type": "hearing"}
+                case Paused(heard):
+                    self._prepare(heard, time.perf_counter() - start)
+                case Ended(heard, turn_samples):
+                    self.silence.caller_acted(time.monotonic(), typed=False)
+                    prepared = self._prepare(heard, time.perf_counter() - start)
+                    yield from self._answer(prepared, turn_samples)
+
+    def read(self, text: str) -> Outgoing:
+        self.silence.caller_acted(time.monotonic(), typed=True)
+        yield from self._answer(self.conversation.prepare((TextHypothesis(text, 1.0),)), None)
+
+    def tick(self) -> Outgoing:
+        self.conversation.keep_alive()
+        yield {"type": "alive"}
+        match self.silence.due(time.monotonic()):
+            case "microphone":
+                yield {"type": "silent_microphone"}
+            case "prompt":
+                conversation = self.conversation
+                prompt = prompt_after_silence(conversation.pinned.domain(), conversation.state)
+                yield {"type": "prompt", "text": prompt.text}
+                yield from self._speak(prompt)
+            case "give_up":
+                yield from self._end(EndReason.CALLER_SILENT)
+
+    def hang_up(self) -> Outgoing:
+        # Many hang up right on "goodbye". That turn is kept; one whose answer would go unheard is not.
+        if self._listener and self._listener.in_turn:
+            ended = self._listener.finish()
+            prepared = self._prepare(ended.heard, 0.0)
+            if prepared.answer.exchange.said_goodbye:
+                self.conversation.store(prepared, ended.samples)
+        yield from self._end(EndReason.HUNG_UP)
+
+    def blame(self, reason: str) -> str:
+        """A caller who leaves while we cannot hear them has not judged the system."""
+        return EndReason.MICROPHONE if self.silence.microphone_in_doubt else reason
+
+    def _end(self, reason: str) -> Outgoing:
+        self.conversation.end(self.blame(reason))
+        yield {"type": "ended"}
+
+    def _prepare(self, heard: tuple[TextHypothesis, ...], recognition_secs: float) -> Prepared:
+        if self._prepared is None or self._prepared.answer.heard != heard:
+            prepared = self.conversation.prepare(heard)
+            timings = {"recognition": recognition_secs} | prepared.timings
+            self._prepared = replace(prepared, timings=timings)
+        return self._prepared
+
+    def _answer(self, prepared: Prepared, samples: np.ndarray | None) -> Outgoing:
+        answer, self._prepared = prepared.answer, None
+        self.conversation.store(prepared, samples)
+        said = answer.heard[0].text if answer.heard else ""
+        yield {"type": "turn", "caller": said, "system": answer.reply.text}
+        yield from self._speak(answer.reply)
+        if answer.exchange.ends_call:
+            yield {"type": "ended"}
+
+    def _speak(self, reply: Reply) -> Outgoing:
+        self._listening = False
+        if self._listener:
+            self._listener.reset()
+        voice = self.conversation.voice
+        # Without a voice here, the page reads the words out itself.
+        yield {"type": "speaking", "read_out": "" if voice else reply.speech}
+        if voice:
+            yield from map(voice.wav, sentences(reply.speech))
+        yield {"type": "spoken"}

@@ -1,0 +1,39 @@
+"""What a page may send on the call socket. `docs/architecture.md` has both directions."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field, StringConstraints, TypeAdapter
+
+MAX_FRAME_BYTES = 256 * 1024
+MAX_TEXT_CHARACTERS = 500
+# Close codes that mean the page was closed or left, not that the connection was lost.
+PAGE_CLOSED_CODES = (1001, 4001)
+
+
+class Start(BaseModel):
+    type: Literal["start"]
+    # Of the 16-bit mono frames to come; None if the caller will only type.
+    sample_rate: Annotated[int, Field(ge=8000, le=192_000)] | None = None
+
+
+class Text(BaseModel):
+    type: Literal["text"]
+    text: Annotated[
+        str,
+        StringConstraints(
+            strip_whitespace=True,
+            min_length=1,
+            max_length=MAX_TEXT_CHARACTERS,
+            pattern=r"^[^\x00]*$",
+        ),
+    ]
+
+
+class Signal(BaseModel):
+    # "listen": hear me from now on. "played": that, and the reply is over.
+    type: Literal["listen", "played", "hang_up"]
+
+
+MESSAGE: TypeAdapter[Start | Text | Signal] = TypeAdapter(
+    Annotated[Start | Text | Signal, Field(discriminator="type")]
+)

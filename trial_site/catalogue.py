@@ -1,0 +1,62 @@
+"""Where domains and trained files are found: in the home first, then among those that ship."""
+
+import re
+from pathlib import Path
+
+from django.conf import settings
+
+import dialogue.domains
+import policy
+import reward
+from dialogue.domains.building import load_domain
+from dialogue.domains.domain import Domain
+from dialogue.errors import InputError
+from dialogue.speech.models import SpeechModels
+from dialogue.understanding.model import Understanding
+
+SHIPPED_DOMAINS = Path(dialogue.domains.__file__).parent
+SHIPPED_POLICIES = Path(policy.__file__).parent / "trained"
+SHIPPED_EMBEDDING = Path(reward.__file__).parent / "trained" / "embedding.npz"
+UNDERSTANDING = "understanding.npz"
+DEFAULT_DOMAIN = "restaurants"
+
+
+def speech_models() -> SpeechModels:
+    return SpeechModels(settings.CALLROOM_MODELS)
+
+
+def own_folder(name: str) -> Path:
+    """Where the home keeps a domain, or a decoder that was trained for a shipped one."""
+    if not re.fullmatch(r"[A-Za-z0-9][\w-]{0,49}", name, re.ASCII):
+        raise InputError(f"'{name}' cannot name a domain. Use up to 50 letters, digits, - and _.")
+    return settings.CALLROOM_HOME / "domains" / name
+
+
+def domain_names() -> list[str]:
+    roots = (SHIPPED_DOMAINS, settings.CALLROOM_HOME / "domains")
+    return sorted({path.parent.name for root in roots for path in root.glob("[!.]*/domain.toml")})
+
+
+def _find(name: str, file: str) -> Path:
+    for folder in (own_folder(name), SHIPPED_DOMAINS / name):
+        if (folder / file).is_file():
+            return folder / file
+    if name in domain_names():
+        raise InputError(
+            f"The domain '{name}' has no decoder. Run `train_decoder --domain {name}`."
+        )
+    raise InputError(f"There is no domain '{name}'. The domains are: {', '.join(domain_names())}.")
+
+
+def find_domain(name: str) -> Domain:
+    return load_domain(_find(name, "domain.toml").parent)
+
+
+def find_understanding(domain: Domain) -> Understanding:
+    understanding = Understanding.from_bytes(_find(domain.name, UNDERSTANDING).read_bytes())
+    if not understanding.decoder.suits(domain):
+        raise InputError(
+            f"The domain '{domain.name}' has changed since its decoder was trained. "
+            f"Run `train_decoder --domain {domain.name}`."
+        )
+    return understanding

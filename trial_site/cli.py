@@ -1,0 +1,17 @@
+"""The entry point of `callroom` and `manage.py`."""
+
+import os
+import sys
+
+
+def main() -> None:
+    # The matrices here are small, and spare threads would only take cores from callers.
+    for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
+        os.environ.setdefault(variable, "1")
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "trial_site.settings")
+    from django.core.management import execute_from_command_line
+
+    try:
+        execute_from_command_line(sys.argv)
+    except KeyboardInterrupt:
+        sys.exit(130)

@@ -1,0 +1,40 @@
+"""A study's counts, for the `status` command and the staff page."""
+
+from typing import Any
+
+from django.db.models import Count, Max, Q
+
+from trial_site.calls.models import COUNTED_STAGES, FAULTS, Call, Stage, ready_to_learn
+from trial_site.studies.models import Learner, Study
+
+COUNTS = ("calls", "asked", "learned", "pending", "waiting", "open", "faults", "set_aside")
+
+
+def study_status(study: Study) -> dict[str, Any]:
+    conditions = {
+        "calls": Q(stage__in=COUNTED_STAGES),
+        "asked": Q(verdict__asked=True),
+        "learned": Q(stage=Stage.LEARNED),
+        "pending": Q(stage=Stage.ENDED) | ready_to_learn(),
+        "waiting": Q(stage=Stage.JUDGED) & ~ready_to_learn(),
+        "open": Q(stage=Stage.OPEN),
+        "faults": Q(stage=Stage.UNUSED, end_reason__in=FAULTS),
+        "set_aside": Q(stage=Stage.SET_ASIDE),
+    }
+    calls = Call.objects.filter(learner__arm__study=study).order_by()
+    counts = {name: Count("pk", filter=conditions[name]) for name in COUNTS}
+    by_learner = {row.pop("learner"): row for row in calls.values("learner").annotate(**counts)}
+    learners = [
+        {"arm": learner.arm.name, "number": learner.number, "version": learner.version}
+        | by_learner.get(learner.pk, dict.fromkeys(COUNTS, 0))
+        for learner in Learner.objects.filter(arm__study=study)
+        .select_related("arm")
+        .annotate(version=Max("versions__number"))
+        .order_by("pk")
+    ]
+    end_reasons: dict[str, dict[str, int]] = {}
+    ended = calls.exclude(stage=Stage.OPEN).values_list("learner__arm__name", "end_reason")
+    for arm, reason, count in ended.annotate(count=Count("pk")):
+        end_reasons.setdefault(arm, {})[reason] = count
+    totals = {name: sum(learner[name] for learner in learners) for name in COUNTS}
+    return {"study": study.slug, **totals, "learners": learners, "end_reasons": end_reasons}

@@ -1,0 +1,55 @@
+import json
+import os
+from argparse import ArgumentParser
+from itertools import islice
+from pathlib import Path
+from random import Random
+from typing import Any
+
+from tqdm import tqdm
+
+from dialogue.simulation.calls import Simulator
+from dialogue.simulation.raters import RATERS
+from policy.gp_sarsa import GPSarsa
+from reward.arms import ARMS, make_arm
+from trial_site import catalogue
+from trial_site.command import CallroomCommand, add_domain_option, add_seed_option, between
+from trial_site.lab.simulation import learn_from_simulation
+from trial_site.learner import Learner
+
+
+class Command(CallroomCommand):
+    help = "Train one learner from nothing on simulated callers, writing one JSON line a call."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        add_domain_option(parser)
+        parser.add_argument("--arm", choices=ARMS, default="active_gp")
+        parser.add_argument("--rater", choices=RATERS, default="honest")
+        parser.add_argument("--error-rate", type=between(float, 0, 1), default=0.15)
+        parser.add_argument("--calls", type=between(int, 1, 1_000_000), required=True)
+        parser.add_argument("--out", type=Path, help="default: only the summary")
+        add_seed_option(parser)
+
+    def handle(self, *args: Any, calls: int, out: Path | None, **options: Any) -> None:
+        from reward.embedding import Embedding
+
+        domain = catalogue.find_domain(options["domain"])
+        tracker = catalogue.find_understanding(domain).tracker
+        embedding = Embedding.from_bytes(catalogue.SHIPPED_EMBEDDING.read_bytes())
+        outcomes = learn_from_simulation(
+            Learner(GPSarsa.empty(domain), make_arm(options["arm"], embedding)),
+            Simulator(domain, tracker, options["error_rate"]),
+            RATERS[options["rater"]],
+            Random(options["seed"]),
+        )
+        successes, asked = [], 0
+        with (out or Path(os.devnull)).open("w", encoding="utf-8") as file:
+            for outcome in tqdm(islice(outcomes, calls), total=calls, unit="call", disable=None):
+                print(json.dumps(outcome.to_json()), file=file)
+                successes.append(bool(outcome.record.objective))
+                asked += outcome.verdict.asked
+        last = successes[-100:]
+        self.report(
+            f"Simulated {calls} calls. Objective success over the last {len(last)}: "
+            f"{sum(last) / len(last):.0%}. Asked in {asked / calls:.1%} of all."
+        )

@@ -1,0 +1,1 @@
+"""Judging and learning from finished calls, in Celery tasks."""

@@ -1,0 +1,51 @@
+from django.db import models
+from django.utils import timezone
+
+from trial_site.calls.models import Call
+from trial_site.studies.models import Learner
+
+
+class Verdict(models.Model):
+    """What the arm decided about a call before any rating. It never changes."""
+
+    call = models.OneToOneField(Call, models.PROTECT, related_name="verdict")
+    success = models.BooleanField()
+    probability = models.FloatField()
+    asked = models.BooleanField()
+    judged_by_version = models.PositiveIntegerField()
+    created_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"{'Success' if self.success else 'Failure'} ({self.probability:.2f})"
+
+
+class ModelVersion(models.Model):
+    """A learner after so many updates. Version 0 is where it began."""
+
+    learner = models.ForeignKey(Learner, models.PROTECT, related_name="versions")
+    number = models.PositiveIntegerField()
+    # Empty once the file has been pruned.
+    file = models.CharField(max_length=200, blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["learner", "number"], name="one_version_by_number")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.learner} version {self.number}"
+
+
+class Update(models.Model):
+    """One step in a learner's history. Replaying them from version 0 rebuilds the learner."""
+
+    version = models.OneToOneField(ModelVersion, models.PROTECT, related_name="update")
+    call = models.OneToOneField(Call, models.PROTECT, related_name="update")
+    # The rating that trained: null unless the arm asked and the caller answered in time.
+    rating = models.BooleanField(null=True)
+    # The success that the policy was rewarded with: null if the arm skipped the call.
+    reward_success = models.BooleanField(null=True)
+
+    def __str__(self) -> str:
+        return f"{self.call} in {self.version}"

@@ -1,0 +1,1 @@
+"""Studies, their arms and learners, participants and tasks."""

@@ -1,0 +1,41 @@
+"""Who a browser is in a study, and which task they have."""
+
+from dataclasses import asdict
+from random import Random
+
+from django.contrib.sessions.backends.base import SessionBase
+from django.db import transaction
+
+from dialogue.goals import draw_goal, task_text
+from trial_site.calls.models import COUNTED_STAGES
+from trial_site.studies.models import Participant, Study, Task
+from trial_site.studies.pinned import Pinned
+
+_SESSION_KEY = "participants"
+
+
+def pseudonyms(session: SessionBase) -> list[str]:
+    return session.get(_SESSION_KEY, [])
+
+
+def find_participant(study: Study, session: SessionBase) -> Participant | None:
+    return study.participants.filter(pseudonym__in=pseudonyms(session)).first()
+
+
+def join(study: Study, session: SessionBase) -> Participant:
+    participant = study.participants.create()
+    session[_SESSION_KEY] = [*pseudonyms(session), participant.pseudonym]
+    return participant
+
+
+def current_task(participant: Participant) -> Task:
+    domain = Pinned(participant.study).domain()
+    with transaction.atomic():
+        last = participant.tasks.order_by("number").last()
+        if last and not last.calls.filter(stage__in=COUNTED_STAGES).exists():
+            return last
+        number = last.number + 1 if last else 1
+        goal = draw_goal(domain, Random(f"{participant.pseudonym}/{number}"))
+        return participant.tasks.create(
+            number=number, goal=asdict(goal), steps=task_text(domain, goal)
+        )

@@ -1,0 +1,115 @@
+"""A study's own copies of what defines it. If one is missing, nothing takes its place."""
+
+import hashlib
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from django.core.files.base import ContentFile
+from django.core.files.storage import default_storage
+from pydantic import TypeAdapter
+
+from dialogue.domains.domain import Domain
+from dialogue.errors import InputError
+from dialogue.generation import greeting
+from dialogue.speech.listener import Listener, TurnSettings
+from dialogue.speech.recogniser import Recogniser
+from dialogue.speech.vocabulary import Vocabulary
+from dialogue.speech.voice import Voice, sentences
+from dialogue.understanding.model import Understanding
+from trial_site.catalogue import speech_models
+from trial_site.storage import read_stored
+from trial_site.studies.models import Study
+
+if TYPE_CHECKING:
+    from reward.embedding import Embedding
+
+_Part = TypeVar("_Part")
+_TURN_SETTINGS = TypeAdapter(TurnSettings)
+# Callers who arrive together must not each load their own copy of a recogniser.
+_LOADING = threading.Lock()
+
+
+class Unavailable(InputError):
+    """Something that a study pins is missing or has changed."""
+
+
+def pin(content: bytes) -> str:
+    """Store a component under its digest, and return that."""
+    digest = hashlib.sha256(content).hexdigest()
+    if not default_storage.exists(_path(digest)):
+        default_storage.save(_path(digest), ContentFile(content))
+    return digest
+
+
+@dataclass(frozen=True)
+class Pinned:
+    study: Study
+
+    def check(self) -> None:
+        for kind, digest in self.study.components.items():
+            if not default_storage.exists(_path(digest)):
+                raise Unavailable(f"Its {kind} file, {_path(digest)}, is missing. Restore it.")
+        models = speech_models()
+        for name, fingerprint in self.study.fingerprints.items():
+            if not models.has(name):
+                raise Unavailable(f"Its {name} model is missing. Run `fetch_models {name}`.")
+            if models.fingerprint(name) != fingerprint:
+                raise Unavailable(f"The installed {name} model is not the one that it began with.")
+
+    def domain(self) -> Domain:
+        return self._component("domain", Domain.from_bytes)
+
+    def understanding(self) -> Understanding:
+        return self._component("understanding", Understanding.from_bytes)
+
+    def embedding(self) -> "Embedding":
+        from reward.embedding import Embedding
+
+        return self._component("embedding", Embedding.from_bytes)
+
+    def listener(self) -> Listener:
+        name = self.study.recogniser
+        with _LOADING:
+            recogniser = _recogniser(
+                name, self.study.fingerprints[name], self.study.components["vocabulary"]
+            )
+        return Listener(recogniser, _TURN_SETTINGS.validate_python(self.study.turn_settings))
+
+    def voice(self) -> Voice | None:
+        with _LOADING:
+            return speech_models().voice(self.study.voice) if self.study.voice else None
+
+    def warm_up(self) -> None:
+        self.check()
+        self.understanding()
+        self.embedding()
+        self.listener()
+        if voice := self.voice():
+            for sentence in sentences(greeting(self.domain()).speech):
+                voice.wav(sentence)
+
+    def _component(self, kind: str, parse: Callable[[bytes], _Part]) -> _Part:
+        return _parsed(self.study.components[kind], parse)
+
+
+def _path(digest: str) -> str:
+    return f"components/{digest}"
+
+
+@lru_cache(maxsize=64)
+def _parsed(digest: str, parse: Callable[[bytes], Any]) -> Any:
+    try:
+        content = read_stored(_path(digest))
+    except FileNotFoundError as error:
+        raise Unavailable(f"The file {_path(digest)} is missing. Restore it.") from error
+    if hashlib.sha256(content).hexdigest() != digest:
+        raise Unavailable(f"The file {_path(digest)} is damaged. Restore it.")
+    return parse(content)
+
+
+@lru_cache(maxsize=8)
+def _recogniser(name: str, fingerprint: str, vocabulary: str) -> Recogniser:
+    return speech_models().recogniser(name, _parsed(vocabulary, Vocabulary.from_bytes))
