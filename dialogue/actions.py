@@ -58,7 +58,10 @@ def allowed_actions(situation: Situation) -> list[Action]:
     offered = situation.current is not None
     said_something = any(belief.unmentioned(slot) < 0.5 for slot in situation.domain.informable)
     conditions = {
-        "inform": said_something and not situation.named,
+        # An offer answers requests too, but would describe the same thing all over again.
+        "inform": said_something
+        and not situation.named
+        and not (situation.current_fits and situation.requested),
         "inform_alternative": offered and method.get("byalternatives", 0.0) > _PLAUSIBLE,
         "inform_requested": offered and situation.requested and _about_current(situation),
         "inform_byname": situation.named,

@@ -67,6 +67,8 @@ def _search(situation: Situation, rng: Random, another: bool) -> SystemTurn:
 
 def _look_up(situation: Situation) -> SystemTurn:
     rows = situation.domain.matching({NAME: situation.named})
+    if not rows:
+        return SystemTurn((Act("canthelp", NAME, situation.named),))
     # Among namesakes, prefer the one under discussion, then one that meets the constraints.
     row = min(rows, key=lambda row: (row != situation.current, row not in situation.matches, row))
     if situation.requested:

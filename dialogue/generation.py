@@ -83,10 +83,12 @@ class _Writer:
                 return [self.say("welcome")]
             case "request" | "expl-conf" | "select":
                 return [self.question(acts)]
+            case "canthelp" if first.slot == NAME:
+                return [self.say("no_such_name", name=first.value)]
             case "canthelp" | "canthelp.exception":
                 other = acts[-1].kind == "canthelp.exception"
-                description = self.domain.describe(_values(acts, "canthelp"), other)
-                return [self.say("no_other" if other else "no_match", description=description)]
+                bare = self.domain.describe(_values(acts, "canthelp"), article=False)
+                return [self.say("no_other" if other else "no_match", bare_description=bare)]
             case "help":
                 return [self.help(exchange.state)]
             case "affirm" | "negate":

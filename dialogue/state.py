@@ -62,6 +62,8 @@ class Situation:
 def listen(
     domain: Domain, tracker: Tracker, state: State, caller: Sequence[ActHypothesis]
 ) -> Situation:
+    if not state.offered:
+        caller = [ActHypothesis(tuple(map(_as_wish, h.acts)), h.probability) for h in caller]
     belief = tracker.update(state.belief, state.system_acts, caller)
     acts = top_acts(caller)
     past = State() if belief.heard.get("restart", 0.0) > _LIKELY else state
@@ -83,3 +85,8 @@ def listen(
             slot for slot in domain.requestable if belief.requested.get(slot, 0.0) > _LIKELY
         ),
     )
+
+
+def _as_wish(act: Act) -> Act:
+    """With nothing offered, "do they serve it?" has nothing to check. It says what is wanted."""
+    return Act("inform", act.slot, act.value) if act.kind == "confirm" else act

@@ -21,6 +21,11 @@ UNDERSTANDING = "understanding.npz"
 DEFAULT_DOMAIN = "restaurants"
 
 
+def make_home() -> None:
+    # It will hold voices and the secret key.
+    settings.CALLROOM_HOME.mkdir(mode=0o700, parents=True, exist_ok=True)
+
+
 def speech_models() -> SpeechModels:
     return SpeechModels(settings.CALLROOM_MODELS)
 

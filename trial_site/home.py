@@ -11,16 +11,12 @@ from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 from django.utils import timezone
 
+from trial_site.catalogue import make_home
 from trial_site.storage import write_atomically
 from trial_site.studies.creation import StudyPlan, create_study
 from trial_site.studies.models import Study
 
 DEMO = StudyPlan("demo", "Find a restaurant", starting_policy="simulated", allow_typing=True)
-
-
-def make_home() -> None:
-    # It will hold voices and the secret key.
-    settings.CALLROOM_HOME.mkdir(mode=0o700, parents=True, exist_ok=True)
 
 
 def is_migrated() -> bool:

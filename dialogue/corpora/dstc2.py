@@ -8,7 +8,7 @@ from typing import Annotated, TypeVar
 
 from pydantic import AliasGenerator, BaseModel, ConfigDict, Field, FiniteFloat, ValidationError
 
-from dialogue.acts import Act, Acts, TextHypothesis
+from dialogue.acts import Act, ActHypothesis, Acts, TextHypothesis
 from dialogue.errors import InputError, first_problem
 
 _MAX_BYTES = 20_000_000
@@ -31,8 +31,14 @@ class _Text(_Part):
     score: FiniteFloat = 0.0
 
 
+class _Meaning(_Part):
+    slu_hyp: list[_Act]
+    score: Annotated[float, Field(ge=0, le=1.001)]
+
+
 class _Live(_Part):
-    asr_hyps: list[_Text]
+    asr_hyps: list[_Text] = []
+    slu_hyps: list[_Meaning] = []
 
 
 class _Input(_Part):
@@ -71,6 +77,8 @@ class _Label(_Part):
 class LoggedTurn:
     system_acts: Acts
     heard: tuple[TextHypothesis, ...]
+    # By the decoder of the system that took the call.
+    understood: tuple[ActHypothesis, ...]
 
 
 @dataclass(frozen=True)
@@ -104,7 +112,14 @@ def call_folders(corpus: Path) -> list[Path]:
 def read_log(folder: Path) -> LoggedCall:
     log = _read(folder / "log.json", _Log)
     turns = (
-        LoggedTurn(_acts(turn.output.dialog_acts), _hypotheses(turn.input.live.asr_hyps))
+        LoggedTurn(
+            _acts(turn.output.dialog_acts),
+            _hypotheses(turn.input.live.asr_hyps),
+            tuple(
+                ActHypothesis(_acts(each.slu_hyp), each.score)
+                for each in sorted(turn.input.live.slu_hyps, key=lambda each: -each.score)
+            ),
+        )
         for turn in log.turns
     )
     return LoggedCall(log.session_id, tuple(turns))

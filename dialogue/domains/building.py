@@ -3,6 +3,7 @@
 import tomllib
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +12,12 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError, with_config
 from dialogue.acts import DONTCARE, NAME, THIS
 from dialogue.domains.domain import Domain
 from dialogue.domains.table import read_table
+from dialogue.domains.templates import check_replies, check_wording
 from dialogue.domains.wording import SlotWording
 from dialogue.errors import InputError, first_problem
 
 _HERE = Path(__file__).parent
+_GLOSSARY_KEYS = ("columns", "nouns", "searchable")
 
 
 @with_config(ConfigDict(extra="forbid"))
@@ -41,27 +44,26 @@ def load_domain(folder: Path) -> Domain:
         return build_domain(folder.name, folder / "table.csv", specification)
     except ValidationError as error:
         raise InputError(f"{path}: {first_problem(error)}") from error
+    except ValueError as error:
+        raise InputError(f"{path}: {error}.") from error
 
 
 def build_domain(name: str, table: Path, specification: Specification) -> Domain:
     columns, rows = read_table(table)
     askable = columns if specification.ask is None else specification.ask
     _check_columns(table, columns, specification, askable)
-    glossary = _read_toml(_HERE / "glossary.toml")
-    known = {
-        column: entry
-        for column in columns
-        for entry in glossary["slot"]
-        if "".join(filter(str.isalnum, column)) in entry["columns"]
-    }
+    known = {column: glossary_entry(column) for column in columns}
     hinted = [entry["nouns"] for entry in known.values() if "nouns" in entry]
-    nouns = specification.nouns or tuple(hinted[0] if hinted else glossary["nouns"])
+    nouns = specification.nouns or tuple(hinted[0] if hinted else _glossary()["nouns"])
     informable = {
         slot: _unify_spelling(slot, rows, specification.other_values.get(slot, ()))
         for slot in specification.search
     }
     if empty := [slot for slot, values in informable.items() if not values]:
         raise InputError(f"{table}: the '{empty[0]}' column is empty, so it cannot be searched.")
+    replies = {key: tuple(texts) for key, texts in _read_toml(_HERE / "replies.toml").items()}
+    check_replies(specification.replies, replies)
+    names = {row[NAME].casefold() for row in rows}
     return Domain(
         name=name,
         entities=tuple(rows),
@@ -71,12 +73,26 @@ def build_domain(name: str, table: Path, specification: Specification) -> Domain
         plural=specification.plural or f"{nouns[0]}s",
         notice=specification.notice,
         slots={
-            column: _wording(column, known.get(column, {}), specification.slots.get(column, {}))
+            column: _wording(column, known[column], specification.slots.get(column, {}))
             for column in columns
         },
-        replies={key: tuple(texts) for key, texts in _read_toml(_HERE / "replies.toml").items()}
-        | specification.replies,
+        replies=replies | specification.replies,
+        other_names=tuple(
+            each
+            for each in specification.other_values.get(NAME, ())
+            if each.casefold() not in names
+        ),
     )
+
+
+@cache
+def _glossary() -> dict[str, Any]:
+    return _read_toml(_HERE / "glossary.toml")
+
+
+def glossary_entry(column: str) -> dict[str, Any]:
+    bare = "".join(filter(str.isalnum, column))
+    return next((entry for entry in _glossary()["slot"] if bare in entry["columns"]), {})
 
 
 def _check_columns(
@@ -105,12 +121,14 @@ def _unify_spelling(
 
 def _wording(column: str, entry: dict[str, Any], own: dict[str, Any]) -> SlotWording:
     label = column.replace("_", " ")
-    defaults = {key: value for key, value in entry.items() if key not in ("columns", "nouns")}
+    defaults = {key: value for key, value in entry.items() if key not in _GLOSSARY_KEYS}
     merged = {"label": label} | defaults | own
     for key in ("phrases", "synonyms"):
         merged[key] = defaults.get(key, {}) | own.get(key, {})
     merged["names"] = list(dict.fromkeys([merged["label"], *merged.get("names", [])]))
-    return TypeAdapter(SlotWording).validate_python(merged)
+    wording = TypeAdapter(SlotWording).validate_python(merged)
+    check_wording(column, wording)
+    return wording
 
 
 def _read_toml(path: Path) -> dict[str, Any]:

@@ -25,11 +25,14 @@ class Domain:
     notice: str
     slots: dict[str, SlotWording]
     replies: dict[str, tuple[str, ...]]
+    # Names that callers may ask about although no row has them.
+    other_names: tuple[str, ...] = ()
     format: Literal[1] = 1
 
     @cached_property
     def names(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(entity[NAME] for entity in self.entities))
+        own = dict.fromkeys(entity[NAME] for entity in self.entities)
+        return (*own, *self.other_names)
 
     @cached_property
     def _rows_with(self) -> dict[tuple[str, str], frozenset[int]]:
@@ -52,9 +55,9 @@ class Domain:
                 rows &= self._rows_with.get((slot, value), frozenset())
         return rows
 
-    def describe(self, constraints: Mapping[str, str], other: bool = False) -> str:
+    def describe(self, constraints: Mapping[str, str], article: bool = True) -> str:
         """A noun phrase, such as "a cheap restaurant serving Thai food"."""
-        before, after = ["another"] if other else [], []
+        before, after = [], []
         for slot in self.informable:
             wording, value = self.slots[slot], constraints.get(slot, DONTCARE)
             if value == DONTCARE:
@@ -64,7 +67,7 @@ class Domain:
             else:
                 after.append(wording.fill(wording.modifier, value))
         phrase = " ".join([*before, self.nouns[0], *after])
-        return phrase if other else f"{'an' if phrase[0].lower() in 'aeiou' else 'a'} {phrase}"
+        return f"{'an' if phrase[0].lower() in 'aeiou' else 'a'} {phrase}" if article else phrase
 
     def to_bytes(self) -> bytes:
         return _JSON.dump_json(self)

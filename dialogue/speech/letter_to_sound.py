@@ -2,6 +2,7 @@
 
 import re
 import threading
+from functools import cache, lru_cache
 from itertools import chain
 
 from piper.phonemize_espeak import EspeakPhonemizer
@@ -18,12 +19,22 @@ _PAIRS = (
     "z Z, ʒ ZH"
 )
 _ARPABET = dict(pair.split() for pair in _PAIRS.split(", "))
+_LETTERS = {phone: chr(65 + i) for i, phone in enumerate(dict.fromkeys(_ARPABET.values()))}
 _SOUND = re.compile("|".join(_ARPABET))
 
 
-def guess_phones(words: list[str]) -> dict[str, Phones]:
+@cache
+def _phonemizer() -> EspeakPhonemizer:
+    return EspeakPhonemizer()
+
+
+@lru_cache(maxsize=50_000)
+def guess_phones(word: str) -> Phones:
     with ESPEAK_LOCK:
-        phonemizer = EspeakPhonemizer()
-        clauses = {word: phonemizer.phonemize("en-us", word) for word in words}
-    sounds = {word: _SOUND.findall("".join(chain(*found))) for word, found in clauses.items()}
-    return {word: tuple(map(_ARPABET.__getitem__, each)) for word, each in sounds.items() if each}
+        clauses = _phonemizer().phonemize("en-us", word)
+    return tuple(_ARPABET[sound] for sound in _SOUND.findall("".join(chain(*clauses))))
+
+
+def sound_of(word: str) -> str:
+    """One letter for each phone, so that sounds can be compared as strings."""
+    return "".join(_LETTERS[phone] for phone in guess_phones(word))

@@ -26,8 +26,7 @@ class TurnSettings:
     # unless its last word shows that the caller is thinking.
     thinking_secs: float = 2.0
     unfinished_words: tuple[str, ...] = tuple(
-        "a an the and or but of for to in with serving serves about um uh er erm hmm i i'm i'd "
-        "want need some their its is what's maybe so".split()  # noqa: SIM905
+        ["a", "an", "the", "and", "or", "but", "of", "for", "to", "in", "with", "serving", "serves", "about", "um", "uh", "er", "erm", "hmm", "i", "i'm", "i'd", "want", "need", "some", "their", "its", "is", "what's", "maybe", "so"]
     )
     max_secs: float = 25.0
 

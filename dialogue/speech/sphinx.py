@@ -29,11 +29,10 @@ class Sphinx:
         background = _common_words()
         words = sorted({word for sentence in sentences for word in sentence} | background.keys())
         known = dictionary()
-        guessed = guess_phones([word for word in words if word not in known])
         lines = [
             f"{word}{f'({variant + 1})' if variant else ''} {' '.join(phones)}"
             for word in words
-            for variant, phones in enumerate(known.get(word) or [guessed.get(word, ("AH",))])
+            for variant, phones in enumerate(known.get(word) or [guess_phones(word) or ("AH",)])
         ]
         # Kept for as long as the recogniser lives: each call's decoder reads these files.
         self._folder = TemporaryDirectory(prefix="callroom-sphinx-")
@@ -41,18 +40,18 @@ class Sphinx:
         self._words.write_text("\n".join(lines) + "\n", encoding="utf-8")
         self._model.write_text(arpa(sentences, background, _BACKGROUND_SHARE), encoding="utf-8")
 
-    def stream(self) -> "_Stream":
-        files = {"dict": str(self._words), "lm": str(self._model)}
-        return _Stream(
-            Decoder(samprate=SAMPLE_RATE, dither=True, seed=1, loglevel="FATAL", **files)
-        )
+    def stream(self) -> "SphinxStream":
+        return SphinxStream(dict=str(self._words), lm=str(self._model))
 
 
-class _Stream:
+class SphinxStream:
     """One decoder serves a whole call, so that it adapts to the caller's microphone."""
 
-    def __init__(self, decoder: Decoder) -> None:
-        self._decoder = decoder
+    def __init__(self, **files: str) -> None:
+        """Without files, it uses PocketSphinx's general dictionary and language model."""
+        self._decoder = Decoder(
+            samprate=SAMPLE_RATE, dither=True, seed=1, loglevel="FATAL", **files
+        )
         self._pcm = bytearray()
         self._adapted = False
         self._decoding = False

@@ -43,7 +43,11 @@ def spoken_words(text: str) -> list[str]:
 
 def vocabulary_of(domain: Domain) -> Vocabulary:
     rng, grammar = Random(0), CallerGrammar(domain)
-    values = [value for each in domain.informable.values() for value in each]
+    values = [
+        value.title() if domain.slots[slot].capitalise else value
+        for slot, each in domain.informable.items()
+        for value in each
+    ]
     texts = [grammar.utterance(rng).text for _ in range(_SENTENCES)]
     sentences = (" ".join(spoken_words(text)) for text in (*texts, *values, *domain.names))
     return Vocabulary(tuple(filter(None, sentences)), (*values, *domain.names), _prompt(domain))

@@ -10,10 +10,15 @@ from transformers.audio_utils import mel_filter_bank, spectrogram, window_functi
 
 from dialogue.acts import TextHypothesis
 from dialogue.speech.audio import SAMPLE_RATE
+from dialogue.speech.near_misses import NearMisses
 from dialogue.speech.recogniser import n_best
 from dialogue.speech.vocabulary import Vocabulary, spoken_words
 
 _BEAM = 4
+_RESPELLINGS = 2
+# In nats: in a call about the domain, its terms are likelier than Whisper expects.
+_TERM_BONUS = 2.0
+_HOPELESS = -2.5
 # The encoder's time grows with its window. It was trained on 30 s, and errs below about 10.
 _SHORTEST_WINDOW_SECS = 12
 _LONGEST_WINDOW_SECS = 30
@@ -32,9 +37,8 @@ class Whisper:
         self._filters = mel_filter_bank(
             1 + _FRAME // 2, self._model.n_mels, 0, 8000, SAMPLE_RATE, "slaney", "slaney"
         )
-        hint = self._tokenizer.encode(f" {vocabulary.prompt}", add_special_tokens=False).ids
-        special = [self._tokenizer.token_to_id(token) for token in ("<|startofprev|>", *_TASK)]
-        self._prompt = [special[0], *hint[:_PROMPT_TOKENS], *special[1:]]
+        self._hint = self._tokens(vocabulary.prompt)[:_PROMPT_TOKENS] if vocabulary.prompt else []
+        self._near_misses = NearMisses(vocabulary.terms)
 
     def stream(self) -> "_Stream":
         return _Stream(self)
@@ -44,22 +48,59 @@ class Whisper:
         if not samples.any():
             return ()
         secs = len(samples) / SAMPLE_RATE
-        features = ctranslate2.StorageView.from_array(self._log_mel(samples)[None])
+        encoded = self._model.encode(
+            ctranslate2.StorageView.from_array(self._log_mel(samples)[None])
+        )
+        prompt = self._prompt(self._hint)
         # Whisper may use half of max_length. The limit ends its loops of repeated words early.
         limit = 12 + math.ceil(_TOKENS_PER_SEC * secs)
         (result,) = self._model.generate(
-            features,
-            [self._prompt],
+            encoded,
+            [prompt],
             beam_size=_BEAM,
             num_hypotheses=_BEAM,
             length_penalty=0,
-            max_length=min(448, len(self._prompt) + limit + max(0, limit - len(self._prompt))),
+            max_length=min(448, max(len(prompt), limit) + limit),
             return_scores=True,
         )
-        texts = (
-            " ".join(spoken_words(self._tokenizer.decode(ids))) for ids in result.sequences_ids
+        texts = [self._tokenizer.decode(ids).strip() for ids in result.sequences_ids]
+        scored = list(zip(texts, result.scores, strict=True))
+        scored += self._respelt(encoded, *scored[0])
+        return n_best((" ".join(spoken_words(text)), score) for text, score in scored)
+
+    def _respelt(
+        self, encoded: ctranslate2.StorageView, text: str, score: float
+    ) -> list[tuple[str, float]]:
+        """Offer Whisper the terms that its best guess sounds like, and let it score them.
+
+        No prompt could list every name. This way one is heard only where the audio bears it out.
+        """
+        respellings = self._near_misses.respellings(text, _RESPELLINGS)
+        if not respellings:
+            return []
+        texts = [text, *(each.text for each in respellings)]
+        hint = self._tokens(", ".join(each.term for each in respellings) + ".")
+        repeated = np.repeat(np.asarray(encoded), len(texts), axis=0)
+        aligned = self._model.align(
+            ctranslate2.StorageView.from_array(repeated),
+            self._prompt(hint)[:-1],
+            [self._tokens(each) for each in texts],
+            [2 * repeated.shape[1]] * len(texts),
         )
-        return n_best(zip(texts, result.scores, strict=True))
+        own, *others = (np.log(np.array(each.text_token_probs) + 1e-12).sum() for each in aligned)
+        gains = [float(other - own) + _TERM_BONUS for other in others]
+        return [
+            (each, score + gain)
+            for each, gain in zip(texts[1:], gains, strict=True)
+            if gain > _HOPELESS
+        ]
+
+    def _tokens(self, text: str) -> list[int]:
+        return self._tokenizer.encode(f" {text}", add_special_tokens=False).ids
+
+    def _prompt(self, hint: list[int]) -> list[int]:
+        previous, *task = map(self._tokenizer.token_to_id, ("<|startofprev|>", *_TASK))
+        return [previous, *hint, *task] if hint else task
 
     def _log_mel(self, samples: np.ndarray) -> np.ndarray:
         secs = min(

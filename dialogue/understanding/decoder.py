@@ -2,6 +2,7 @@
 
 One network gives the probability of each act that has no value. Another gives, for each value
 that the lexicon spots, the probability that it is informed, denied, checked or not meant at all.
+A third does the like for each slot that is named.
 """
 
 from collections import defaultdict
@@ -10,6 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from pydantic import TypeAdapter
+from scipy.special import expit, softmax
 
 from dialogue.acts import (
     DONTCARE,
@@ -24,14 +26,18 @@ from dialogue.acts import (
 )
 from dialogue.arrays import Arrays, nest, part
 from dialogue.domains.domain import Domain
-from dialogue.understanding.features import N_BEST, extract
+from dialogue.understanding.features import Candidate, extract
 from dialogue.understanding.lexicon import Lexicon
 from dialogue.understanding.network import Network
 from dialogue.understanding.words import words
 
 ROLES = ("none", *VALUE_KINDS)
+# Of a mention of a slot's name: it means nothing, "any", or a request.
+SLOT_ROLES = ("none", "inform", "request")
+N_BEST = 10
 _NEGLIGIBLE = 0.002
 _SURE = 0.999
+_TRUST_IN_MENTION = 0.7
 _WORDS = TypeAdapter(tuple[Lexicon, Acts])
 
 
@@ -44,24 +50,47 @@ def turn_acts(domain: Domain) -> Acts:
     )
 
 
+def acts_of(candidate: Candidate) -> Acts:
+    """The act that each role of a candidate stands for."""
+    slot, value = candidate
+    roles = SLOT_ROLES if value == DONTCARE else ROLES
+    return tuple(Act(role, slot, "" if role == "request" else value) for role in roles)
+
+
+def usable(heard: Sequence[TextHypothesis]) -> list[TextHypothesis]:
+    """The hypotheses worth weighing, or none if no words were heard."""
+    likely = [hypothesis for hypothesis in heard[:N_BEST] if hypothesis.probability > 0]
+    return likely if any(words(hypothesis.text) for hypothesis in likely) else []
+
+
 @dataclass(frozen=True)
 class Decoder:
     lexicon: Lexicon
     turn_acts: Acts
     turn_network: Network
     value_network: Network
+    slot_network: Network
 
     def decode(self, heard: Sequence[TextHypothesis], system: Acts) -> tuple[ActHypothesis, ...]:
-        if not any(words(hypothesis.text) for hypothesis in heard):
+        heard = usable(heard)
+        if not heard:
             return (ActHypothesis((), 1.0),)
         features = extract(self.lexicon, heard, system)
-        logits = np.clip(self.turn_network.logits(features.turn), -30, 30)
-        chances = dict(zip(self.turn_acts, (1 / (1 + np.exp(-logits))).tolist(), strict=True))
-        for (slot, value), row in features.candidates.items():
-            logits = self.value_network.logits(row)
-            odds = np.exp(logits - logits.max())
-            for kind, chance in zip(VALUE_KINDS, (odds / odds.sum()).tolist()[1:], strict=True):
-                chances[Act(kind, slot, value)] = chance
+        chances = dict(
+            zip(
+                self.turn_acts, expit(self.turn_network.logits(features.turn)).tolist(), strict=True
+            )
+        )
+        for candidate, row in features.candidates.items():
+            network = self.slot_network if candidate[1] == DONTCARE else self.value_network
+            odds = softmax(network.logits(row)).tolist()
+            for act, chance in list(zip(acts_of(candidate), odds, strict=True))[1:]:
+                if candidate[1] != DONTCARE:
+                    chances[act] = chance
+                elif act in chances:
+                    # The words around a slot's name say more than the whole of a long turn.
+                    trust = _TRUST_IN_MENTION * features.masses[candidate]
+                    chances[act] += trust * (chance - chances[act])
         return _n_best(chances)
 
     def suits(self, domain: Domain) -> bool:
@@ -73,12 +102,13 @@ class Decoder:
     def to_arrays(self) -> Arrays:
         text = np.frombuffer(_WORDS.dump_json((self.lexicon, self.turn_acts)), dtype=np.uint8)
         networks = nest("turn", self.turn_network.to_arrays())
-        return {"words": text} | networks | nest("value", self.value_network.to_arrays())
+        networks |= nest("value", self.value_network.to_arrays())
+        return {"words": text} | networks | nest("slot", self.slot_network.to_arrays())
 
     @staticmethod
     def from_arrays(arrays: Arrays) -> "Decoder":
         lexicon, acts = _WORDS.validate_json(arrays["words"].tobytes())
-        networks = (Network.from_arrays(part(name, arrays)) for name in ("turn", "value"))
+        networks = (Network.from_arrays(part(name, arrays)) for name in ("turn", "value", "slot"))
         return Decoder(lexicon, acts, *networks)
 
 

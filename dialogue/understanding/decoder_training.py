@@ -2,81 +2,94 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from random import Random
 
-from dialogue.acts import Act, Acts
+import numpy as np
+from scipy.special import expit
+
+from dialogue.acts import DONTCARE, Acts
 from dialogue.domains.domain import Domain
-from dialogue.understanding.decoder import ROLES, Decoder, turn_acts
+from dialogue.understanding.decoder import Decoder, acts_of, turn_acts, usable
 from dialogue.understanding.examples import Example, generate_examples
 from dialogue.understanding.features import extract
 from dialogue.understanding.lexicon import Lexicon
 from dialogue.understanding.lexicon_building import build_lexicon
+from dialogue.understanding.network import Network
 from dialogue.understanding.network_training import Row, Shape, temperature, train_network
 
-_GENERATED = 40_000
-# Beside real turns, generated ones only fill the gaps.
-_GENERATED_WEIGHT = 0.15
-_TURN = Shape(hidden=32, epochs=6, exclusive=False)
-_VALUE = Shape(hidden=16, epochs=5, exclusive=True)
-
-
-@dataclass(frozen=True)
-class Temperatures:
-    turn: float
-    value: float
-
-    def applied(self, decoder: Decoder) -> Decoder:
-        return replace(
-            decoder,
-            turn_network=replace(decoder.turn_network, temperature=self.turn),
-            value_network=replace(decoder.value_network, temperature=self.value),
-        )
+_GENERATED = 36_000
+# Beside real turns, generated ones only fill the gaps. Their imitation of a recogniser's mistakes
+# is the least to be trusted.
+_GENERATED_WEIGHT, _GENERATED_TYPED_WEIGHT = 0.05, 0.3
+_SHAPES = {
+    "turn_network": Shape(hidden=16, epochs=6, exclusive=False),
+    "value_network": Shape(hidden=16, epochs=5, exclusive=True),
+    "slot_network": Shape(hidden=8, epochs=5, exclusive=True),
+}
 
 
 def train_decoder(domain: Domain, real: Sequence[Example], seed: int) -> Decoder:
     lexicon, acts = build_lexicon(domain, real), turn_acts(domain)
     generated = generate_examples(domain, lexicon, _GENERATED, Random(seed))
-    turns, values = _rows(lexicon, acts, generated, _GENERATED_WEIGHT if real else 1.0)
-    real_turns, real_values = _rows(lexicon, acts, real, 1.0)
-    return Decoder(
-        lexicon,
-        acts,
-        train_network(turns + real_turns, _TURN, seed),
-        train_network(values + real_values, _VALUE, seed),
-    )
+    rows = _rows(lexicon, acts, generated, discounted=bool(real))
+    real_rows = _rows(lexicon, acts, real)
+    if not all(example.complete for example in real):
+        teacher = train_network(rows["turn_network"], _SHAPES["turn_network"], seed)
+        real_rows["turn_network"] = [_completed(row, teacher) for row in real_rows["turn_network"]]
+    networks = {
+        name: train_network(rows[name] + real_rows[name], shape, seed)
+        for name, shape in _SHAPES.items()
+    }
+    return Decoder(lexicon, acts, **networks)
 
 
-def calibrate(decoder: Decoder, held_out: Sequence[Example]) -> Temperatures:
-    turns, values = _rows(decoder.lexicon, decoder.turn_acts, held_out, 1.0)
-    return Temperatures(
-        temperature(decoder.turn_network, turns, _TURN) if turns else 1.0,
-        temperature(decoder.value_network, values, _VALUE) if values else 1.0,
-    )
+def find_temperatures(decoder: Decoder, held_out: Sequence[Example]) -> dict[str, float]:
+    return {
+        name: temperature(getattr(decoder, name), rows, _SHAPES[name])
+        for name, rows in _rows(decoder.lexicon, decoder.turn_acts, held_out).items()
+        if rows
+    }
+
+
+def calibrated(decoder: Decoder, temperatures: dict[str, float]) -> Decoder:
+    networks = {
+        name: replace(getattr(decoder, name), temperature=value)
+        for name, value in temperatures.items()
+    }
+    return replace(decoder, **networks)
+
+
+def _completed(row: Row, teacher: Network) -> Row:
+    """Fill unlabelled acts with a teacher's guesses. Left open, they drift towards "never"."""
+    guesses = expit(teacher.logits(row.features))
+    return replace(row, targets=np.where(np.isnan(row.targets), guesses, row.targets).tolist())
 
 
 def _rows(
-    lexicon: Lexicon, acts: Acts, examples: Sequence[Example], weight: float
-) -> tuple[list[Row], list[Row]]:
-    turns, values = [], []
+    lexicon: Lexicon, acts: Acts, examples: Sequence[Example], discounted: bool = False
+) -> dict[str, list[Row]]:
+    rows: dict[str, list[Row]] = {name: [] for name in _SHAPES}
     for example in examples:
-        if not example.heard:
+        if not (heard := usable(example.heard)):
             continue
-        features = extract(lexicon, example.heard, example.system_acts)
-        said = set(example.acts)
-        known = [example.complete or act.kind == "inform" for act in acts]
+        features, said = extract(lexicon, heard, example.system_acts), set(example.acts)
+        weight = _GENERATED_TYPED_WEIGHT if len(heard) == 1 else _GENERATED_WEIGHT
+        weight = weight if discounted else 1.0
+        # Goal labels show only what was informed.
         targets = [
-            float(act in said) if is_known else math.nan
-            for act, is_known in zip(acts, known, strict=True)
+            float(act in said) if example.complete or act.kind == "inform" else math.nan
+            for act in acts
         ]
-        turns.append(Row(features.turn, targets, weight))
-        for (slot, value), row in features.candidates.items():
-            roles = [float(Act(role, slot, value) in said) for role in ROLES]
-            if not any(roles):
-                # Goal labels show only that the value was not informed.
-                roles = [
-                    float(role == "none" or (role != "inform" and not example.complete))
-                    for role in ROLES
-                ]
-            values.append(Row(row, roles, weight))
-    return turns, values
+        rows["turn_network"].append(Row(features.turn, targets, weight))
+        for candidate, row in features.candidates.items():
+            roles = acts_of(candidate)
+            possible = [act in said for act in roles]
+            if not any(possible):
+                open_roles = (
+                    ("none",) if example.complete else ("none", "deny", "confirm", "request")
+                )
+                possible = [act.kind in open_roles for act in roles]
+            name = "slot_network" if candidate[1] == DONTCARE else "value_network"
+            rows[name].append(Row(row, [float(each) for each in possible], weight))
+    return rows

@@ -13,6 +13,13 @@ from dialogue.understanding.words import words
 
 _TYPED_SHARE = 0.35
 _ANY_CONTEXT_SHARE = 0.2
+# These carry an act of their own, so they cannot pad a sentence.
+_TELLING_WORDS = frozenset(
+    words(
+        "no not dont doesnt didnt nope nah wrong yes yeah yep yup yea right correct bye goodbye thank "
+        "thanks hello hi hey else other another again repeat restart help care mind matter about hate"
+    )
+)
 _SHORT_WORDS = ("a", "the", "i", "in", "it", "is", "of", "and", "to", "uh", "ok", "you", "that")
 
 
@@ -28,13 +35,15 @@ class Example:
 
 def generate_examples(domain: Domain, lexicon: Lexicon, count: int, rng: Random) -> list[Example]:
     mishearing = _Mishearing(domain, lexicon, rng)
-    grammar = CallerGrammar(domain, mishearing.noise, mishearing.sound_alikes or mishearing.noise)
+    grammar = CallerGrammar(
+        domain, mishearing.noise, mishearing.sound_alikes or mishearing.noise, mishearing.neutral
+    )
     examples: list[Example] = []
     for _ in range(count):
         utterance = grammar.utterance(rng)
         draw, context = rng.random(), utterance.system_acts
         # Real callers say anything at any time, and some corpora log no system acts.
-        if draw < _ANY_CONTEXT_SHARE:
+        if draw < _ANY_CONTEXT_SHARE and not any(act.kind == "confirm" for act in utterance.acts):
             context = rng.choice(examples).system_acts if examples and draw < 0.12 else ()
         examples.append(Example(context, mishearing.n_best(words(utterance.text)), utterance.acts))
     return examples
@@ -44,7 +53,11 @@ class _Mishearing:
     def __init__(self, domain: Domain, lexicon: Lexicon, rng: Random) -> None:
         self._rng = rng
         self._plain = [word for word in lexicon.plain if word not in lexicon.senses]
+        self.neutral = [word for word in self._plain if word not in _TELLING_WORDS]
         self._values = [value for values in domain.informable.values() for value in values]
+        self._values += rng.choices(
+            [name.lower() for name in domain.names], k=len(self._values) // 3
+        )
         self._keywords = [name for slot in domain.slots.values() for name in slot.names[:2]]
         self._keywords += ["yes", "no", "bye", "any", "hi", "else", "thank you"]
         self._near: dict[str, list[str]] = defaultdict(list)
@@ -55,6 +68,9 @@ class _Mishearing:
         self.sound_alikes = [word for near in self._near.values() for word in near]
         sure = {key for key, senses in lexicon.senses.items() if senses[0].match in SURE}
         self.noise = [word for word in dictionary() if word.isalpha() and word not in sure]
+        # Pieces of names turn up in ordinary talk too.
+        pieces = [word for name in domain.names for word in words(name) if word not in sure]
+        self.noise += rng.choices(pieces or self.noise, k=len(self.noise) // 3)
 
     def n_best(self, said: list[str]) -> tuple[TextHypothesis, ...]:
         rng = self._rng
@@ -67,7 +83,7 @@ class _Mishearing:
         for _ in range(rng.randint(1, 5)):
             source = said if rng.random() < 0.25 else ancestor
             texts.append(self._garble(source, difficulty * 0.5 + 0.8 / (len(said) + 1), wild=True))
-        steepness = rng.expovariate(1.0) * 0.15 / difficulty + 0.1
+        steepness = rng.expovariate(1.0) * 0.2 / difficulty + 0.1
         weights = [2.7 ** (-steepness * rank**0.7) for rank in range(len(texts))]
         return tuple(
             TextHypothesis(" ".join(text), weight / sum(weights))

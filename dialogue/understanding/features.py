@@ -2,7 +2,7 @@
 
 Values and slot names give way to placeholders, so what is learned about one value holds for all
 (Henderson et al., 2014). The turn as a whole gets one row of features, and so does each value
-that it may mention.
+or slot that it may mention.
 """
 
 from collections import defaultdict
@@ -13,11 +13,11 @@ from dialogue.acts import DONTCARE, NAME, Acts, TextHypothesis
 from dialogue.understanding.lexicon import SURE, Lexicon, Mention
 from dialogue.understanding.words import words
 
-N_BEST = 10
 # Recognisers are overconfident, so their probabilities are flattened by this power.
 _FLATTENING = 0.6
 
 Features = dict[str, float]
+# A slot and a value. The slot's own name stands as "don't care": it may mean that, or a request.
 Candidate = tuple[str, str]
 
 
@@ -25,10 +25,11 @@ Candidate = tuple[str, str]
 class TurnFeatures:
     turn: Features
     candidates: dict[Candidate, Features]
+    # The share of the N-best list that mentions each candidate.
+    masses: dict[Candidate, float]
 
 
 def extract(lexicon: Lexicon, heard: Sequence[TextHypothesis], system: Acts) -> TurnFeatures:
-    heard = heard[:N_BEST]
     total = sum(hypothesis.probability**_FLATTENING for hypothesis in heard)
     turn: Features = defaultdict(float)
     candidates: dict[Candidate, Features] = defaultdict(lambda: defaultdict(float))
@@ -42,9 +43,8 @@ def extract(lexicon: Lexicon, heard: Sequence[TextHypothesis], system: Acts) -> 
             turn[name] += weight
         around: dict[Candidate, dict[str, None]] = defaultdict(dict)
         for mention in mentions:
-            if mention.sense.value:
-                candidate = (mention.sense.slot, mention.sense.value)
-                around[candidate] |= dict.fromkeys(_around(mention, sentence, tokens, mentions))
+            candidate = (mention.sense.slot, mention.sense.value or DONTCARE)
+            around[candidate] |= dict.fromkeys(_around(mention, sentence, tokens, mentions))
         for candidate, names in around.items():
             ranks.setdefault(candidate, rank)
             features = candidates[candidate]
@@ -72,12 +72,15 @@ def extract(lexicon: Lexicon, heard: Sequence[TextHypothesis], system: Acts) -> 
         names += [
             f"mass over {limit}" for limit in (0.05, 0.1, 0.2, 0.4, 0.7, 0.99) if mass > limit
         ]
-        if slot != NAME:
+        if len(heard) == 1:
+            # Typed, or heard beyond doubt: what a recogniser tends to get wrong does not apply.
+            names += [f"certain {name}" for name in features if name.startswith("match")]
+        elif slot != NAME:
             names.append(f"value {value}")
         features |= dict.fromkeys(names, 1.0)
         features |= {"mass": 2 * mass, "rival mass": 2 * max(rivals, default=0.0)}
         features["outranked"] = float(max(rivals, default=0.0) > mass + 1e-6)
-    return TurnFeatures(turn, candidates)
+    return TurnFeatures(turn, candidates, masses)
 
 
 def _with_placeholders(sentence: list[str], mentions: list[Mention]) -> list[str]:

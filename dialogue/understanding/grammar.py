@@ -71,6 +71,8 @@ class CallerGrammar:
     # Unrelated words for off-topic talk, and words that merely sound like a value.
     noise: Sequence[str] = ("thing",)
     sound_alikes: Sequence[str] = ("thing",)
+    # Everyday words that carry no act, for sentences of shapes that no rule foresees.
+    neutral: Sequence[str] = ("well",)
 
     def utterance(self, rng: Random) -> Utterance:
         contexts = _SOURCE["contexts"]
@@ -145,6 +147,10 @@ class _Turn:
                 return domain.plural
             case "noise":
                 return rng.choice(self._grammar.noise)
+            case "neutral":
+                return rng.choice(self._grammar.neutral)
+            case "bare":
+                return self._value("inform", self._free_slot(), "")
             case "sound_alike":
                 return rng.choice(self._grammar.sound_alikes)
             case "inform":
@@ -224,7 +230,9 @@ class _Turn:
         synonyms = wording.synonyms.get(value, ())
         spoken = rng.choice(synonyms) if synonyms and rng.random() < 0.3 else value
         self._mentioned += (value, spoken)
-        pattern = rng.choice(getattr(wording, patterns) or wording.said_alone)
+        pattern = (
+            rng.choice(getattr(wording, patterns) or wording.said_alone) if patterns else "{value}"
+        )
         return self.expand(pattern, value=spoken, name=self._slot_name(slot))
 
     def _description(self, form: str) -> str:

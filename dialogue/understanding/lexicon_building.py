@@ -54,7 +54,9 @@ def _phrases(domain: Domain, plain: frozenset[str]) -> Iterator[tuple[str, Sense
         for synonym in (*domain.slots[slot].synonyms.get(value, ()), f"{value}s"):
             yield synonym, Sense("synonym", slot, value)
     for slot in dict.fromkeys([*domain.informable, *domain.requestable]):
-        yield from ((name, Sense("slot", slot)) for name in domain.slots[slot].names)
+        wording = domain.slots[slot]
+        yield from ((name, Sense("slot", slot)) for name in wording.names)
+        yield from ((word, Sense("common", slot)) for word in wording.synonyms.get(DONTCARE, ()))
 
     uses = Counter(word for name in domain.names for word in set(words(name)))
     uses.update(word for _, value in values for word in words(value))

@@ -16,7 +16,7 @@ from dialogue.understanding.network import Network
 
 _BATCH = 256
 _RAREST = 5
-_FEATURE_DROPOUT = 0.25
+_FEATURE_DROPOUT = 0.35
 _HIDDEN_DROPOUT = 0.1
 
 

@@ -12,7 +12,7 @@ from dialogue.loop import Policy
 from dialogue.simulation.calls import Simulator
 from dialogue.tracker import Belief, Tracker
 from dialogue.understanding.decoder import Decoder
-from dialogue.understanding.decoder_training import calibrate, train_decoder
+from dialogue.understanding.decoder_training import calibrated, find_temperatures, train_decoder
 from dialogue.understanding.examples import Example, generate_examples
 from dialogue.understanding.model import Understanding, decode_call
 from dialogue.understanding.tracker_training import TrackedTurn, fit_tracker
@@ -35,21 +35,21 @@ def train_understanding(
     fitting, held_out = split_by_caller(calls, _HELD_OUT_SHARE, seed)
     if len(held_out) < _ENOUGH_CALLS:
         report("Training the decoder")
-        decoder = train_decoder(domain, _examples(calls), seed)
+        decoder = train_decoder(domain, _examples(domain, calls), seed)
         unseen = generate_examples(domain, decoder.lexicon, 3000, Random(seed + 1))
         report("Fitting the tracker to simulated calls")
         tracker = fit_tracker(_simulated(domain, policy, seed), shrinkage=20.0)
-        return Understanding(calibrate(decoder, unseen).applied(decoder), tracker)
+        return Understanding(calibrated(decoder, find_temperatures(decoder, unseen)), tracker)
 
     report(f"Training a first decoder on {len(fitting)} calls")
-    first = train_decoder(domain, _examples(fitting), seed)
+    first = train_decoder(domain, _examples(domain, fitting), seed)
     report(f"Calibrating it and fitting the tracker on {len(held_out)} calls by other callers")
-    temperatures = calibrate(first, _examples(held_out))
-    first = temperatures.applied(first)
+    temperatures = find_temperatures(first, _examples(domain, held_out))
+    first = calibrated(first, temperatures)
     tracker = fit_tracker((_decoded(first, call) for call in held_out), shrinkage=1.0)
     report(f"Training the decoder on all {len(calls)} calls")
     return Understanding(
-        temperatures.applied(train_decoder(domain, _examples(calls), seed)), tracker
+        calibrated(train_decoder(domain, _examples(domain, calls), seed), temperatures), tracker
     )
 
 
@@ -84,26 +84,33 @@ def _respelt(domain: Domain, call: LabelledCall) -> LabelledCall:
     return replace(call, labels=tuple(labels))
 
 
-def _examples(calls: Sequence[LabelledCall]) -> list[Example]:
+def _examples(domain: Domain, calls: Sequence[LabelledCall]) -> list[Example]:
     examples = []
     for call in calls:
         before: dict[str, str] = {}
         for turn, label in zip(call.log.turns, call.labels, strict=True):
-            acts = _implied_acts(turn, before, label.goal) if label.acts is None else label.acts
+            acts = (
+                _implied_acts(domain, turn, before, label.goal)
+                if label.acts is None
+                else label.acts
+            )
             complete = label.acts is not None
             examples.append(Example(turn.system_acts, turn.heard, acts, complete, call.caller))
             before = label.goal
     return examples
 
 
-def _implied_acts(turn: LoggedTurn, before: dict[str, str], goal: dict[str, str]) -> Acts:
+def _implied_acts(
+    domain: Domain, turn: LoggedTurn, before: dict[str, str], goal: dict[str, str]
+) -> Acts:
     """The informs that explain a change of goal, and those that restate it."""
     text = joined(turn.heard[0].text) if turn.heard else ""
     asked = slots_asked_about(turn.system_acts)
     acts = set()
     for slot, value in goal.items():
         if value == DONTCARE and before.get(slot) != value:
-            acts.add(Act("inform", THIS if slot in asked else slot, value))
+            named = any(joined(name) in text for name in domain.slots[slot].names)
+            acts.add(Act("inform", THIS if slot in asked and not named else slot, value))
         elif value != DONTCARE and (before.get(slot) != value or joined(value) in text):
             acts.add(Act("inform", slot, value))
     return tuple(sorted(acts))

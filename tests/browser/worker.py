@@ -30,7 +30,7 @@ class Worker:
         return self.page.get_by_role("button", name=name, exact=True)
 
     def sees(self, text):
-        expect(self.page.get_by_text(text).first).to_be_visible()
+        expect(self.page.get_by_text(re.compile(text)).first).to_be_visible()
 
     def status_is(self, text):
         expect(self.page.get_by_role("status")).to_contain_text(re.compile(text))

@@ -1,0 +1,141 @@
+import io
+import re
+from itertools import islice
+from random import Random
+
+import soundfile
+from django.contrib.auth.models import User
+from playwright.sync_api import expect
+
+from dialogue.simulation.calls import Simulator
+from dialogue.simulation.raters import RATERS
+from tests.conftest import eventually
+from trial_site.calls.models import Call
+from trial_site.dashboard.sign_in import sign_in_path
+from trial_site.lab.simulation import learn_from_simulation
+from trial_site.learning import versions
+from trial_site.studies.models import Learner, Task
+
+QUESTION = "Did you find all the information you were looking for?"
+WANTED = {"food": "italian", "pricerange": "cheap"}
+
+
+def set_task(worker):
+    Task.objects.update(
+        goal={"constraints": WANTED, "requests": ["phone"]},
+        steps=["Find a cheap restaurant serving Italian food.", "Get its phone number."],
+    )
+    worker.page.reload()
+
+
+def complete_task(worker, domain):
+    """Like a person, it says a thing again if it was misheard."""
+    fitting = [domain.entities[row] for row in domain.matching(WANTED)]
+    worker.start()
+    for _ in range(4):
+        reply = worker.say("I am looking for a cheap restaurant that serves Italian food.")
+        if venue := next((each for each in fitting if each["name"] in reply), None):
+            break
+    assert venue
+    assert any(venue["phone"] in worker.say("What is the phone number?") for _ in range(3))
+
+
+def test_a_spoken_call_is_rated_and_learned_and_the_next_has_a_newer_policy(
+    make_study, arrive, domain, site
+):
+    worker = arrive(make_study(recogniser="whisper", allow_typing=False))
+    set_task(worker)
+    worker.sees("all invented")
+    complete_task(worker, domain)
+    worker.take_turn(patiently=True)
+    worker.button("Hang up").click()
+    worker.sees(QUESTION)
+    worker.button("Yes").click()
+    worker.sees("Thank you")
+
+    call = eventually(lambda: Call.objects.filter(stage="learned").first())
+    assert (call.policy_version, call.end_reason, call.objective_success) == (0, "hung_up", True)
+    assert (call.verdict.asked, call.rating.success, call.update.reward_success) == (True,) * 3
+    assert len(versions.load(call.update.version).arm.classifier.labels) == 1
+
+    worker.page.get_by_role("link", name="Next task").click()
+    worker.start()
+    following = Call.objects.get(stage="open")
+    assert (following.policy_version, following.task.number) == (1, 2)
+
+    worker.page.goto(site + sign_in_path(User.objects.create_superuser("staff")))
+    worker.page.get_by_role("row").filter(has_text="Learned").get_by_role("link").click()
+    worker.sees(re.escape(call.turns.last().reply))
+    expect(worker.page.locator("audio")).to_have_count(call.turns.count())
+    recording = worker.page.request.get(
+        site + worker.page.locator("audio").first.get_attribute("src")
+    )
+    assert 2 < soundfile.info(io.BytesIO(recording.body())).duration < 10
+
+
+def test_a_confident_model_asks_nothing(make_study, arrive, domain, understanding):
+    study, learner = make_study(), Learner.objects.get()
+    trained = versions.load(versions.latest_version(learner))
+    simulator = Simulator(domain, understanding.tracker)
+    list(islice(learn_from_simulation(trained, simulator, RATERS["honest"], Random(0)), 300))
+    learner.versions.create(number=1, file=versions.write_file(learner, 1, trained.to_bytes()))
+
+    worker = arrive(study)
+    set_task(worker)
+    complete_task(worker, domain)
+    worker.say("Thank you very much, goodbye.")
+    worker.sees("Your call is saved")
+    expect(worker.page.get_by_text(QUESTION)).to_have_count(0)
+    call = eventually(lambda: Call.objects.filter(stage="learned").first())
+    assert (call.verdict.asked, call.timed_out, call.update.reward_success) == (False, False, True)
+
+
+def test_without_downloaded_models_a_call_uses_pocketsphinx_and_a_local_browser_voice(
+    make_study, arrive, context, domain, settings, tmp_path
+):
+    settings.CALLROOM_MODELS = tmp_path
+    # Headless Chromium has no voices. This offers one remote and one local, and notes their use.
+    context.add_init_script("""
+        window.spoken = [];
+        window.SpeechSynthesisUtterance = class extends EventTarget {
+          constructor(text) { super(); this.text = text; }
+        };
+        speechSynthesis.getVoices = () => [
+          {name: "remote", lang: "en-US", localService: false, default: true},
+          {name: "local", lang: "en-GB", localService: true},
+        ];
+        speechSynthesis.speak = (said) => spoken.push([said.voice.name, said.text]);
+    """)
+    study = make_study()
+    assert (study.recogniser, study.voice) == ("pocketsphinx", "")
+    worker = arrive(study)
+    complete_task(worker, domain)
+    spoken = worker.page.evaluate("spoken")
+    assert {name for name, _ in spoken} == {"local"}
+    assert "0 1 6 3 2" in spoken[-1][1].replace(",", "")
+
+
+def test_the_system_does_not_hear_itself_unless_the_caller_has_headphones(make_study, arrive):
+    worker = arrive(make_study())
+    worker.start()
+    worker.play("Thai food.")
+    worker.take_turn(patiently=True)
+    assert len(worker.transcript()) == 1
+
+    worker.page.get_by_label("I'm wearing headphones").check()
+    worker.type("help")
+    worker.status_is("is speaking")
+    worker.play("I would like some Chinese food please.")
+    worker.status_is("Listening")
+    expect(worker.page.locator("#transcript .caller").last).to_contain_text("chinese")
+
+
+def test_typed_markup_stays_text(make_study, arrive):
+    worker = arrive(make_study())
+    worker.start("Type instead")
+    markup = "<img src=x onerror=alert(1)> cheap"
+    worker.type(markup)
+    for _ in range(2):
+        assert markup in worker.transcript()
+        expect(worker.page.locator("#transcript img")).to_have_count(0)
+        worker.page.reload()

@@ -1,0 +1,89 @@
+from itertools import islice
+from random import Random
+
+import numpy as np
+import pytest
+
+from dialogue.simulation.calls import Simulator
+from dialogue.simulation.raters import RATERS
+from policy.baselines import AtRandom, HandWritten
+from policy.gp_sarsa import GPSarsa, Settings
+from reward.arms.objective import Objective
+from trial_site import catalogue
+from trial_site.lab.simulation import learn_from_simulation
+from trial_site.learner import CallRecord, Learner
+
+
+@pytest.fixture(scope="module")
+def simulator(domain, understanding):
+    return Simulator(domain, understanding.tracker)
+
+
+@pytest.fixture(scope="module")
+def records(simulator):
+    rng = Random(0)
+    calls = [simulator.call(AtRandom(), rng) for _ in range(25)]
+    return [CallRecord.of(call.exchanges, call.objective) for call in calls]
+
+
+def textbook_posterior(records, settings, features, action):
+    """Engel's Monte Carlo GPTD in kernel form, from the rewards of single turns: r = H Q + H ε."""
+    points = np.vstack([record.policy_features for record in records])
+    actions = np.concatenate([record.actions for record in records])
+    rewards, differences = (
+        np.full(len(points), -1.0),
+        np.eye(len(points)) - np.eye(len(points), k=1),
+    )
+    for record, end in zip(records, np.cumsum([len(r.actions) for r in records]), strict=True):
+        rewards[end - 1] += 20 * record.objective
+        differences[end - 1, end:] = 0
+    scale = settings.prior_scale**2
+    gram = scale * (points @ points.T) * (actions[:, None] == actions)
+    cross = differences @ (scale * (points @ features) * (actions == action))
+    noisy = differences @ (gram + settings.noise**2 * np.eye(len(points))) @ differences.T
+    weights = np.linalg.solve(noisy, cross)
+    return weights @ rewards, np.sqrt(scale * features @ features - weights @ cross)
+
+
+def taught(domain, records, settings=None):
+    policy = GPSarsa.empty(domain, settings)
+    for record in records:
+        policy.learn(record.policy_features, record.actions, record.objective)
+    return policy
+
+
+def test_the_posterior_equals_the_textbook_kernel_form(domain, records):
+    settings = Settings(noise=4.0, prior_scale=1.7)
+    policy = taught(domain, records[:-1], settings)
+    for features in records[-1].policy_features:
+        for action in ("inform", "request:food", "pardon", "restart"):
+            expected = textbook_posterior(records[:-1], settings, features, action)
+            assert policy.posterior(features, action) == pytest.approx(expected, abs=1e-8)
+
+
+def test_neither_the_order_of_calls_nor_storing_changes_the_policy(domain, records):
+    forwards = taught(domain, records)
+    backwards = GPSarsa.from_bytes(taught(domain, records[::-1]).to_bytes())
+    features = records[0].policy_features[0]
+    assert backwards.posterior(features, "inform") == pytest.approx(
+        forwards.posterior(features, "inform")
+    )
+
+
+def success_rate(simulator, policy):
+    rng = Random(1)
+    return np.mean([simulator.call(policy, rng).objective for _ in range(400)])
+
+
+def test_a_random_policy_fails_where_good_ones_succeed(simulator):
+    shipped = GPSarsa.from_bytes((catalogue.SHIPPED_POLICIES / "restaurants.npz").read_bytes())
+    assert success_rate(simulator, AtRandom()) < 0.55
+    assert success_rate(simulator, HandWritten()) > 0.95
+    assert success_rate(simulator, shipped) > 0.95
+
+
+def test_it_learns_from_nothing(domain, simulator):
+    learner = Learner(GPSarsa.empty(domain), Objective())
+    assert success_rate(simulator, learner.policy) < 0.6
+    list(islice(learn_from_simulation(learner, simulator, RATERS["honest"], Random(2)), 300))
+    assert success_rate(simulator, learner.policy) > 0.93

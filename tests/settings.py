@@ -1,0 +1,19 @@
+"""The real settings, in a home that is thrown away."""
+
+import atexit
+import os
+import shutil
+import tempfile
+
+os.environ["CALLROOM_HOME"] = tempfile.mkdtemp(prefix="callroom-tests-")
+atexit.register(shutil.rmtree, os.environ["CALLROOM_HOME"], ignore_errors=True)
+for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
+    os.environ.setdefault(variable, "1")
+# Playwright keeps an event loop in the main thread, which Django mistakes for async code.
+os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "1"
+
+from trial_site.settings import *  # noqa: E402, F403
+from trial_site.settings import CALLROOM_HOME, DATABASES  # noqa: E402
+
+# A file, so that the server's and the workers' threads meet real locking.
+DATABASES["default"]["TEST"] = {"NAME": CALLROOM_HOME / "test.sqlite3"}

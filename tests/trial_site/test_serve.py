@@ -1,0 +1,79 @@
+"""`serve` as its own process, from this checkout and from a built wheel."""
+
+import json
+import os
+import sqlite3
+import subprocess
+import sys
+import sysconfig
+import zipfile
+from contextlib import closing
+from pathlib import Path
+
+from tests.conftest import eventually
+from trial_site.lab.phone import Phone
+from trial_site.lab.scratch_site import scratch_site
+
+
+def manage(home, *arguments):
+    environment = os.environ | {
+        "CALLROOM_HOME": str(home),
+        "DJANGO_SETTINGS_MODULE": "trial_site.settings",
+    }
+    return subprocess.check_output([sys.executable, "manage.py", *arguments], env=environment)
+
+
+def status(home):
+    return json.loads(manage(home, "status", "demo", "--json"))
+
+
+def test_a_call_survives_a_killed_server_and_a_migration(tmp_path):
+    with scratch_site(tmp_path) as site:
+        phone = Phone(site.url, "demo")
+        assert phone.get("/").status_code == 200
+        phone.dial()
+        offer = phone.type("korean food")
+        site.process.kill()
+    manage(tmp_path, "migrate", "admin", "0002")
+
+    with scratch_site(tmp_path) as site:
+        phone.site = site.url
+        assert phone.dial()[0]["turns"] == [{"caller": "korean food", "system": offer}]
+        assert "01632" in phone.type("what is the phone number")
+        phone.hang_up()
+        assert "Did you find all" in phone.get(phone.call_path).text
+        phone.post(f"{phone.call_path}rating/", answer="yes")
+        eventually(lambda: status(tmp_path)["learned"] == 1)
+    (backup,) = (tmp_path / "backups").glob("*.sqlite3")
+    with closing(sqlite3.connect(backup)) as database:
+        assert database.execute("SELECT count(*) FROM calls_turn").fetchone() == (1,)
+    assert (tmp_path / "secret_key").stat().st_mode & 0o077 == 0
+
+
+def test_the_wheel_carries_a_call_outside_the_checkout(tmp_path):
+    subprocess.run(
+        [sys.executable, "-m", "build", "--wheel", "--no-isolation", "-o", tmp_path], check=True
+    )
+    (wheel,) = tmp_path.glob("*.whl")
+    assert wheel.stat().st_size < 3_000_000
+    assert not any(name.startswith("tests") for name in zipfile.ZipFile(wheel).namelist())
+    environment = tmp_path / "environment"
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", environment], check=True)
+    python = environment / "bin" / "python"
+    # It borrows this environment's libraries, which would take minutes to install again.
+    (packages,) = environment.glob("lib/*/site-packages")
+    (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    subprocess.run(
+        [python, "-m", "pip", "install", "--no-deps", "--no-index", wheel], check=True, cwd=tmp_path
+    )
+
+    callroom = [str(Path(environment, "bin", "callroom"))]
+    with scratch_site(tmp_path / "home", {"PYTHONPATH": ""}, callroom) as site:
+        phone = Phone(site.url, "demo")
+        phone.dial()
+        assert "Korean" in phone.type("korean food")
+        assert all(
+            phone.get(f"/static/{name}").ok for name in ("call/call.js", "admin/css/base.css")
+        )
+        phone.hang_up()
+        assert "Did you find all" in phone.get(phone.call_path).text

@@ -1,0 +1,104 @@
+"""Each installed recogniser on synthetic speech, with and without its bias towards the domain."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from random import Random
+
+import numpy as np
+from rapidfuzz.distance import Levenshtein
+from tqdm import tqdm
+
+from dialogue.acts import DONTCARE, Act, top_acts
+from dialogue.speech.audio import SAMPLE_RATE
+from dialogue.speech.listener import transcribe
+from dialogue.speech.models import RECOGNISERS
+from dialogue.speech.recogniser import Recogniser
+from dialogue.speech.sphinx import SphinxStream
+from dialogue.speech.vocabulary import Vocabulary, vocabulary_of
+from dialogue.understanding.decoder import Decoder
+from dialogue.understanding.words import words
+from trial_site import catalogue
+from trial_site.lab.benchmarks import synthetic_speech as speech
+
+_SENTENCES_PER_VOICE = 48
+_CONDITIONS = {"clean": 60.0, "10_db": 10.0}
+# The same word, as a recogniser may spell it.
+_SPELLINGS = {"center": "centre", "post code": "postcode"}
+
+
+@dataclass(frozen=True)
+class Clip:
+    text: str
+    acts: frozenset[Act]
+    samples: np.ndarray
+
+
+class _GeneralSphinx:
+    def stream(self) -> SphinxStream:
+        return SphinxStream()
+
+
+def run(seed: int) -> dict[str, object]:
+    models, domain = catalogue.speech_models(), catalogue.find_domain(catalogue.DEFAULT_DOMAIN)
+    decoder = catalogue.find_understanding(domain).decoder
+    rng, noise, clean = Random(seed), np.random.default_rng(seed), []
+    for voice in [models.voice(name) for name in speech.TEST_VOICES]:
+        said = [
+            (each.text, each.acts) for each in speech.on_topic(domain, _SENTENCES_PER_VOICE, rng)
+        ]
+        said += [(text, frozenset()) for text in speech.OFF_TOPIC]
+        clean += [Clip(text, acts, speech.speak(voice, text)) for text, acts in said]
+    clips = {
+        condition: [Clip(c.text, c.acts, speech.with_noise(c.samples, snr, noise)) for c in clean]
+        for condition, snr in _CONDITIONS.items()
+    }
+    results: dict[str, object] = {"voices": ", ".join(speech.TEST_VOICES), "clips": len(clean)}
+    for name in filter(models.has, RECOGNISERS):
+        biased = models.recogniser(name, vocabulary_of(domain))
+        general = (
+            _GeneralSphinx()
+            if name == "pocketsphinx"
+            else models.recogniser(name, Vocabulary((), (), ""))
+        )
+        results[name] = {
+            f"{bias}_{condition}": measure(recogniser, decoder, clips[condition])
+            for bias, recogniser in (("biased", biased), ("general", general))
+            for condition in clips
+        }
+    return results
+
+
+def measure(recogniser: Recogniser, decoder: Decoder, clips: Sequence[Clip]) -> dict[str, float]:
+    """Slots are counted after the decoder. Invented values are those found in off-topic talk."""
+    errors = length = found = wanted = wrong = 0
+    invented, secs = [], 0.0
+    for clip in tqdm(clips, unit="clip", leave=False, disable=None):
+        start = time.perf_counter()
+        heard = transcribe(recogniser, clip.samples)
+        secs += time.perf_counter() - start
+        acts = set(top_acts(decoder.decode(heard, (Act("welcomemsg"),))))
+        values = {act for act in acts if act.kind == "inform" and act.value != DONTCARE}
+        if not clip.acts:
+            invented.append(bool(values))
+            continue
+        said = _normal(clip.text)
+        errors += Levenshtein.distance(said, _normal(heard[0].text if heard else ""))
+        length += len(said)
+        found, wanted = found + len(acts & clip.acts), wanted + len(clip.acts)
+        wrong += len(values - clip.acts)
+    figures = {
+        "word_error_rate": errors / length,
+        "slot_accuracy": found / wanted,
+        "wrong_values_per_slot": wrong / wanted,
+        "invents_off_topic": float(np.mean(invented)),
+        "real_time_factor": secs * SAMPLE_RATE / sum(len(clip.samples) for clip in clips),
+    }
+    return {name: round(value, 3) for name, value in figures.items()}
+
+
+def _normal(text: str) -> list[str]:
+    plain = " ".join(words(text))
+    for variant, usual in _SPELLINGS.items():
+        plain = plain.replace(variant, usual)
+    return plain.split()

@@ -1,0 +1,41 @@
+"""The real corpora that `CALLROOM_CORPORA` names, unpacked into the cache when first needed."""
+
+import hashlib
+import tarfile
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from django.conf import settings
+
+from dialogue.domains.building import load_domain
+from dialogue.domains.domain import Domain
+from dialogue.domains.importing import import_table
+from dialogue.errors import InputError
+
+
+def corpus_file(name: str) -> Path:
+    path = Path(settings.CALLROOM_CORPORA, name)
+    if not (settings.CALLROOM_CORPORA and path.is_file()):
+        raise InputError(f"Set CALLROOM_CORPORA to the folder that holds {name}.")
+    return path
+
+
+def unpacked(corpus: str, split: str) -> Path:
+    archive = corpus_file(f"{corpus}/{split}.tar.xz")
+    digest = hashlib.sha256(archive.read_bytes()).hexdigest()[:12]
+    folder = settings.CALLROOM_MODELS.with_name("corpora") / f"{corpus}-{split}-{digest}"
+    if not folder.is_dir():
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(dir=folder.parent) as scratch, tarfile.open(archive) as packed:
+            packed.extractall(Path(scratch, "calls"), filter="data")
+            Path(scratch, "calls").rename(folder)
+    return folder
+
+
+def cambridge() -> Domain:
+    """The domain of DSTC2 and WOZ 2.0."""
+    table = corpus_file("domains/CamRestaurants.csv")
+    with TemporaryDirectory() as scratch:
+        folder = Path(scratch, "cambridge")
+        import_table(table, folder, ontology=corpus_file("dstc2/ontology_dstc2.json"))
+        return load_domain(folder)

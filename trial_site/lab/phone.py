@@ -1,0 +1,85 @@
+"""A participant without a browser, who goes through the real pages and socket."""
+
+import json
+import re
+import time
+from typing import Any
+
+import numpy as np
+import requests
+from websockets.sync.client import ClientConnection, connect
+from websockets.typing import Origin
+
+from dialogue.speech.audio import SAMPLE_RATE, to_pcm
+
+_FRAME = SAMPLE_RATE // 25
+_TIMEOUT_SECS = 30
+
+
+class Phone:
+    socket: ClientConnection
+
+    def __init__(self, site: str, study: str) -> None:
+        self.site, self.study, self.call_path = site, study, ""
+        self.session = requests.Session()
+        self.session.trust_env = False
+
+    def get(self, path: str) -> requests.Response:
+        return self.session.get(self.site + path, timeout=_TIMEOUT_SECS)
+
+    def post(self, path: str, **fields: str) -> requests.Response:
+        token = {"csrfmiddlewaretoken": self.session.cookies["callroom_csrf"]}
+        return self.session.post(self.site + path, fields | token, timeout=_TIMEOUT_SECS)
+
+    def dial(self, spoken: bool = False) -> list[Any]:
+        """Start a call, or resume the open one, and hear the system out."""
+        page = self.get(f"/s/{self.study}/")
+        page.raise_for_status()
+        (task,) = re.findall(r'data-task="(\d+)"', page.text)
+        self.call_path = self.post(f"/s/{self.study}/calls/", task=task).json()["call"]
+        self.connect()
+        self.send(type="start", sample_rate=SAMPLE_RATE if spoken else None)
+        return self.until("spoken")
+
+    def connect(self, origin: str = "") -> None:
+        cookies = "; ".join(f"{name}={value}" for name, value in self.session.cookies.items())
+        self.socket = connect(
+            f"{self.site.replace('http', 'ws', 1)}{self.call_path}socket/",
+            origin=Origin(origin or self.site),
+            additional_headers={"Cookie": cookies},
+            max_size=None,
+            max_queue=None,
+            proxy=None,
+        )
+
+    def send(self, **message: object) -> None:
+        self.socket.send(json.dumps(message))
+
+    def receive(self, timeout: float = _TIMEOUT_SECS) -> Any:
+        message = self.socket.recv(timeout)
+        return (
+            json.loads(message) if isinstance(message, str) else {"type": "audio", "wav": message}
+        )
+
+    def until(self, *kinds: str) -> list[Any]:
+        deadline, messages = time.monotonic() + _TIMEOUT_SECS, [self.receive()]
+        while messages[-1]["type"] not in kinds:
+            messages.append(self.receive(max(0, deadline - time.monotonic())))
+        return messages
+
+    def type(self, text: str) -> str:
+        """Type one turn, and return the reply."""
+        self.send(type="text", text=text)
+        return next(each["system"] for each in self.until("spoken") if each["type"] == "turn")
+
+    def stream(self, samples: np.ndarray, real_time: bool = False) -> None:
+        start = time.perf_counter()
+        for end in range(_FRAME, len(samples) + _FRAME, _FRAME):
+            if real_time:
+                time.sleep(max(0, start + end / SAMPLE_RATE - time.perf_counter()))
+            self.socket.send(to_pcm(samples[end - _FRAME : end]))
+
+    def hang_up(self) -> None:
+        self.send(type="hang_up")
+        self.until("ended")
+        self.socket.close()
