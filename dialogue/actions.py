@@ -62,13 +62,14 @@ def allowed_actions(situation: Situation) -> list[Action]:
         "inform": said_something
         and not situation.named
         and not (situation.current_fits and situation.requested),
-        "inform_alternative": offered and method.get("byalternatives", 0.0) > _PLAUSIBLE,
+        "inform_alternative": offered
+        and max(method.get("byalternatives", 0.0), heard.get("negate", 0.0)) > _PLAUSIBLE,
         "inform_requested": offered and situation.requested and _about_current(situation),
         "inform_byname": situation.named,
         "repeat": heard.get("repeat", 0.0) > _PLAUSIBLE,
         "pardon": True,
         "help": not said_something,
-        "reqmore": offered,
+        "reqmore": offered and not situation.requested,
         "restart": method.get("restart", 0.0) > _PLAUSIBLE,
         "bye": method.get("finished", 0.0) > 0.5,
     }

@@ -46,11 +46,7 @@ def expand(action: Action, situation: Situation, rng: Random) -> SystemTurn:
 
 def _search(situation: Situation, rng: Random, another: bool) -> SystemTurn:
     entities, state = situation.domain.entities, situation.state
-    # What the caller turned down is avoided, unless they have since asked for it.
-    unwanted = [act for act in state.unwanted if situation.constraints.get(act.slot) != act.value]
-    rows = set(situation.matches)
-    for act in unwanted:
-        rows = (rows - situation.domain.matching({act.slot: act.value})) or rows
+    rows = situation.matches
     unseen = sorted(rows.difference(state.offered))
     current = situation.current if situation.current in rows else None
 

@@ -72,6 +72,10 @@ def listen(
         slot: goal[slot] for slot in domain.informable if goal.get(slot, DONTCARE) != DONTCARE
     }
     denied = tuple(act for act in acts if act.kind == "deny" and act not in past.unwanted)
+    matches = domain.matching(constraints)
+    for act in past.unwanted + denied:
+        # What was turned down is avoided, unless nothing else would be left.
+        matches = (matches - domain.matching({act.slot: act.value})) or matches
     return Situation(
         domain=domain,
         state=State(
@@ -79,7 +83,7 @@ def listen(
         ),
         caller_acts=acts,
         constraints=constraints,
-        matches=domain.matching(constraints),
+        matches=matches,
         named=goal.get(NAME, "") if belief.likeliest_method() == "byname" else "",
         requested=tuple(
             slot for slot in domain.requestable if belief.requested.get(slot, 0.0) > _LIKELY

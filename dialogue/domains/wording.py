@@ -1,4 +1,4 @@
-"""How the system and its callers speak of a domain's columns. `docs/domains.md` explains each key."""
+"""How the system and its callers speak of a domain's columns. `docs/domains.md` has each key."""
 
 from dataclasses import dataclass, field
 

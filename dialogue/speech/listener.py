@@ -15,6 +15,10 @@ from dialogue.speech.recogniser import Recogniser
 _SPEECH, _SILENCE = 0.5, 0.35
 _ONSET_FRAMES = 3
 _LEAD_IN_FRAMES = 12
+_UNFINISHED = (
+    "a an the and or but of to with serving serves about um uh er erm hmm i i'm i'd "
+    "want need some their its what's maybe"
+)
 
 
 @dataclass(frozen=True)
@@ -25,9 +29,7 @@ class TurnSettings:
     stop_secs: float = 0.75
     # unless its last word shows that the caller is thinking.
     thinking_secs: float = 2.0
-    unfinished_words: tuple[str, ...] = tuple(
-        ["a", "an", "the", "and", "or", "but", "of", "for", "to", "in", "with", "serving", "serves", "about", "um", "uh", "er", "erm", "hmm", "i", "i'm", "i'd", "want", "need", "some", "their", "its", "is", "what's", "maybe", "so"]
-    )
+    unfinished_words: tuple[str, ...] = tuple(_UNFINISHED.split())
     max_secs: float = 25.0
 
 

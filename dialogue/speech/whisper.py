@@ -24,7 +24,7 @@ _SHORTEST_WINDOW_SECS = 12
 _LONGEST_WINDOW_SECS = 30
 _TOKENS_PER_SEC = 7
 _PROMPT_TOKENS = 120
-_TASK = ("<|startoftranscript|>", "<|en|>", "<|transcribe|>", "<|notimestamps|>")
+_MARKS = "<|startofprev|><|startoftranscript|><|en|><|transcribe|><|notimestamps|>"
 _FRAME, _HOP = 400, 160
 
 
@@ -99,7 +99,7 @@ class Whisper:
         return self._tokenizer.encode(f" {text}", add_special_tokens=False).ids
 
     def _prompt(self, hint: list[int]) -> list[int]:
-        previous, *task = map(self._tokenizer.token_to_id, ("<|startofprev|>", *_TASK))
+        previous, *task = self._tokenizer.encode(_MARKS, add_special_tokens=False).ids
         return [previous, *hint, *task] if hint else task
 
     def _log_mel(self, samples: np.ndarray) -> np.ndarray:

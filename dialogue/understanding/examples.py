@@ -16,8 +16,9 @@ _ANY_CONTEXT_SHARE = 0.2
 # These carry an act of their own, so they cannot pad a sentence.
 _TELLING_WORDS = frozenset(
     words(
-        "no not dont doesnt didnt nope nah wrong yes yeah yep yup yea right correct bye goodbye thank "
-        "thanks hello hi hey else other another again repeat restart help care mind matter about hate"
+        "no not dont doesnt didnt nope nah wrong yes yeah yep yup yea right correct bye goodbye "
+        "thank thanks hello hi hey else other another again repeat restart help care mind "
+        "matter about hate"
     )
 )
 _SHORT_WORDS = ("a", "the", "i", "in", "it", "is", "of", "and", "to", "uh", "ok", "you", "that")

@@ -8,6 +8,7 @@ or slot that it may mention.
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from dialogue.acts import DONTCARE, NAME, Acts, TextHypothesis
 from dialogue.understanding.lexicon import SURE, Lexicon, Mention
@@ -45,10 +46,10 @@ def extract(lexicon: Lexicon, heard: Sequence[TextHypothesis], system: Acts) -> 
         for mention in mentions:
             candidate = (mention.sense.slot, mention.sense.value or DONTCARE)
             around[candidate] |= dict.fromkeys(_around(mention, sentence, tokens, mentions))
-        for candidate, names in around.items():
+        for candidate, present in around.items():
             ranks.setdefault(candidate, rank)
             features = candidates[candidate]
-            for name in names:
+            for name in present:
                 features[name] += weight
 
     context = {f"system {act.kind}" for act in system} or {"system silent"}
@@ -99,7 +100,7 @@ def _with_placeholders(sentence: list[str], mentions: list[Mention]) -> list[str
 def _n_grams(tokens: list[str], mentions: list[Mention]) -> dict[str, None]:
     padded = ["^", *tokens, "$"]
     names = [*tokens, f"length {min(len(tokens), 6)}"]
-    names += map(" ".join, zip(padded, padded[1:], strict=False))
+    names += map(" ".join, pairwise(padded))
     names += map(" ".join, zip(padded, padded[1:], padded[2:], strict=False))
     for position, token in enumerate(tokens):
         # What a slot's name means depends on words some way off: "don't care about the price".
@@ -124,7 +125,7 @@ def _around(
     names += (f"{left[-1]} _ {right[0]}", f"{left[-1]} _{sense.slot}", f"_{sense.slot} {right[0]}")
     names += (f"{token} .. _" for token in left[-5:])
     names += (f"_ .. {token}" for token in right[:5])
-    names += (f"{a} {b} .. _" for a, b in zip(left[-7:], left[-7:][1:], strict=False))
+    names += (f"{a} {b} .. _" for a, b in pairwise(left[-7:]))
     names += (f"with {token}" for token in (*left[1:], *right[:-1]))
     if _is_weak(mention):
         phrase = "".join(sentence[mention.start : mention.end])

@@ -44,7 +44,7 @@ class Lexicon:
 
     def mentions(self, sentence: Sequence[str]) -> list[Mention]:
         """Sure matches, longest first and never overlapping; then weaker ones around them."""
-        found = []
+        found: list[Mention] = []
         for start in range(len(sentence)):
             key = ""
             for end in range(start + 1, min(start + _LONGEST, len(sentence)) + 1):

@@ -100,7 +100,9 @@ def _losses(logits: Tensor, targets: Tensor, shape: Shape) -> Tensor:
 
 def _matrix(rows: Sequence[Row], names: tuple[str, ...]) -> csr_matrix:
     index = {name: column for column, name in enumerate(names)}
-    columns, amounts, starts = [], [], [0]
+    columns: list[int] = []
+    amounts: list[float] = []
+    starts = [0]
     for row in rows:
         known = [name for name in row.features if name in index]
         columns += map(index.__getitem__, known)

@@ -48,9 +48,9 @@ def test_a_caller_gets_a_fitting_venue_and_its_details(talk):
 
 def test_a_caller_can_change_their_mind(talk):
     talk.say("cheap italian food in the centre")
-    talk.say("actually, I'd rather have British")
-    assert talk.goal == {"food": "british", "area": "centre", "pricerange": "cheap"}
-    assert talk.venue["food"] == "british"
+    talk.say("actually, I'd rather have Indian")
+    assert talk.goal == {"food": "indian", "area": "centre", "pricerange": "cheap"}
+    assert talk.venue["food"] == "indian"
 
 
 def test_a_caller_can_stop_caring(talk):

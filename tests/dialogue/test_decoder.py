@@ -44,7 +44,7 @@ def test_the_top_hypothesis(understanding, system, text, expected):
 def test_a_lower_hypothesis_counts_by_its_probability(understanding):
     def chance(probability):
         heard = [
-            TextHypothesis("in the mouth", 1 - probability),
+            TextHypothesis("in the", 1 - probability),
             TextHypothesis("in the south", probability),
         ]
         decoded = understanding.decoder.decode(heard, ASKED_AREA)

@@ -14,7 +14,7 @@ class CallAdmin(RecordAdmin):
     list_select_related = ["participant", "learner__arm__study"]
     actions = ["try_again"]
 
-    def view_on_site(self, call: Call) -> str:  # type: ignore[override]
+    def view_on_site(self, call: Call) -> str:
         return reverse("staff-call", args=[call.pk])
 
     def has_retry_permission(self, request: HttpRequest) -> bool:

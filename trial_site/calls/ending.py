@@ -3,6 +3,7 @@
 from contextlib import suppress
 from datetime import timedelta
 from typing import Any
+from uuid import UUID
 
 from django.conf import settings
 from django.db import transaction
@@ -19,7 +20,7 @@ _GOAL, _SYSTEM_TURNS = TypeAdapter(Goal), TypeAdapter(list[SystemTurn])
 
 
 @transaction.atomic
-def end_call(call_id: object, reason: str = "", **only_if: Any) -> None:
+def end_call(call_id: UUID, reason: str = "", **only_if: Any) -> None:
     """End an open call that still meets `only_if`. With no reason, the one on its row stands."""
     call = Call.objects.select_for_update().filter(pk=call_id, stage=Stage.OPEN, **only_if).first()
     if call is None:
@@ -36,7 +37,7 @@ def end_call(call_id: object, reason: str = "", **only_if: Any) -> None:
     call.save()
 
 
-def suspend_call(call_id: object, reason: str, **only_if: Any) -> None:
+def suspend_call(call_id: UUID, reason: str, **only_if: Any) -> None:
     """Note why the caller has gone. The call ends for that reason unless it is resumed."""
     calls = Call.objects.filter(pk=call_id, stage=Stage.OPEN, **only_if)
     calls.update(connection="", end_reason=reason, last_seen_at=timezone.now())

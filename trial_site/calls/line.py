@@ -1,4 +1,4 @@
-"""The turn-taking of a live call. It blocks, so the socket runs it in a pool, one step at a time."""
+"""The turn-taking of a live call. It blocks, so the socket runs each step in a pool."""
 
 import time
 from collections.abc import Iterator
@@ -79,7 +79,7 @@ class Line:
                 yield from self._end(EndReason.CALLER_SILENT)
 
     def hang_up(self) -> Outgoing:
-        # Many hang up right on "goodbye". That turn is kept; one whose answer would go unheard is not.
+        # Many hang up right on "goodbye". That turn is kept, unlike one that needs an answer.
         if self._listener and self._listener.in_turn:
             ended = self._listener.finish()
             prepared = self._prepare(ended.heard, 0.0)

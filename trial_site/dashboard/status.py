@@ -23,10 +23,12 @@ def study_status(study: Study) -> dict[str, Any]:
     }
     calls = Call.objects.filter(learner__arm__study=study).order_by()
     counts = {name: Count("pk", filter=conditions[name]) for name in COUNTS}
-    by_learner = {row.pop("learner"): row for row in calls.values("learner").annotate(**counts)}
-    learners = [
+    by_learner: dict[int, Any] = {
+        row["learner"]: row for row in calls.values("learner").annotate(**counts)
+    }
+    learners: list[dict[str, Any]] = [
         {"arm": learner.arm.name, "number": learner.number, "version": learner.version}
-        | by_learner.get(learner.pk, dict.fromkeys(COUNTS, 0))
+        | {name: by_learner.get(learner.pk, {}).get(name, 0) for name in COUNTS}
         for learner in Learner.objects.filter(arm__study=study)
         .select_related("arm")
         .annotate(version=Max("versions__number"))

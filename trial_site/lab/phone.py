@@ -43,7 +43,7 @@ class Phone:
 
     def connect(self, origin: str = "") -> None:
         cookies = "; ".join(f"{name}={value}" for name, value in self.session.cookies.items())
-        self.socket = connect(
+        opening = connect(
             f"{self.site.replace('http', 'ws', 1)}{self.call_path}socket/",
             origin=Origin(origin or self.site),
             additional_headers={"Cookie": cookies},
@@ -51,6 +51,8 @@ class Phone:
             max_queue=None,
             proxy=None,
         )
+        # The socket outlives this method. `hang_up`, or the end of the site, closes it.
+        self.socket = opening.__enter__()
 
     def send(self, **message: object) -> None:
         self.socket.send(json.dumps(message))
