@@ -18,6 +18,7 @@ FIXED_ACTIONS = (
     "restart",
     "bye",
 )
+_CERTAIN = 0.95
 _SURE = 0.8
 _PLAUSIBLE = 0.1
 
@@ -40,8 +41,10 @@ def allowed_actions(situation: Situation) -> list[Action]:
     """The mask. Courtesies have one sensible answer; the search itself is left to the policy."""
     belief = situation.belief
     heard, method = belief.heard, belief.method
+    # Hanging up on a mishearing cannot be undone, so it takes more certainty than the rest.
+    if method.get("finished", 0.0) > _CERTAIN:
+        return [Action("bye")]
     for kind, probability in (
-        ("bye", method.get("finished", 0.0)),
         ("restart", method.get("restart", 0.0)),
         ("repeat", heard.get("repeat", 0.0)),
         ("help", heard.get("help", 0.0)),

@@ -33,6 +33,7 @@ class Policy(Protocol):
 class Exchange:
     """One turn: what the caller was understood to say, and the system's answer."""
 
+    before: State
     caller: tuple[ActHypothesis, ...]
     situation: Situation
     decision: Decision
@@ -60,7 +61,7 @@ def take_turn(
     decision = policy.choose(situation, allowed_actions(situation), rng)
     system = expand(decision.action, situation, rng)
     after = _advance(situation.state, decision.action, system)
-    return Exchange(tuple(caller), situation, decision, system, after)
+    return Exchange(state, tuple(caller), situation, decision, system, after)
 
 
 def _advance(state: State, action: Action, system: SystemTurn) -> State:

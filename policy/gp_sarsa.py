@@ -14,6 +14,7 @@ from dataclasses import astuple, dataclass
 from random import Random
 
 import numpy as np
+from scipy.linalg.blas import ddot, dger, dsymv
 
 from dialogue.actions import Action, all_actions
 from dialogue.arrays import Arrays, pack, unpack
@@ -26,7 +27,7 @@ SUCCESS_REWARD = 20
 _FORMAT = ("policy", 1)
 
 
-def call_return(success: bool, turns: int) -> int:
+def call_return(success: float, turns: int) -> float:
     return SUCCESS_REWARD * success - turns
 
 
@@ -36,12 +37,13 @@ class Settings:
     noise: float = 5.0
     prior_scale: float = 1.0
     # Q is sampled with its posterior deviation times this. Zero is greedy.
-    exploration: float = 1.0
+    exploration: float = 0.8
 
 
 class GPSarsa:
     def __init__(self, actions: Sequence[str], features: int, settings: Settings) -> None:
         self.settings = settings
+        self.actions = tuple(actions)
         self._index = {action: index for index, action in enumerate(actions)}
         self._outer_sums = np.zeros((len(actions), features, features))
         self._return_sums = np.zeros((len(actions), features))
@@ -55,40 +57,49 @@ class GPSarsa:
         actions = [str(action) for action in all_actions(domain)]
         return GPSarsa(actions, feature_count(domain), settings or Settings())
 
-    def posterior(self, features: np.ndarray, action: str) -> tuple[float, float]:
-        """The mean and standard deviation of Q."""
-        index = self._index[action]
-        variance = features @ self._covariances[index] @ features
-        return float(self._means[index] @ features), max(0.0, float(variance)) ** 0.5
+    def posterior(
+        self, features: np.ndarray, actions: Sequence[str]
+    ) -> tuple[list[float], list[float]]:
+        """The mean and standard deviation of Q for each of the actions."""
+        indices, means = (
+            [self._index[action] for action in actions],
+            (self._means @ features).tolist(),
+        )
+        variances = [ddot(features, dsymv(1.0, self._covariances[i].T, features)) for i in indices]
+        return [means[i] for i in indices], [abs(variance) ** 0.5 for variance in variances]
 
     def choose(self, situation: Situation, allowed: Sequence[Action], rng: Random) -> Decision:
-        features = state_features(situation)
-        posteriors = [self.posterior(features, str(action)) for action in allowed]
-        samples = [
-            rng.gauss(mean, self.settings.exploration * deviation) for mean, deviation in posteriors
-        ]
+        means, deviations = self.posterior(state_features(situation), list(map(str, allowed)))
+        scale = self.settings.exploration
+        samples = [rng.gauss(m, scale * d) for m, d in zip(means, deviations, strict=True)]
         best = samples.index(max(samples))
-        return Decision(allowed[best], *posteriors[best])
+        return Decision(allowed[best], means[best], deviations[best])
 
-    def learn(self, features: np.ndarray, actions: Sequence[str], success: bool) -> None:
-        """Add one call: a row of features and an action for each turn."""
-        for turn, (row, action) in enumerate(zip(features, actions, strict=True)):
-            index = self._index[action]
-            self._outer_sums[index] += np.outer(row, row)
-            self._return_sums[index] += row * call_return(success, len(actions) - turn)
-        self._solve([self._index[action] for action in set(actions)])
+    def learn(self, features: np.ndarray, actions: Sequence[str], success: float) -> None:
+        """Add one call: a row of features and an action for each turn.
 
-    def _solve(self, indices: list[int]) -> None:
+        The posterior follows by rank-one updates (Sherman-Morrison). Only the sums are stored.
+        """
+        indices = [self._index[action] for action in actions]
+        for turn, (row, index) in enumerate(zip(features, indices, strict=True)):
+            remaining = call_return(success, len(actions) - turn)
+            gain = self._covariances[index] @ row
+            variance = self.settings.noise**2 + gain @ row
+            self._means[index] += gain * ((remaining - self._means[index] @ row) / variance)
+            self._return_sums[index] += row * remaining
+            # BLAS adds an outer product in place. It wants the transposes, which are the same.
+            dger(-1 / variance, gain, gain, a=self._covariances[index].T, overwrite_a=True)
+            dger(1.0, row, row, a=self._outer_sums[index].T, overwrite_a=True)
+
+    def _solve(self) -> None:
         noise, prior = self.settings.noise**2, self.settings.prior_scale**2
         identity = np.eye(self._means.shape[1])
-        covariances = np.linalg.inv(identity / prior + self._outer_sums[indices] / noise)
-        self._covariances[indices] = covariances
-        self._means[indices] = np.einsum("aij,aj->ai", covariances, self._return_sums[indices])
-        self._means[indices] /= noise
+        self._covariances[:] = np.linalg.inv(identity / prior + self._outer_sums / noise)
+        self._means[:] = np.einsum("aij,aj->ai", self._covariances, self._return_sums) / noise
 
     def to_arrays(self) -> Arrays:
         return {
-            "actions": np.array(list(self._index)),
+            "actions": np.array(self.actions),
             "settings": np.array(astuple(self.settings)),
             "outer_sums": self._outer_sums,
             "return_sums": self._return_sums,
@@ -100,7 +111,7 @@ class GPSarsa:
         policy = GPSarsa(actions, arrays["return_sums"].shape[1], settings)
         policy._outer_sums[:] = arrays["outer_sums"]
         policy._return_sums[:] = arrays["return_sums"]
-        policy._solve(list(range(len(actions))))
+        policy._solve()
         return policy
 
     def to_bytes(self) -> bytes:

@@ -1,6 +1,6 @@
-"""Expectation propagation for a probit GP classifier (Rasmussen and Williams, 2006, section 3.6).
+"""Expectation propagation for a GP classifier (Rasmussen and Williams, 2006, section 3.6).
 
-Each label's likelihood Φ(y f) is replaced by a Gaussian *site*, chosen so that the posterior
+Each label's likelihood is replaced by a Gaussian *site*, chosen so that the posterior
 has the mean and variance that it would have with the true likelihood in that site's place.
 """
 
@@ -8,12 +8,15 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
-from scipy.special import log_ndtr
 
-_MIN_PRECISION = 1e-8
+from reward.likelihood import Flips
+
+# A likelihood with flips is not log-concave, so a site's precision would sometimes go negative.
+# Such a site keeps this precision and matches only the mean.
+_MIN_PRECISION = 1e-6
 _DAMPING = 0.7
-_TOLERANCE = 1e-4
-_MAX_SWEEPS = 100
+_TOLERANCE = 1e-3
+_MAX_SWEEPS = 40
 
 
 @dataclass(frozen=True)
@@ -28,19 +31,6 @@ class Sites:
 
     def with_one_more(self) -> "Sites":
         return Sites(np.append(self.precision, _MIN_PRECISION), np.append(self.shift, 0.0))
-
-
-def tilted_moments(
-    labels: np.ndarray, mean: np.ndarray, variance: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Log normaliser, mean and variance of Φ(y f) N(f | mean, variance), for labels y = ±1."""
-    scale = np.sqrt(1 + variance)
-    z = labels * mean / scale
-    log_normaliser = log_ndtr(z)
-    ratio = np.exp(-0.5 * z**2 - 0.5 * np.log(2 * np.pi) - log_normaliser)
-    tilted_mean = mean + labels * variance * ratio / scale
-    tilted_variance = variance - variance**2 * ratio * (z + ratio) / scale**2
-    return log_normaliser, tilted_mean, tilted_variance
 
 
 def marginals(prior: np.ndarray, sites: Sites) -> tuple[np.ndarray, np.ndarray]:
@@ -60,11 +50,11 @@ def cavities(prior: np.ndarray, sites: Sites) -> tuple[np.ndarray, np.ndarray]:
     return cavity_variance * (mean / variance - sites.shift), cavity_variance
 
 
-def propagate(prior: np.ndarray, labels: np.ndarray, sites: Sites) -> Sites:
+def propagate(prior: np.ndarray, labels: np.ndarray, flips: Flips, sites: Sites) -> Sites:
     """Update all sites in parallel, with damping, from a warm start until they settle."""
     for _ in range(_MAX_SWEEPS):
         cavity_mean, cavity_variance = cavities(prior, sites)
-        _, mean, variance = tilted_moments(labels, cavity_mean, cavity_variance)
+        _, mean, variance = flips.tilted_moments(labels, cavity_mean, cavity_variance)
         precision = np.maximum(1 / variance - 1 / cavity_variance, _MIN_PRECISION)
         shift = mean * (precision + 1 / cavity_variance) - cavity_mean / cavity_variance
         steps = precision - sites.precision, shift - sites.shift
@@ -74,10 +64,10 @@ def propagate(prior: np.ndarray, labels: np.ndarray, sites: Sites) -> Sites:
     return sites
 
 
-def log_site_scales(prior: np.ndarray, labels: np.ndarray, sites: Sites) -> float:
+def log_site_scales(prior: np.ndarray, labels: np.ndarray, flips: Flips, sites: Sites) -> float:
     """What EP's log marginal likelihood adds to that of the sites as Gaussian observations."""
     mean, variance = cavities(prior, sites)
-    log_normaliser, _, _ = tilted_moments(labels, mean, variance)
+    log_normaliser, _, _ = flips.tilted_moments(labels, mean, variance)
     spread = variance + 1 / sites.precision
     misfit = (mean - sites.shift / sites.precision) ** 2 / spread
     return float(np.sum(log_normaliser + 0.5 * (np.log(2 * np.pi * spread) + misfit)))

@@ -1,40 +1,109 @@
-"""Turn features that suit any domain: the counterpart of F74 (Su et al., 2018, section 6.2).
+"""Turn features (Su et al., 2018, section 6.2): acts, beliefs and the turn number.
 
-They hold acts, beliefs and the turn number. The task's goal has no way in.
+The task's goal has no way in. Live turns and logged ones both come through `TurnView`.
 """
 
 import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from dialogue.actions import FIXED_ACTIONS, SLOT_ACTIONS
-from dialogue.acts import CALLER_KINDS
+from dialogue.actions import FIXED_ACTIONS, SLOT_ACTIONS, Action
+from dialogue.acts import CALLER_KINDS, DONTCARE, ActHypothesis, Acts, top_acts
 from dialogue.loop import Exchange
 from dialogue.state import MAX_TURNS
 from dialogue.tracker import METHODS, Belief
 
 _SLOTS = 6
 _ACTION_KINDS = (*SLOT_ACTIONS, *FIXED_ACTIONS)
+_HISTORY = ("confidence", "restated", "changed", "waiting", "offer fits", "refused", "same reply")
+
+# The names of the portable features, in order.
+FEATURE_NAMES = (
+    *(f"caller {kind}" for kind in CALLER_KINDS),
+    *(f"method {method}" for method in METHODS),
+    *(f"{what} {slot}" for slot in range(_SLOTS) for what in ("entropy", "grounded")),
+    *_HISTORY,
+    *(f"system {kind}" for kind in _ACTION_KINDS),
+    "turn",
+)
 
 
-def turn_features(exchange: Exchange) -> np.ndarray:
-    situation = exchange.situation
-    belief, informable = situation.belief, situation.domain.informable
-    kinds = {act.kind for act in situation.caller_acts} or {"null"}
-    features: list[float] = [kind in kinds for kind in CALLER_KINDS]
+@dataclass(frozen=True, slots=True)
+class TurnView:
+    number: int
+    # The searchable slots and their values.
+    slots: Mapping[str, Sequence[str]]
+    # What the system had last said, and what it believed then.
+    prompt: Acts
+    before: Belief
+    caller: Sequence[ActHypothesis]
+    belief: Belief
+    # Whether what is on offer meets the believed goal.
+    offer_fits: bool
+    action: Action
+    reply: Acts
 
-    features += (belief.method.get(method, 0.0) for method in METHODS)
-    slots = list(informable)[:_SLOTS]
+    @staticmethod
+    def of(exchange: Exchange) -> "TurnView":
+        situation = exchange.situation
+        return TurnView(
+            exchange.state.turns,
+            situation.domain.informable,
+            exchange.before.system_acts,
+            exchange.before.belief,
+            exchange.caller,
+            situation.belief,
+            situation.current_fits,
+            exchange.decision.action,
+            exchange.system.acts,
+        )
+
+
+def turn_features(turn: TurnView) -> np.ndarray:
+    """The counterpart of F74, which suits any domain: slots by their entropy, actions by kind."""
+    belief, slots = turn.belief, list(turn.slots)[:_SLOTS]
+    features = _caller_and_method(turn)
     for slot in slots:
-        features += (_entropy(belief, slot, len(informable[slot])), belief.grounded.get(slot, 0.0))
+        features += (_entropy(belief, slot, len(turn.slots[slot])), belief.grounded.get(slot, 0.0))
     features += [0.0, 0.0] * (_SLOTS - len(slots))
-    features += (max(belief.requested.values(), default=0.0), situation.current_fits)
+    features += _history(turn)
+    features += (kind == turn.action.kind for kind in _ACTION_KINDS)
+    return np.array([*features, turn.number / MAX_TURNS], dtype=np.float32)
 
-    acts = exchange.system.acts
-    features += (kind == exchange.decision.action.kind for kind in _ACTION_KINDS)
-    features += (acts[0].kind.startswith("canthelp"), acts == situation.state.system_acts)
-    features.append(exchange.state.turns / MAX_TURNS)
-    return np.array(features, dtype=np.float32)
+
+def full_features(turn: TurnView) -> np.ndarray:
+    """The counterpart of F617, which is one domain's own: every distribution and action whole."""
+    belief, features = turn.belief, _caller_and_method(turn)
+    for slot, values in turn.slots.items():
+        goal = belief.goals.get(slot, {})
+        features += (goal.get(value, 0.0) for value in (*values, DONTCARE))
+        features += (belief.unmentioned(slot), belief.grounded.get(slot, 0.0))
+        features += (turn.action == Action(kind, slot) for kind in SLOT_ACTIONS)
+    features += _history(turn)
+    features += (kind == turn.action.kind for kind in FIXED_ACTIONS)
+    return np.array([*features, turn.number / MAX_TURNS], dtype=np.float32)
+
+
+def _caller_and_method(turn: TurnView) -> list[float]:
+    kinds = {act.kind for act in top_acts(turn.caller)} or {"null"}
+    heard = [float(kind in kinds) for kind in CALLER_KINDS]
+    return heard + [turn.belief.method.get(method, 0.0) for method in METHODS]
+
+
+def _history(turn: TurnView) -> list[float]:
+    old = turn.before.likeliest_goal()
+    informs = [act for act in top_acts(turn.caller) if act.kind == "inform" and act.slot in old]
+    return [
+        turn.caller[0].probability if turn.caller else 0.0,
+        any(old[act.slot] == act.value for act in informs),
+        any(old[act.slot] != act.value for act in informs),
+        max(turn.belief.requested.values(), default=0.0),
+        turn.offer_fits,
+        any(act.kind.startswith("canthelp") for act in turn.reply),
+        turn.reply == turn.prompt,
+    ]
 
 
 def _entropy(belief: Belief, slot: str, values: int) -> float:
@@ -45,4 +114,4 @@ def _entropy(belief: Belief, slot: str, values: int) -> float:
     entropy = -sum((p + floor) * math.log(p + floor) for p in goal.values() if p + floor > 0)
     if floor > 0:
         entropy -= (outcomes - len(goal)) * floor * math.log(floor)
-    return entropy / math.log(outcomes)
+    return entropy / math.log(max(2, outcomes))

@@ -41,9 +41,7 @@ def understanding(domain):
 
 @pytest.fixture(scope="session")
 def embedding():
-    from reward.embedding import Embedding
-
-    return Embedding.from_bytes(catalogue.SHIPPED_EMBEDDING.read_bytes())
+    return catalogue.trained_models().embedding
 
 
 @pytest.fixture(scope="session")

@@ -7,18 +7,18 @@ from django.conf import settings
 
 import dialogue.domains
 import policy
-import reward
 from dialogue.domains.building import load_domain
 from dialogue.domains.domain import Domain
 from dialogue.errors import InputError
 from dialogue.speech.models import SpeechModels
 from dialogue.understanding.model import Understanding
+from reward.trained_models import TrainedModels, shipped_path
 
 SHIPPED_DOMAINS = Path(dialogue.domains.__file__).parent
 SHIPPED_POLICIES = Path(policy.__file__).parent / "trained"
-SHIPPED_EMBEDDING = Path(reward.__file__).parent / "trained" / "embedding.npz"
 UNDERSTANDING = "understanding.npz"
 DEFAULT_DOMAIN = "restaurants"
+DEFAULT_EMBEDDING = "simulated"
 
 
 def make_home() -> None:
@@ -32,9 +32,33 @@ def speech_models() -> SpeechModels:
 
 def own_folder(name: str) -> Path:
     """Where the home keeps a domain, or a decoder that was trained for a shipped one."""
+    return settings.CALLROOM_HOME / "domains" / _checked(name, "a domain")
+
+
+def _checked(name: str, what: str) -> str:
     if not re.fullmatch(r"[A-Za-z0-9][\w-]{0,49}", name, re.ASCII):
-        raise InputError(f"'{name}' cannot name a domain. Use up to 50 letters, digits, - and _.")
-    return settings.CALLROOM_HOME / "domains" / name
+        raise InputError(f"'{name}' cannot name {what}. Use up to 50 letters, digits, - and _.")
+    return name
+
+
+def embedding_path(name: str) -> Path:
+    if name == DEFAULT_EMBEDDING:
+        return shipped_path("embedding")
+    return settings.CALLROOM_HOME / "embeddings" / f"{_checked(name, 'an embedding')}.npz"
+
+
+def embedding_names() -> list[str]:
+    own = (settings.CALLROOM_HOME / "embeddings").glob("*.npz")
+    return [DEFAULT_EMBEDDING, *sorted(path.stem for path in own)]
+
+
+def trained_models(embedding: str = DEFAULT_EMBEDDING) -> TrainedModels:
+    if not (path := embedding_path(embedding)).is_file():
+        known = ", ".join(embedding_names())
+        raise InputError(f"There is no embedding '{embedding}'. The embeddings are: {known}.")
+    return TrainedModels(
+        lambda name: (path if name == "embedding" else shipped_path(name)).read_bytes()
+    )
 
 
 def domain_names() -> list[str]:

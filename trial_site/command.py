@@ -3,12 +3,16 @@
 import json
 from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
+from django.conf import settings
 from django.core.management.base import BaseCommand, CommandError
+from django.db import connection
 
 from dialogue.errors import InputError
-from trial_site.catalogue import DEFAULT_DOMAIN
+from trial_site.catalogue import DEFAULT_DOMAIN, DEFAULT_EMBEDDING
+from trial_site.studies.models import Study
 
 
 class CallroomCommand(BaseCommand):
@@ -45,6 +49,10 @@ def add_domain_option(parser: ArgumentParser) -> None:
     parser.add_argument("--domain", default=DEFAULT_DOMAIN, help="default: %(default)s")
 
 
+def add_embedding_option(parser: ArgumentParser) -> None:
+    parser.add_argument("--embedding", default=DEFAULT_EMBEDDING, help="from train_embedding")
+
+
 def add_json_option(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON and nothing else")
 
@@ -60,3 +68,16 @@ def between(kind: type, low: float, high: float) -> Callable[[str], Any]:
         return value
 
     return number
+
+
+def find_study(slug: str) -> Study:
+    from trial_site.home import is_migrated
+
+    if not (Path(connection.settings_dict["NAME"]).is_file() and is_migrated()):
+        raise InputError(
+            f"There is no study '{slug}' to read in {settings.CALLROOM_HOME}. Run `serve` once."
+        )
+    if found := Study.objects.filter(slug=slug).first():
+        return found
+    known = ", ".join(Study.objects.values_list("slug", flat=True))
+    raise InputError(f"There is no study '{slug}'. The studies are: {known}.")

@@ -6,7 +6,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, TypeVar
 
-from pydantic import AliasGenerator, BaseModel, ConfigDict, Field, FiniteFloat, ValidationError
+from pydantic import (
+    AliasGenerator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    FiniteFloat,
+    StrictBool,
+    ValidationError,
+)
 
 from dialogue.acts import Act, ActHypothesis, Acts, TextHypothesis
 from dialogue.errors import InputError, first_problem
@@ -56,6 +64,8 @@ class _LoggedTurn(_Part):
 
 class _Log(_Part):
     session_id: str
+    session_date: str = ""
+    session_time: str = ""
     turns: list[_LoggedTurn]
 
 
@@ -73,6 +83,19 @@ class _Label(_Part):
     turns: list[_LabelledTurn]
 
 
+class _Feedback(_Part):
+    success: StrictBool | None = None
+
+
+class _TaskInformation(_Part):
+    feedback: _Feedback = _Feedback()
+
+
+class _Rated(_Part):
+    caller_id: str = ""
+    task_information: _TaskInformation = _TaskInformation()
+
+
 @dataclass(frozen=True)
 class LoggedTurn:
     system_acts: Acts
@@ -84,6 +107,8 @@ class LoggedTurn:
 @dataclass(frozen=True)
 class LoggedCall:
     session_id: str
+    # As logged, in a form that sorts by time; or blank.
+    started: str
     turns: tuple[LoggedTurn, ...]
 
 
@@ -122,7 +147,7 @@ def read_log(folder: Path) -> LoggedCall:
         )
         for turn in log.turns
     )
-    return LoggedCall(log.session_id, tuple(turns))
+    return LoggedCall(log.session_id, f"{log.session_date} {log.session_time}", tuple(turns))
 
 
 def read_labelled(folder: Path) -> LabelledCall:
@@ -136,6 +161,12 @@ def read_labelled(folder: Path) -> LabelledCall:
         for turn in label.turns
     )
     return LabelledCall(log, label.caller_id or log.session_id, tuple(labels))
+
+
+def read_rating(folder: Path) -> tuple[str, bool | None]:
+    """The caller and their rating, and nothing else of the labels."""
+    rated = _read(folder / "label.json", _Rated)
+    return rated.caller_id, rated.task_information.feedback.success
 
 
 _Model = TypeVar("_Model", bound=_Part)

@@ -23,11 +23,29 @@ class Habits:
     # Says something off the point, asks for a repeat, or starts again.
     digresses: float = 0.04
     agrees_to_mistake: float = 0.1
+    # Says what is wrong with an offer, but not what they want.
+    only_objects: float = 0.1
     checks_offer: float = 0.05
     thanks_first: float = 0.1
+    # Finds that the details given are no good, and says no. No shipped model has met this failure.
+    disappointed: float = 0.0
     # The others hang up without a word, content or not.
     bye_when_done: float = 0.8
     bye_when_giving_up: float = 0.3
+
+
+# Callers unlike those that the shipped models were trained on: terse, curt and easily put off.
+BRUSQUE = Habits(
+    patience=(3, 4),
+    volunteers_constraint=0.15,
+    asks_together=0.9,
+    changes_mind=0.4,
+    digresses=0.1,
+    checks_offer=0.2,
+    thanks_first=0.0,
+    bye_when_done=0.3,
+    bye_when_giving_up=0.7,
+)
 
 
 def draw_caller_goal(domain: Domain, habits: Habits, rng: Random) -> Goal:
@@ -60,11 +78,14 @@ class AgendaCaller:
         self._no_other = False
         self._finished = False
         self.has_left = False
+        self.is_disappointed = False
 
     def respond(self, system: SystemTurn) -> Acts | None:
         """The caller's next acts, or None if they hang up without speaking."""
         if self.has_left or system.acts[0].kind == "bye":
             return None
+        if self.is_disappointed:
+            return self._leave(self._habits.bye_when_done, (Act("thankyou"), Act("bye")))
         milestones = len(self._milestones)
         acts = self._answer(system)
         self._wasted += self._was_on_task and len(self._milestones) == milestones
@@ -115,6 +136,8 @@ class AgendaCaller:
         wrong = [slot for slot, value in self._wants.items() if told.get(slot, value) != value]
         if wrong:
             slot = self._rng.choice(wrong)
+            if slot != NAME and self._chance(self._habits.only_objects):
+                return (Act("deny", slot, told[slot]),)
             prefix = self._rng.choice(
                 [(), (), (Act("negate"),), (Act("reqalts"),), (Act("deny", slot, told[slot]),)]
             )
@@ -168,6 +191,9 @@ class AgendaCaller:
             if slot != NAME and self._chance(self._habits.checks_offer):
                 return (Act("confirm", slot, self._wants[slot]),)
             return self._ask(missing)
+        if self._chance(self._habits.disappointed):
+            self.is_disappointed = True
+            return (Act("negate"),)
         if self._last != (Act("thankyou"),) and self._chance(self._habits.thanks_first):
             return (Act("thankyou"),)
         self._finished = True

@@ -46,4 +46,6 @@ class Simulator:
             if exchange.ends_call:
                 break
         success = objective_success(self.domain, goal, (each.system for each in exchanges))
-        return SimulatedCall(goal, tuple(said), tuple(exchanges), success)
+        return SimulatedCall(
+            goal, tuple(said), tuple(exchanges), success and not caller.is_disappointed
+        )

@@ -24,9 +24,9 @@ _UNFINISHED = (
 @dataclass(frozen=True)
 class TurnSettings:
     # After this much silence the turn is recognised, in case it is over.
-    pause_secs: float = 0.2
+    pause_secs: float = 0.15
     # After this much, it is over,
-    stop_secs: float = 0.75
+    stop_secs: float = 0.73
     # unless its last word shows that the caller is thinking.
     thinking_secs: float = 2.0
     unfinished_words: tuple[str, ...] = tuple(_UNFINISHED.split())

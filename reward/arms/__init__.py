@@ -1,20 +1,17 @@
-"""The arms: ways of getting the reward. Naming one imports no torch; making one may."""
+"""The arms: ways of getting the reward. Each is a module here with a function `make(models)`."""
 
-from typing import TYPE_CHECKING
+import pkgutil
+from importlib import import_module
 
 from dialogue.errors import InputError
-from reward.arms.interface import Arm
-from reward.arms.objective import Objective
+from reward.arm import Arm
+from reward.trained_models import TrainedModels
 
-if TYPE_CHECKING:
-    from reward.embedding import Embedding
-
-ARMS = ("active_gp", "objective")
+ARMS = tuple(module.name for module in pkgutil.iter_modules(__path__))
+DEFAULT_ARM = "active_gp"
 
 
-def make_arm(name: str, embedding: "Embedding") -> Arm:
-    from reward.arms.active_gp import ActiveGP
-
+def make_arm(name: str, models: TrainedModels) -> Arm:
     if name not in ARMS:
         raise InputError(f"There is no arm '{name}'. The arms are: {', '.join(ARMS)}.")
-    return Objective() if name == "objective" else ActiveGP(embedding)
+    return import_module(f"{__name__}.{name}").make(models)

@@ -1,45 +1,109 @@
-"""A GP classifier over call embeddings, which asks for a rating only when it is unsure."""
+"""Callroom's own active reward model. `docs/reward.md` measures each departure from the paper."""
+
+from dataclasses import astuple, dataclass
 
 import numpy as np
 
 from dialogue.arrays import Arrays, nest, part
-from reward.arms.interface import Observation, Verdict
+from reward.arm import Arm, Observation, Verdict
 from reward.classifier import Classifier
-from reward.embedding import Embedding
-from reward.query_rule import should_ask, should_fit
+from reward.kernels import TrendKernel
+from reward.likelihood import Flips
+from reward.query_rule import QueryRule
+from reward.trained_models import TrainedModels
 
-# A kernel fitted to fewer labels of either class grows so wide that it is sure of everything.
-_LABELS_OF_EACH_CLASS = 3
+
+@dataclass(frozen=True)
+class Settings:
+    # How much each view of a call counts in the distance between two.
+    supervised: float = 1.0
+    unsupervised: float = 0.5
+    counts: float = 0.4
+    learns_flips: bool = True
+    # Whether the reward is the probability of success, or all or nothing as in the paper.
+    soft_reward: bool = True
+    # A call further than this from every rated one is new to the model.
+    novel_distance: float = 0.7
+    # EP costs the cube of this.
+    most_labels: float = 400
 
 
-class ActiveGP:
-    sees_objective = False
-
-    def __init__(self, embedding: Embedding) -> None:
-        self._embedding = embedding
-        self.classifier = Classifier.empty(len(embedding.centre))
-        self._calls_seen = 0
+class ActiveGP(Arm):
+    def __init__(
+        self,
+        models: TrainedModels,
+        settings: Settings | None = None,
+        kernel: TrendKernel | None = None,
+        rule: QueryRule | None = None,
+    ) -> None:
+        self._rnn, self._embedding = models.offline_rnn, models.embedding
+        self._settings, self.rule = settings or Settings(), rule or QueryRule()
+        flips = Flips(0.1, 0.03) if self._settings.learns_flips else Flips()
+        self.classifier = Classifier(kernel or TrendKernel(), flips)
 
     def judge(self, call: Observation) -> Verdict:
-        point = self._embedding.embed([call.features])
-        probability = float(self.classifier.probability(point)[0])
-        return Verdict(probability >= 0.5, probability, should_ask(probability, self._calls_seen))
+        point, flips = self.point(call), self.classifier.flips
+        success = float(self.classifier.probability(point[None])[0])
+        # Doubt about the answer, less what no model could remove. Where raters are lenient, even
+        # a sure failure is in doubt, and that is how their leniency gets measured.
+        yes = flips.chance_of_yes(success)
+        doubt = min(yes, 1 - yes) - flips.no_to_success
+        return Verdict(self.rule.asks(doubt, self._is_curious(point, success)), success)
 
-    def learn(self, call: Observation, verdict: Verdict, rating: bool | None) -> bool | None:
-        self._calls_seen += 1
+    def learn(self, call: Observation, verdict: Verdict, rating: bool | None) -> float | None:
+        self.rule = self.rule.after(verdict.asked)
+        success = verdict.probability or 0.0
         if rating is not None:
-            point = self._embedding.embed([call.features])[0]
-            self.classifier = self.classifier.with_label(point, rating)
-        labels = self.classifier.labels
-        rarer = min(np.sum(labels > 0), np.sum(labels < 0))
-        if should_fit(self._calls_seen) and rarer >= _LABELS_OF_EACH_CLASS:
-            self.classifier = self.classifier.fitted()
+            self._add(self.point(call), rating)
+            success = self.classifier.flips.success_given(rating, min(max(success, 1e-6), 1 - 1e-6))
+        if self._settings.soft_reward:
+            return success
         return verdict.success if rating is None else rating
 
+    def _add(self, point: np.ndarray, rating: bool) -> None:
+        classifier = self.classifier
+        if len(classifier.labels) >= self._settings.most_labels:
+            classifier = classifier.without(label_to_forget(classifier.labels))
+        self.classifier = classifier.with_label(point, rating, bool(self._settings.learns_flips))
+
+    def _is_curious(self, point: np.ndarray, success: float) -> bool:
+        """Whether no rated call is like this one, or the most like it contradicts the model."""
+        rated = self.classifier
+        if not len(rated.labels):
+            return True
+        distances = np.linalg.norm(rated.points[:, :-2] - point[:-2], axis=1)
+        # Of equally near calls, the latest.
+        nearest = len(distances) - 1 - int(np.argmin(distances[::-1]))
+        contradicted = (rated.labels[nearest] > 0) != (success >= 0.5)
+        return bool(distances[nearest] > self._settings.novel_distance or contradicted)
+
+    def point(self, call: Observation) -> np.ndarray:
+        settings, calls = self._settings, [call.features]
+        supervised, score = self._rnn.embed_and_score(calls)
+        return np.concatenate(
+            [
+                settings.supervised * supervised[0],
+                settings.unsupervised * self._embedding.embed(calls)[0],
+                settings.counts * np.log1p(call.features.sum(axis=0)),
+                [score[0], call.caller],
+            ]
+        )
+
     def to_arrays(self) -> Arrays:
-        seen = {"calls_seen": np.array(self._calls_seen)}
-        return seen | nest("classifier", self.classifier.to_arrays())
+        own = {"settings": np.array(astuple(self._settings)), "rule": np.array(astuple(self.rule))}
+        return own | nest("classifier", self.classifier.to_arrays())
 
     def restore(self, arrays: Arrays) -> None:
-        self._calls_seen = int(arrays["calls_seen"])
-        self.classifier = Classifier.from_arrays(part("classifier", arrays))
+        """Settings are restored too: an upgrade must not change a running study."""
+        self._settings = Settings(*arrays["settings"].tolist())
+        self.rule = QueryRule(*arrays["rule"].tolist())
+        self.classifier = self.classifier.restored(part("classifier", arrays))
+
+
+def label_to_forget(labels: np.ndarray) -> int:
+    """The oldest of the commoner answer, so that the rarer one is never lost."""
+    return int(np.argmax(labels == (1.0 if labels.sum() >= 0 else -1.0)))
+
+
+def make(models: TrainedModels) -> Arm:
+    return ActiveGP(models)

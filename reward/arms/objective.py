@@ -1,21 +1,18 @@
 """The reward is the objective check against the task. It never asks."""
 
-from dialogue.arrays import Arrays
-from reward.arms.interface import Observation, Verdict
+from reward.arm import Arm, Observation, Verdict
+from reward.trained_models import TrainedModels
 
 
-class Objective:
+class Objective(Arm):
     sees_objective = True
 
     def judge(self, call: Observation) -> Verdict:
-        success = bool(call.objective)
-        return Verdict(success, float(success), asked=False)
+        return Verdict(False, None if call.objective is None else float(call.objective))
 
-    def learn(self, call: Observation, verdict: Verdict, rating: bool | None) -> bool | None:
-        return call.objective
+    def learn(self, call: Observation, verdict: Verdict, rating: bool | None) -> float | None:
+        return verdict.probability
 
-    def to_arrays(self) -> Arrays:
-        return {}
 
-    def restore(self, arrays: Arrays) -> None:
-        """There is nothing to restore."""
+def make(models: TrainedModels) -> Arm:
+    return Objective()

@@ -1,14 +1,12 @@
 import io
 import re
-from itertools import islice
-from random import Random
+from dataclasses import replace
 
 import soundfile
 from django.contrib.auth.models import User
 from playwright.sync_api import expect
 
 from dialogue.simulation.calls import Simulator
-from dialogue.simulation.raters import RATERS
 from tests.conftest import eventually
 from trial_site.calls.models import Call
 from trial_site.dashboard.sign_in import sign_in_path
@@ -77,7 +75,9 @@ def test_a_confident_model_asks_nothing(make_study, arrive, domain, understandin
     study, learner = make_study(), Learner.objects.get()
     trained = versions.load(versions.latest_version(learner))
     simulator = Simulator(domain, understanding.tracker)
-    list(islice(learn_from_simulation(trained, simulator, RATERS["honest"], Random(0)), 300))
+    list(learn_from_simulation(trained, [simulator] * 300, "honest", seed=0))
+    # It also checks itself now and then. Let that not fall on this call.
+    trained.arm.rule = replace(trained.arm.rule, gap=0, credit=20)
     learner.versions.create(number=1, file=versions.write_file(learner, 1, trained.to_bytes()))
 
     worker = arrive(study)

@@ -54,7 +54,7 @@ def test_a_caller_can_change_their_mind(talk):
 
 
 def test_a_caller_can_stop_caring(talk):
-    assert "there is no" in talk.say("expensive swedish food in the north")
+    assert "There is no" in talk.say("expensive swedish food in the north")
     talk.say("any kind of food will do")
     assert talk.goal["food"] == "dontcare"
     assert (talk.venue["area"], talk.venue["pricerange"]) == ("north", "expensive")

@@ -1,12 +1,12 @@
-from itertools import islice
 from random import Random
 
 import numpy as np
 import pytest
 
 from dialogue.simulation.calls import Simulator
-from dialogue.simulation.raters import RATERS
 from policy.baselines import AtRandom, HandWritten
+from policy.dictionary_gp_sarsa import DictionaryGPSarsa
+from policy.features import feature_count
 from policy.gp_sarsa import GPSarsa, Settings
 from reward.arms.objective import Objective
 from trial_site import catalogue
@@ -55,19 +55,26 @@ def taught(domain, records, settings=None):
 def test_the_posterior_equals_the_textbook_kernel_form(domain, records):
     settings = Settings(noise=4.0, prior_scale=1.7)
     policy = taught(domain, records[:-1], settings)
+    dictionary = DictionaryGPSarsa(feature_count(domain), settings, threshold=1e-5)
+    for record in records[:-1]:
+        dictionary.learn(record.policy_features, record.actions, record.objective)
     for features in records[-1].policy_features:
         for action in ("inform", "request:food", "pardon", "restart"):
             expected = textbook_posterior(records[:-1], settings, features, action)
-            assert policy.posterior(features, action) == pytest.approx(expected, abs=1e-8)
+            assert np.ravel(policy.posterior(features, [action])) == pytest.approx(
+                expected, abs=1e-8
+            )
+            assert np.ravel(dictionary.posterior(features, [action])) == pytest.approx(
+                expected, abs=0.02
+            )
 
 
 def test_neither_the_order_of_calls_nor_storing_changes_the_policy(domain, records):
     forwards = taught(domain, records)
     backwards = GPSarsa.from_bytes(taught(domain, records[::-1]).to_bytes())
     features = records[0].policy_features[0]
-    assert backwards.posterior(features, "inform") == pytest.approx(
-        forwards.posterior(features, "inform")
-    )
+    found, expected = (each.posterior(features, each.actions) for each in (backwards, forwards))
+    assert np.array(found) == pytest.approx(np.array(expected))
 
 
 def success_rate(simulator, policy):
@@ -85,5 +92,5 @@ def test_a_random_policy_fails_where_good_ones_succeed(simulator):
 def test_it_learns_from_nothing(domain, simulator):
     learner = Learner(GPSarsa.empty(domain), Objective())
     assert success_rate(simulator, learner.policy) < 0.6
-    list(islice(learn_from_simulation(learner, simulator, RATERS["honest"], Random(2)), 300))
+    list(learn_from_simulation(learner, [simulator] * 300, "honest", seed=2))
     assert success_rate(simulator, learner.policy) > 0.93

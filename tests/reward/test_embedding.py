@@ -6,7 +6,10 @@ import torch
 
 from dialogue.simulation.calls import Simulator
 from policy.baselines import AtRandom
-from reward.embedding import Embedding, padded, train_embedding
+from reward.embedding import Embedding, train_embedding
+from reward.rnn import ReturnRegressor, SuccessClassifier
+from reward.sequence_model import padded
+from trial_site.lab.pretraining import balanced_calls, portable_features
 from trial_site.learner import CallRecord
 
 
@@ -27,10 +30,29 @@ def test_a_calls_point_does_not_depend_on_the_calls_beside_it(embedding, calls):
 
 @torch.no_grad()
 def error_of(embedding, calls):
-    return float(embedding.loss(*padded(calls)))
+    return float(embedding.loss(*padded(calls), None))
 
 
 def test_training_improves_the_reconstruction_of_unseen_calls(embedding, calls):
     untrained = error_of(Embedding(calls[0].shape[1]), calls[150:])
-    brief = error_of(train_embedding(calls[:150], seed=0, max_epochs=10), calls[150:])
+    brief = error_of(train_embedding(calls[:150], seed=0, epochs=10), calls[150:])
     assert error_of(embedding, calls[150:]) < brief < 0.7 * untrained
+
+
+def test_the_rnns_learn_success_and_return_from_balanced_calls(domain, understanding):
+    made = list(balanced_calls(Simulator(domain, understanding.tracker), 700, Random(0)))
+    features, success = (
+        list(map(portable_features, made)),
+        np.array([call.objective for call in made]),
+    )
+    returns = 20 * success - np.array(list(map(len, features)))
+    assert success.sum() == 350
+
+    def trained(kind, targets):
+        examples = list(zip(features, targets, strict=True))
+        return kind.from_bytes(kind.trained(examples[:500], examples[500:600], seed=0).to_bytes())
+
+    predicted = trained(SuccessClassifier, success).probability(features[600:]) > 0.5
+    assert np.mean(predicted == success[600:]) > 0.85
+    errors = trained(ReturnRegressor, returns).returns(features[600:]) - returns[600:]
+    assert np.sqrt(np.mean(errors**2)) < 0.6 * returns[600:].std()

@@ -10,7 +10,8 @@ from django.core.files.storage import default_storage
 from django.db import IntegrityError, connection
 from django.utils import timezone
 
-from reward.arms.interface import Verdict
+from reward.arm import Verdict
+from reward.arms import ARMS
 from tests.conftest import eventually
 from tests.trial_site.conftest import typed_call
 from trial_site.calls.models import Call, Rating
@@ -99,8 +100,9 @@ def test_a_spot_check_is_asked_but_does_not_train(make_study):
     )
 
 
-def test_replaying_the_log_rebuilds_the_learner(make_study):
-    study = make_study(starting_policy="empty")
+@pytest.mark.parametrize("arm", ARMS)
+def test_every_arm_learns_on_the_site_and_is_rebuilt_from_the_log(make_study, arm):
+    study = make_study(arms=(arm,), starting_policy="empty")
     for number in range(9):
         call = process(
             typed_call(study, *["thai food", "what is the address", "no"][: 1 + number % 3])
@@ -110,8 +112,9 @@ def test_replaying_the_log_rebuilds_the_learner(make_study):
     rebuilt = versions.load(learner.versions.get(number=0))
     for update in Update.objects.order_by("version__number"):
         given = update.call.verdict
-        verdict = Verdict(given.success, given.probability, given.asked)
+        verdict = Verdict(given.asked, given.probability)
         rebuilt.learn(steps.record_of(update.call), verdict, update.rating)
+    assert Update.objects.count() == 9
     stored = versions.load(versions.latest_version(learner))
     for part in ("policy", "arm"):
         for name, array in getattr(stored, part).to_arrays().items():
@@ -175,3 +178,12 @@ def test_the_goal_never_reaches_the_active_gp(make_study):
     learner.arm.judge = seen.append
     learner.judge(steps.record_of(call))
     assert call.objective_success is not None and seen[0].objective is None
+
+
+def test_an_arm_without_a_prediction_skips_a_call_whose_question_expired(make_study):
+    call = process(typed_call(make_study(arms=("subjective",))))
+    age(call, 121)
+    call = process(call)
+    assert (call.stage, call.verdict.success, call.update.reward) == ("learned", None, None)
+    before, after = (versions.policy_at(call.learner_id, n).to_arrays() for n in (0, 1))
+    np.testing.assert_array_equal(before["return_sums"], after["return_sums"])

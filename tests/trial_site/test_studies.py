@@ -21,6 +21,7 @@ def test_an_admin_creates_a_study_whose_learners_start_from_nothing(transactiona
         "starting_policy": "empty",
         "spot_check_rate": "1.5",
         "arms": ["active_gp", "objective"],
+        "embedding": "simulated",
         "learners_per_arm": "2",
     }
     assert "between 0 and 1" in admin_client.post("/admin/studies/study/add/", fields).text

@@ -18,7 +18,7 @@ from dialogue.speech.voice import sentences
 from dialogue.state import State
 from dialogue.system import Answer, DialogueSystem
 from policy.features import state_features
-from reward.features import turn_features
+from reward.features import TurnView, turn_features
 from trial_site.calls.ending import end_call
 from trial_site.calls.models import Call, EndReason, Stage
 from trial_site.learning.versions import policy_at
@@ -97,7 +97,7 @@ class Conversation:
                     speech=answer.reply.speech,
                     state=asdict(exchange.state),
                     policy_features=state_features(exchange.situation).tolist(),
-                    reward_features=turn_features(exchange).tolist(),
+                    reward_features=turn_features(TurnView.of(exchange)).tolist(),
                     timings=prepared.timings,
                 )
                 if exchange.ends_call:

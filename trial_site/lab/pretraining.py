@@ -1,39 +1,71 @@
-"""What is trained on simulated callers before any real call: a starting policy and an embedding."""
+"""What is trained on simulated callers before any real call, and the calls that it trains on."""
 
+from collections.abc import Iterator
 from itertools import islice
 from random import Random
 
 import numpy as np
 
 from dialogue.domains.domain import Domain
-from dialogue.simulation.calls import Simulator
-from dialogue.simulation.raters import RATERS
+from dialogue.simulation.calls import SimulatedCall, Simulator
 from dialogue.tracker import Tracker
+from policy.features import state_features
 from policy.gp_sarsa import GPSarsa
-from reward.arms.objective import Objective
-from trial_site.lab.simulation import learn_from_simulation
-from trial_site.learner import Learner
+from reward.features import TurnView, turn_features
 
 # Real recognisers range from nearly perfect to poor.
 _ERROR_RATES = (0.15, 0.0, 0.3, 0.05, 0.15)
+_YOUNG_CALLS, _GROWN_CALLS = 15, 2
+
+
+def while_learning(policy: GPSarsa, simulator: Simulator, rng: Random) -> Iterator[SimulatedCall]:
+    """Calls to a policy that learns from their objective success."""
+    while True:
+        call = simulator.call(policy, rng)
+        features = np.array([state_features(each.situation) for each in call.exchanges])
+        policy.learn(
+            features, [str(each.decision.action) for each in call.exchanges], call.objective
+        )
+        yield call
 
 
 def train_starting_policy(domain: Domain, tracker: Tracker, seed: int) -> GPSarsa:
-    rng, learner = Random(seed), Learner(GPSarsa.empty(domain), Objective())
+    rng, policy = Random(seed), GPSarsa.empty(domain)
     for error_rate in _ERROR_RATES * 12:
-        simulator = Simulator(domain, tracker, error_rate)
-        list(islice(learn_from_simulation(learner, simulator, RATERS["honest"], rng), 100))
-    return learner.policy
+        list(islice(while_learning(policy, Simulator(domain, tracker, error_rate), rng), 100))
+    return policy
+
+
+def balanced_calls(simulator: Simulator, count: int, rng: Random) -> Iterator[SimulatedCall]:
+    """As many failures as successes, from policies as they learn.
+
+    Su et al. use three. Ours stop failing within a hundred calls, so most failures have to come
+    from a stream of further policies, each dropped while it is still young.
+    """
+    grown = [while_learning(GPSarsa.empty(simulator.domain), simulator, rng) for _ in range(3)]
+    wanted = {True: count // 2, False: count - count // 2}
+    while any(wanted.values()):
+        young = while_learning(GPSarsa.empty(simulator.domain), simulator, rng)
+        calls = [*islice(young, _YOUNG_CALLS), *(c for s in grown for c in islice(s, _GROWN_CALLS))]
+        rng.shuffle(calls)
+        for call in calls:
+            # Successes wait for failures, so that both come from all stages of the three.
+            if wanted[call.objective] and wanted[call.objective] >= wanted[not call.objective] - 5:
+                wanted[call.objective] -= 1
+                yield call
+
+
+def portable_features(call: SimulatedCall) -> np.ndarray:
+    return np.array([turn_features(TurnView.of(exchange)) for exchange in call.exchanges])
 
 
 def embedding_calls(domain: Domain, tracker: Tracker, seed: int) -> list[np.ndarray]:
-    """Turn features from many policies as they begin to learn, so that failures are plenty."""
-    rng, calls = Random(seed), []
-    for error_rate in (*_ERROR_RATES, 0.45) * 10:
-        learner, simulator = (
-            Learner(GPSarsa.empty(domain), Objective()),
-            Simulator(domain, tracker, error_rate),
+    """Turn features from many policies as they begin to learn, at many error rates."""
+    rng = Random(seed)
+    return [
+        portable_features(call)
+        for error_rate in (*_ERROR_RATES, 0.45) * 10
+        for call in islice(
+            while_learning(GPSarsa.empty(domain), Simulator(domain, tracker, error_rate), rng), 120
         )
-        outcomes = learn_from_simulation(learner, simulator, RATERS["honest"], rng)
-        calls += [outcome.record.reward_features for outcome in islice(outcomes, 120)]
-    return calls
+    ]

@@ -1,14 +1,13 @@
 """A learner that takes simulated calls."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import count
 from random import Random
 
 from dialogue.simulation.calls import Simulator
-from dialogue.simulation.raters import Rater
-from reward.arms.interface import Verdict
-from trial_site.learner import CallRecord, Learner
+from dialogue.simulation.raters import callers, parse_population
+from reward.arm import Verdict
+from trial_site.learner import CallRecord, Learner, counts_as_success
 
 
 @dataclass(frozen=True)
@@ -16,29 +15,30 @@ class Outcome:
     number: int
     record: CallRecord
     verdict: Verdict
-    # None unless the arm asked.
-    rating: bool | None
-    reward_success: bool | None
+    # What the caller would have said. The arm gets it only if it asked.
+    answer: bool
+    reward: float | None
 
     def to_json(self) -> dict[str, object]:
         return {
             "call": self.number,
             "turns": len(self.record.actions),
             "objective": self.record.objective,
-            "rating": self.rating,
+            "rating": self.answer if self.verdict.asked else None,
             "asked": self.verdict.asked,
-            "reward_success": self.reward_success,
+            "reward_success": counts_as_success(self.reward),
             "probability": self.verdict.probability,
         }
 
 
 def learn_from_simulation(
-    learner: Learner, simulator: Simulator, rater: Rater, rng: Random
+    learner: Learner, simulators: Iterable[Simulator], raters: str, seed: int
 ) -> Iterator[Outcome]:
-    for number in count(1):
+    """One call from each simulator in turn. Raters draw apart, so they change no call by chance."""
+    rng, rating_rng = Random(seed), Random(f"ratings {seed}")
+    people = callers(parse_population(raters), rating_rng)
+    for number, (simulator, (caller, rater)) in enumerate(zip(simulators, people, strict=False), 1):
         call = simulator.call(learner.policy, rng)
-        record = CallRecord.of(call.exchanges, call.objective)
-        verdict = learner.judge(record)
-        answer = rater.rate(call.objective, rng)
-        rating = answer if verdict.asked else None
-        yield Outcome(number, record, verdict, rating, learner.learn(record, verdict, rating))
+        record = CallRecord.of(call.exchanges, call.objective, caller)
+        verdict, answer = learner.judge(record), rater.rate(call.objective, rating_rng)
+        yield Outcome(number, record, verdict, answer, learner.learn(record, verdict, answer))

@@ -2,6 +2,7 @@ from django.db import models
 from django.utils import timezone
 
 from trial_site.calls.models import Call
+from trial_site.learner import counts_as_success
 from trial_site.studies.models import Learner
 
 
@@ -9,14 +10,15 @@ class Verdict(models.Model):
     """What the arm decided about a call before any rating. It never changes."""
 
     call = models.OneToOneField(Call, models.PROTECT, related_name="verdict")
-    success = models.BooleanField()
-    probability = models.FloatField()
+    # Null for an arm that makes no prediction.
+    success = models.BooleanField(null=True)
+    probability = models.FloatField(null=True)
     asked = models.BooleanField()
     judged_by_version = models.PositiveIntegerField()
     created_at = models.DateTimeField(default=timezone.now)
 
     def __str__(self) -> str:
-        return f"{'Success' if self.success else 'Failure'} ({self.probability:.2f})"
+        return f"verdict on {self.call}"
 
 
 class ModelVersion(models.Model):
@@ -44,8 +46,12 @@ class Update(models.Model):
     call = models.OneToOneField(Call, models.PROTECT, related_name="update")
     # The rating that trained: null unless the arm asked and the caller answered in time.
     rating = models.BooleanField(null=True)
-    # The success that the policy was rewarded with: null if the arm skipped the call.
-    reward_success = models.BooleanField(null=True)
+    # The share of the reward for success that the policy got: null if the arm skipped the call.
+    reward = models.FloatField(null=True)
 
     def __str__(self) -> str:
         return f"{self.call} in {self.version}"
+
+    @property
+    def reward_success(self) -> bool | None:
+        return counts_as_success(self.reward)

@@ -5,7 +5,7 @@ from django.core.files.storage import default_storage
 from django.db import transaction
 from django.db.models import QuerySet
 
-from reward.arms import interface
+from reward import arm
 from trial_site.calls.models import Call, Rating, Stage
 from trial_site.celery import wake
 from trial_site.learner import CallRecord
@@ -17,7 +17,11 @@ def record_of(call: Call) -> CallRecord:
     turns = call.turns.values_list("policy_features", "action", "reward_features")
     policy_features, actions, reward_features = zip(*turns, strict=True)
     return CallRecord(
-        np.array(policy_features), actions, np.array(reward_features), call.objective_success
+        np.array(policy_features),
+        actions,
+        np.array(reward_features),
+        call.objective_success,
+        call.participant.pseudonym,
     )
 
 
@@ -40,9 +44,9 @@ def learn(call: Call) -> None:
     """The new version and the call's mark commit together, after the file is safely written."""
     latest = versions.latest_version(call.learner)
     learner, stored = versions.load(latest), call.verdict
-    verdict = interface.Verdict(stored.success, stored.probability, stored.asked)
+    verdict = arm.Verdict(stored.asked, stored.probability)
     rating = Rating.objects.filter(call=call).values_list("success", flat=True).first()
-    success = learner.learn(record_of(call), verdict, rating)
+    reward = learner.learn(record_of(call), verdict, rating)
     file = versions.write_file(call.learner, latest.number + 1, learner.to_bytes())
     try:
         with transaction.atomic():
@@ -50,9 +54,7 @@ def learn(call: Call) -> None:
             if unchanged and _at(call, Stage.JUDGED).update(stage=Stage.LEARNED):
                 version = call.learner.versions.create(number=latest.number + 1, file=file)
                 trained_on = rating if verdict.asked else None
-                Update.objects.create(
-                    version=version, call=call, rating=trained_on, reward_success=success
-                )
+                Update.objects.create(version=version, call=call, rating=trained_on, reward=reward)
     finally:
         if not call.learner.versions.filter(number=latest.number + 1, file=file).exists():
             default_storage.delete(file)

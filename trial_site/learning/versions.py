@@ -38,7 +38,7 @@ def store_first_version(learner: Learner, content: bytes) -> None:
 def load(version: ModelVersion) -> learning.Learner:
     """A private copy, free to learn."""
     arm = version.learner.arm
-    fresh_arm = make_arm(arm.name, Pinned(arm.study).embedding())
+    fresh_arm = make_arm(arm.name, Pinned(arm.study).trained_models())
     return learning.Learner.from_bytes(read_stored(version.file), fresh_arm)
 
 

@@ -9,12 +9,13 @@ from dialogue.speech.listener import TurnSettings
 from dialogue.speech.vocabulary import vocabulary_of
 from dialogue.tracker import Tracker
 from policy.gp_sarsa import GPSarsa
-from reward.arms import make_arm
+from reward.arms import DEFAULT_ARM, make_arm
+from reward.trained_models import NAMES
 from trial_site import catalogue, learner
 from trial_site.lab.pretraining import train_starting_policy
 from trial_site.learning.versions import store_first_version
 from trial_site.studies.models import Study
-from trial_site.studies.pinned import Pinned, pin
+from trial_site.studies.pinned import pin
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,8 @@ class StudyPlan:
     domain: str = catalogue.DEFAULT_DOMAIN
     # Empty for the best one that is installed.
     recogniser: str = ""
-    arms: tuple[str, ...] = ("active_gp",)
+    arms: tuple[str, ...] = (DEFAULT_ARM,)
+    embedding: str = catalogue.DEFAULT_EMBEDDING
     learners_per_arm: int = 1
     starting_policy: str = "empty"
     allow_typing: bool = False
@@ -37,6 +39,7 @@ def create_study(plan: StudyPlan) -> Study:
     voice = "piper" if models.has("piper") else ""
     domain = catalogue.find_domain(plan.domain)
     understanding = catalogue.find_understanding(domain)
+    networks = catalogue.trained_models(plan.embedding)
     study = Study(
         slug=plan.slug,
         title=plan.title,
@@ -52,13 +55,12 @@ def create_study(plan: StudyPlan) -> Study:
             "domain": pin(domain.to_bytes()),
             "understanding": pin(understanding.to_bytes()),
             "vocabulary": pin(vocabulary_of(domain).to_bytes()),
-            "embedding": pin(catalogue.SHIPPED_EMBEDDING.read_bytes()),
+            **{name: pin(networks.read(name)) for name in NAMES},
         },
     )
     policy = _starting_policy(plan, domain, understanding.tracker)
     starts = {
-        name: learner.Learner(policy, make_arm(name, Pinned(study).embedding())).to_bytes()
-        for name in plan.arms
+        name: learner.Learner(policy, make_arm(name, networks)).to_bytes() for name in plan.arms
     }
     with transaction.atomic():
         study.save()

@@ -4,13 +4,17 @@ from django import forms
 
 from dialogue.errors import InputError
 from dialogue.speech.models import RECOGNISERS
-from reward.arms import ARMS
+from reward.arms import ARMS, DEFAULT_ARM
 from trial_site import catalogue
 from trial_site.studies.models import Study
 
 
 def _domains() -> list[tuple[str, str]]:
     return [(name, name) for name in catalogue.domain_names()]
+
+
+def _embeddings() -> list[tuple[str, str]]:
+    return [(name, name) for name in catalogue.embedding_names()]
 
 
 def _recognisers() -> list[tuple[str, str]]:
@@ -24,9 +28,10 @@ class NewStudyForm(forms.ModelForm):
     recogniser = forms.ChoiceField(choices=_recognisers, help_text="Of those that are installed.")
     arms = forms.MultipleChoiceField(
         choices=[(name, name) for name in ARMS],
-        initial=[ARMS[0]],
+        initial=[DEFAULT_ARM],
         widget=forms.CheckboxSelectMultiple,
     )
+    embedding = forms.ChoiceField(choices=_embeddings, help_text="`train_embedding` makes more.")
     learners_per_arm = forms.IntegerField(min_value=1, max_value=20, initial=1)
 
     class Meta:

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
@@ -19,12 +19,11 @@ from dialogue.speech.recogniser import Recogniser
 from dialogue.speech.vocabulary import Vocabulary
 from dialogue.speech.voice import Voice, sentences
 from dialogue.understanding.model import Understanding
+from reward.arms import make_arm
+from reward.trained_models import NAMES, TrainedModels
 from trial_site.catalogue import speech_models
 from trial_site.storage import read_stored
 from trial_site.studies.models import Study
-
-if TYPE_CHECKING:
-    from reward.embedding import Embedding
 
 _Part = TypeVar("_Part")
 _TURN_SETTINGS = TypeAdapter(TurnSettings)
@@ -65,10 +64,8 @@ class Pinned:
     def understanding(self) -> Understanding:
         return self._component("understanding", Understanding.from_bytes)
 
-    def embedding(self) -> "Embedding":
-        from reward.embedding import Embedding
-
-        return self._component("embedding", Embedding.from_bytes)
+    def trained_models(self) -> TrainedModels:
+        return _trained_models(tuple(self.study.components[name] for name in NAMES))
 
     def listener(self) -> Listener:
         name = self.study.recogniser
@@ -85,7 +82,8 @@ class Pinned:
     def warm_up(self) -> None:
         self.check()
         self.understanding()
-        self.embedding()
+        for arm in self.study.arms.all():
+            make_arm(arm.name, self.trained_models())
         self.listener()
         if voice := self.voice():
             for sentence in sentences(greeting(self.domain()).speech):
@@ -113,3 +111,8 @@ def _parsed(digest: str, parse: Callable[[bytes], Any]) -> Any:
 @lru_cache(maxsize=8)
 def _recogniser(name: str, fingerprint: str, vocabulary: str) -> Recogniser:
     return speech_models().recogniser(name, _parsed(vocabulary, Vocabulary.from_bytes))
+
+
+@lru_cache(maxsize=16)
+def _trained_models(digests: tuple[str, ...]) -> TrainedModels:
+    return TrainedModels(lambda name: _parsed(digests[NAMES.index(name)], bytes))

@@ -1,3 +1,11 @@
 """Each benchmark is a module whose `run(seed)` returns its figures beside their baselines."""
 
-BENCHMARKS = ("understanding", "tracking", "recognition", "latency")
+BENCHMARKS = (
+    "policy",
+    "reward",
+    "simulator",
+    "understanding",
+    "tracking",
+    "recognition",
+    "latency",
+)

@@ -8,6 +8,7 @@ from contextlib import closing
 from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
+from threading import Event
 
 import numpy as np
 from tqdm import tqdm
@@ -25,13 +26,13 @@ from trial_site.lab.benchmarks import synthetic_speech as speech
 from trial_site.lab.phone import Phone
 from trial_site.lab.scratch_site import scratch_site
 
-_TURNS, _TURNS_PER_CALL, _PAUSES = 32, 4, 96
+_TURNS, _TURNS_PER_CALL, _PAUSES = 32, 4, 64
 _PAUSE_SECS, _LEAD_SECS = 0.7, 0.3
 
 
 def run(seed: int) -> dict[str, object]:
     models, domain = catalogue.speech_models(), catalogue.find_domain(catalogue.DEFAULT_DOMAIN)
-    names = [name for name in speech.TEST_VOICES if models.has(name)] or ["piper"]
+    names = speech.caller_voices(models)
     voices, rng = [models.voice(name) for name in names], np.random.default_rng(seed)
     sentences = speech.on_topic(domain, _PAUSES, Random(seed))
     # Each voice takes a whole round of the sentences in turn.
@@ -70,10 +71,12 @@ def _through_the_socket(turns: list[np.ndarray], rng: np.random.Generator) -> di
                     phone.hang_up()
                 phone.dial(spoken=True)
             phone.send(type="played")
-            audio = np.concatenate([speech.room(_LEAD_SECS, rng), samples, speech.room(2.5, rng)])
+            audio = np.concatenate([speech.room(_LEAD_SECS, rng), samples, speech.room(1.0, rng)])
             speech_ends = time.perf_counter() + _LEAD_SECS + len(samples) / SAMPLE_RATE
-            speaking = mouth.submit(phone.stream, audio, real_time=True)
+            answered = Event()
+            speaking = mouth.submit(_talk, phone, audio, answered, rng)
             phone.until("audio")
+            answered.set()
             waits.append(time.perf_counter() - speech_ends)
             phone.until("spoken")
             speaking.result()
@@ -86,6 +89,13 @@ def _through_the_socket(turns: list[np.ndarray], rng: np.random.Generator) -> di
     return _medians(stages | {"total": waits}) | {
         "total_p90": round(1000 * np.percentile(waits, 90))
     }
+
+
+def _talk(phone: Phone, audio: np.ndarray, answered: Event, rng: np.random.Generator) -> None:
+    """Like a microphone, it goes on sending quiet until the reply comes."""
+    phone.stream(audio, real_time=True)
+    while not answered.is_set():
+        phone.stream(speech.room(0.2, rng), real_time=True)
 
 
 def _one_after_another(

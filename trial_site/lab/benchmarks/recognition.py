@@ -21,7 +21,7 @@ from dialogue.understanding.words import words
 from trial_site import catalogue
 from trial_site.lab.benchmarks import synthetic_speech as speech
 
-_SENTENCES_PER_VOICE = 48
+_SENTENCES_PER_VOICE = 32
 _CONDITIONS = {"clean": 60.0, "10_db": 10.0}
 # The same word, as a recogniser may spell it.
 _SPELLINGS = {"center": "centre", "post code": "postcode"}
@@ -43,7 +43,8 @@ def run(seed: int) -> dict[str, object]:
     models, domain = catalogue.speech_models(), catalogue.find_domain(catalogue.DEFAULT_DOMAIN)
     decoder = catalogue.find_understanding(domain).decoder
     rng, noise, clean = Random(seed), np.random.default_rng(seed), []
-    for voice in [models.voice(name) for name in speech.TEST_VOICES]:
+    voices = speech.caller_voices(models)
+    for voice in map(models.voice, voices):
         said = [
             (each.text, each.acts) for each in speech.on_topic(domain, _SENTENCES_PER_VOICE, rng)
         ]
@@ -53,7 +54,7 @@ def run(seed: int) -> dict[str, object]:
         condition: [Clip(c.text, c.acts, speech.with_noise(c.samples, snr, noise)) for c in clean]
         for condition, snr in _CONDITIONS.items()
     }
-    results: dict[str, object] = {"voices": ", ".join(speech.TEST_VOICES), "clips": len(clean)}
+    results: dict[str, object] = {"voices": ", ".join(voices), "clips": len(clean)}
     for name in filter(models.has, RECOGNISERS):
         biased = models.recogniser(name, vocabulary_of(domain))
         general = (
@@ -62,9 +63,8 @@ def run(seed: int) -> dict[str, object]:
             else models.recogniser(name, Vocabulary((), (), ""))
         )
         results[name] = {
-            f"{bias}_{condition}": measure(recogniser, decoder, clips[condition])
-            for bias, recogniser in (("biased", biased), ("general", general))
-            for condition in clips
+            **{condition: measure(biased, decoder, each) for condition, each in clips.items()},
+            "clean_without_bias": measure(general, decoder, clips["clean"]),
         }
     return results
 

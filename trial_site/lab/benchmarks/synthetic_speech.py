@@ -10,12 +10,12 @@ import numpy as np
 from dialogue.acts import NAME, Act
 from dialogue.domains.domain import Domain
 from dialogue.speech.audio import SAMPLE_RATE, resample
+from dialogue.speech.models import SpeechModels
 from dialogue.speech.voice import Voice
 
 _SOURCE = tomllib.loads(Path(__file__).with_name("sentences.toml").read_text(encoding="utf-8"))
 OFF_TOPIC: list[str] = _SOURCE["off_topic"]
-# The voice that the recognisers' settings were chosen on is not among these.
-TEST_VOICES = ("piper-john", "piper-cori")
+_TEST_VOICES = ("piper-john", "piper-cori")
 _AUDIBLE = 0.02
 
 
@@ -28,6 +28,11 @@ class Sentence:
     @property
     def text(self) -> str:
         return " ".join(self.halves)
+
+
+def caller_voices(models: SpeechModels) -> list[str]:
+    """Voices on which no setting was chosen; failing those, the system's own, on which all were."""
+    return [name for name in _TEST_VOICES if models.has(name)] or ["piper"]
 
 
 def on_topic(domain: Domain, count: int, rng: Random) -> list[Sentence]:

@@ -1,19 +1,24 @@
 import json
 import os
 from argparse import ArgumentParser
-from itertools import islice
+from itertools import repeat
 from pathlib import Path
-from random import Random
 from typing import Any
 
 from tqdm import tqdm
 
 from dialogue.simulation.calls import Simulator
-from dialogue.simulation.raters import RATERS
+from dialogue.simulation.raters import parse_population
 from policy.gp_sarsa import GPSarsa
-from reward.arms import ARMS, make_arm
+from reward.arms import ARMS, DEFAULT_ARM, make_arm
 from trial_site import catalogue
-from trial_site.command import CallroomCommand, add_domain_option, add_seed_option, between
+from trial_site.command import (
+    CallroomCommand,
+    add_domain_option,
+    add_embedding_option,
+    add_seed_option,
+    between,
+)
 from trial_site.lab.simulation import learn_from_simulation
 from trial_site.learner import Learner
 
@@ -23,28 +28,27 @@ class Command(CallroomCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         add_domain_option(parser)
-        parser.add_argument("--arm", choices=ARMS, default="active_gp")
-        parser.add_argument("--rater", choices=RATERS, default="honest")
+        parser.add_argument("--arm", choices=ARMS, default=DEFAULT_ARM)
+        parser.add_argument(
+            "--rater", default="honest", help="honest, noisy, lenient, or a mix: honest:3,lenient:1"
+        )
         parser.add_argument("--error-rate", type=between(float, 0, 1), default=0.15)
         parser.add_argument("--calls", type=between(int, 1, 1_000_000), required=True)
         parser.add_argument("--out", type=Path, help="default: only the summary")
+        add_embedding_option(parser)
         add_seed_option(parser)
 
     def handle(self, *args: Any, calls: int, out: Path | None, **options: Any) -> None:
-        from reward.embedding import Embedding
-
+        parse_population(options["rater"])
         domain = catalogue.find_domain(options["domain"])
         tracker = catalogue.find_understanding(domain).tracker
-        embedding = Embedding.from_bytes(catalogue.SHIPPED_EMBEDDING.read_bytes())
-        outcomes = learn_from_simulation(
-            Learner(GPSarsa.empty(domain), make_arm(options["arm"], embedding)),
-            Simulator(domain, tracker, options["error_rate"]),
-            RATERS[options["rater"]],
-            Random(options["seed"]),
-        )
+        arm = make_arm(options["arm"], catalogue.trained_models(options["embedding"]))
+        simulators = repeat(Simulator(domain, tracker, options["error_rate"]), calls)
+        learner = Learner(GPSarsa.empty(domain), arm)
+        outcomes = learn_from_simulation(learner, simulators, options["rater"], options["seed"])
         successes, asked = [], 0
         with (out or Path(os.devnull)).open("w", encoding="utf-8") as file:
-            for outcome in tqdm(islice(outcomes, calls), total=calls, unit="call", disable=None):
+            for outcome in tqdm(outcomes, total=calls, unit="call", disable=None):
                 print(json.dumps(outcome.to_json()), file=file)
                 successes.append(bool(outcome.record.objective))
                 asked += outcome.verdict.asked

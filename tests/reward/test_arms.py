@@ -1,0 +1,123 @@
+from dataclasses import replace
+from random import Random
+
+import numpy as np
+import pytest
+
+from dialogue.simulation.calls import Simulator
+from dialogue.simulation.raters import RATERS, callers, parse_population
+from reward.arm import Observation, Verdict
+from reward.arms import ARMS, make_arm
+from reward.arms.active_gp import ActiveGP, Settings
+from reward.arms.active_gp_paper import threshold
+from reward.query_rule import QueryRule
+from reward.trained_models import TrainedModels
+from trial_site.lab.pretraining import balanced_calls, portable_features
+
+MODELS = TrainedModels()
+
+
+@pytest.fixture(scope="module")
+def calls(domain, understanding):
+    made = list(balanced_calls(Simulator(domain, understanding.tracker), 400, Random(5)))
+    Random(0).shuffle(made)
+    return [Observation(portable_features(c), n // 10, c.objective) for n, c in enumerate(made)]
+
+
+def teach(arm, calls, rate=lambda call: call.objective):
+    verdicts = []
+    for call in calls:
+        verdicts.append(arm.judge(call))
+        arm.learn(call, verdicts[-1], rate(call) if verdicts[-1].asked else None)
+    return verdicts
+
+
+def accuracy(arm, calls):
+    return np.mean([arm.judge(call).success == call.objective for call in calls])
+
+
+def test_the_design_has_seven_arms():
+    assert len(ARMS) == 7
+
+
+@pytest.mark.parametrize("name", ARMS)
+def test_judging_changes_nothing_and_a_restored_arm_judges_alike(name, calls):
+    arm, restored = make_arm(name, MODELS), make_arm(name, MODELS)
+    teach(arm, calls[:15])
+    restored.restore(arm.to_arrays())
+    verdicts = [arm.judge(call) for call in calls[15:25]]
+    assert [restored.judge(call) for call in calls[15:25][::-1]][::-1] == verdicts
+
+
+@pytest.mark.parametrize(
+    ("rating", "objective", "subjective", "agreement"),
+    [
+        (True, True, True, True),
+        (True, False, True, None),
+        (False, False, False, False),
+        (None, True, None, None),
+    ],
+)
+def test_the_arms_that_always_ask(calls, rating, objective, subjective, agreement):
+    call, verdict = replace(calls[0], objective=objective), Verdict(asked=True)
+    rewards = [
+        make_arm(name, MODELS).learn(call, verdict, rating) for name in ("subjective", "agreement")
+    ]
+    assert rewards == [subjective, agreement]
+
+
+def test_the_published_rule_asks_exactly_within_its_band(calls):
+    assert [threshold(n) for n in (0, 25, 50, 500)] == pytest.approx([1, 0.925, 0.85, 0.85])
+    verdicts = teach(make_arm("active_gp_paper", MODELS), calls[:120])[50:]
+    assert [each.asked for each in verdicts] == [
+        0.15 <= each.probability <= 0.85 for each in verdicts
+    ]
+    assert {each.asked for each in verdicts} == {True, False}
+
+
+def test_active_gp_starts_from_nothing_and_follows_its_raters_whatever_the_rnn_says(calls):
+    arm = ActiveGP(MODELS)
+    assert arm.judge(calls[0]) == Verdict(asked=True, probability=0.5)
+    teach(arm, calls[:200], rate=lambda call: not call.objective)
+    assert accuracy(arm, calls[300:]) < 0.15
+
+
+def test_active_gp_sees_through_noisy_ratings_within_its_allowance(calls):
+    arm, rng = ActiveGP(MODELS), Random(0)
+    verdicts = teach(arm, calls[:300], rate=lambda call: RATERS["noisy"].rate(call.objective, rng))
+    assert sum(each.asked for each in verdicts) <= 20 + 0.1 * 300
+    assert accuracy(arm, calls[300:]) > 0.88
+
+
+def test_active_gp_recovers_from_an_opening_run_of_noes(calls):
+    arm = ActiveGP(MODELS)
+    teach(arm, [call for call in calls if not call.objective][:60])
+    teach(arm, calls[:200])
+    assert accuracy(arm, calls[300:]) > 0.9
+
+
+def test_a_full_model_forgets_the_commoner_answer_first(calls):
+    arm = ActiveGP(MODELS, Settings(most_labels=12), rule=QueryRule(warm_up=1000))
+    teach(arm, [c for c in calls if not c.objective][:3] + [c for c in calls if c.objective][:30])
+    assert arm.classifier.labels.tolist() == [-1] * 3 + [1] * 9
+
+
+def test_a_sure_model_is_still_checked_and_an_unsure_one_still_rationed():
+    def questions(doubt):
+        rule, asked = QueryRule(), []
+        for _ in range(1000):
+            asked.append(rule.asks(doubt, curious=False))
+            rule = rule.after(asked[-1])
+        return sum(asked[500:])
+
+    assert 10 <= questions(0.0) <= 15
+    assert 45 <= questions(0.5) <= 51
+
+
+def test_a_population_mixes_raters_and_each_caller_keeps_theirs():
+    people = callers(parse_population("Honest:3, lenient:1"), Random(0))
+    made = [next(people) for _ in range(8000)]
+    assert len(set(made)) == len({caller for caller, _ in made}) == 800
+    assert np.mean([rater == RATERS["lenient"] for _, rater in made]) == pytest.approx(
+        0.25, abs=0.04
+    )

@@ -1,0 +1,1 @@
+"""Reports that reproduce a paper's tables and figures."""

@@ -1,0 +1,65 @@
+"""A report as one self-contained HTML file, with a CSV file for each table and chart."""
+
+import csv
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from django.contrib.staticfiles import finders
+from django.template.loader import render_to_string
+from plotly.graph_objects import Figure
+from plotly.offline import get_plotlyjs
+
+from trial_site.storage import write_atomically
+
+Rows = list[dict[str, object]]
+
+
+@dataclass(frozen=True)
+class Section:
+    # Also the name of its CSV file.
+    key: str
+    title: str
+    text: str
+    rows: Rows
+    # Shown in place of the rows, or above them if `show_rows`.
+    chart: Figure | None = None
+    show_rows: bool = True
+
+    @property
+    def table(self) -> list[list[object]]:
+        columns = list(dict.fromkeys(column for row in self.rows for column in row))
+        cells = [[_blank_if_none(row.get(column)) for column in columns] for row in self.rows]
+        return [list(columns), *cells]
+
+    @property
+    def chart_html(self) -> str:
+        options = {"displaylogo": False, "toImageButtonOptions": {"format": "svg"}}
+        return (
+            self.chart.to_html(options, full_html=False, include_plotlyjs=False)
+            if self.chart
+            else ""
+        )
+
+
+def _blank_if_none(value: object) -> object:
+    return "" if value is None else value
+
+
+def write_report(folder: Path, title: str, summary: str, sections: Sequence[Section]) -> Path:
+    for section in sections:
+        if section.rows:
+            text = io.StringIO()
+            csv.writer(text).writerows(section.table)
+            write_atomically(folder / f"{section.key}.csv", text.getvalue().encode("utf-8-sig"))
+    styles = (Path(str(finders.find(name))) for name in ("site.css", "staff.css"))
+    context = {
+        "title": title,
+        "summary": summary,
+        "sections": sections,
+        "styles": "\n".join(path.read_text(encoding="utf-8") for path in styles),
+        "plotly": get_plotlyjs(),
+    }
+    write_atomically(folder / "report.html", render_to_string("lab/report.html", context).encode())
+    return folder / "report.html"

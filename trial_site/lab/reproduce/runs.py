@@ -1,0 +1,86 @@
+"""One simulated learner's life, as columns with an entry for each call."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import chain, repeat
+
+from dialogue.simulation.caller import BRUSQUE, Habits
+from dialogue.simulation.calls import Simulator
+from policy.gp_sarsa import GPSarsa
+from reward.arm import Arm
+from reward.arms import make_arm
+from reward.arms.active_gp import ActiveGP, Settings
+from reward.kernels import TrendKernel
+from reward.query_rule import QueryRule
+from reward.trained_models import TrainedModels
+from trial_site import catalogue
+from trial_site.lab.simulation import learn_from_simulation
+from trial_site.learner import Learner, counts_as_success
+
+CALLERS = {"usual": Habits(), "brusque": BRUSQUE}
+DISAPPOINTED_SHARE = 0.15
+
+# `active_gp` with one of its departures from the paper undone, or with no limit on questions.
+VARIANTS: dict[str, Callable[[TrainedModels], Arm]] = {
+    "no learned flip rates": lambda models: ActiveGP(models, Settings(learns_flips=False)),
+    "hard rewards": lambda models: ActiveGP(models, Settings(soft_reward=False)),
+    "unsupervised embedding only": lambda models: ActiveGP(
+        models,
+        Settings(supervised=0, unsupervised=1, counts=0),
+        TrendKernel(lengthscale=1.5, amplitude=3, trend=0),
+    ),
+    "no caller term": lambda models: ActiveGP(models, kernel=TrendKernel(caller=0)),
+    "no checks on sure calls": lambda models: ActiveGP(
+        models, rule=QueryRule(longest_gap=float("inf"), spare=float("inf"))
+    ),
+    "no allowance": lambda models: ActiveGP(models, rule=QueryRule(rate=1)),
+    "asks every time": lambda models: ActiveGP(models, rule=QueryRule(warm_up=float("inf"))),
+}
+
+
+@dataclass(frozen=True)
+class Run:
+    # An arm or one of VARIANTS.
+    arm: str
+    raters: str
+    calls: int
+    callers: str = "usual"
+    trained_start: bool = False
+    # After this many calls, some callers start to fail in a way that no model has seen.
+    new_failure_after: int | None = None
+    seed: int = 0
+
+
+@cache
+def _simulator() -> Simulator:
+    domain = catalogue.find_domain(catalogue.DEFAULT_DOMAIN)
+    return Simulator(domain, catalogue.find_understanding(domain).tracker)
+
+
+def simulator_for(callers: str) -> Simulator:
+    return replace(_simulator(), habits=CALLERS[callers])
+
+
+def arm_or_variant(name: str, models: TrainedModels) -> Arm:
+    return VARIANTS[name](models) if name in VARIANTS else make_arm(name, models)
+
+
+def simulate(run: Run) -> dict[str, list[object]]:
+    early = simulator_for(run.callers)
+    late = replace(early, habits=replace(early.habits, disappointed=DISAPPOINTED_SHARE))
+    onset = run.new_failure_after or run.calls
+    policy = GPSarsa.empty(early.domain)
+    if run.trained_start:
+        policy = GPSarsa.from_bytes((catalogue.SHIPPED_POLICIES / "restaurants.npz").read_bytes())
+    learner = Learner(policy, arm_or_variant(run.arm, catalogue.trained_models()))
+    simulators = chain(repeat(early, onset), repeat(late, run.calls - onset))
+    outcomes = list(learn_from_simulation(learner, simulators, run.raters, run.seed))
+    return {
+        "objective": [each.record.objective for each in outcomes],
+        "turns": [len(each.record.actions) for each in outcomes],
+        "answer": [each.answer for each in outcomes],
+        "asked": [each.verdict.asked for each in outcomes],
+        "predicted": [each.verdict.success for each in outcomes],
+        "rewarded": [counts_as_success(each.reward) for each in outcomes],
+    }
