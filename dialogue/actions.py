@@ -62,7 +62,7 @@ def allowed_actions(situation: Situation) -> list[Action]:
     said_something = any(belief.unmentioned(slot) < 0.5 for slot in situation.domain.informable)
     conditions = {
         # An offer answers requests too, but would describe the same thing all over again.
-        "inform": said_something
+        "inform": (said_something or (offered and not situation.current_fits))
         and not situation.named
         and not (situation.current_fits and situation.requested),
         "inform_alternative": offered
@@ -71,7 +71,7 @@ def allowed_actions(situation: Situation) -> list[Action]:
         "inform_byname": situation.named,
         "repeat": heard.get("repeat", 0.0) > _PLAUSIBLE,
         "pardon": True,
-        "help": not said_something,
+        "help": not (said_something or offered),
         "reqmore": offered and not situation.requested,
         "restart": method.get("restart", 0.0) > _PLAUSIBLE,
         "bye": method.get("finished", 0.0) > 0.5,
@@ -101,7 +101,7 @@ def _only_courtesy(situation: Situation) -> bool:
     kinds = {act.kind for act in situation.caller_acts}
     return (
         bool(kinds)
-        and kinds <= {"thankyou", "ack", "affirm"}
+        and kinds <= {"thankyou", "ack", "affirm", "hello"}
         and max(situation.belief.heard[kind] for kind in kinds) > _SURE
         and situation.state.system_acts[0].kind in ("offer", "affirm", "negate", "reqmore")
         and not situation.requested

@@ -36,6 +36,8 @@ def expand(action: Action, situation: Situation, rng: Random) -> SystemTurn:
             return _look_up(situation)
         case "inform_requested":
             assert situation.current is not None
+            if situation.requested == (NAME,):
+                return _offer(situation, situation.current)
             return _tell(situation, situation.current, situation.requested)
         case "repeat":
             acts = situation.state.system_acts

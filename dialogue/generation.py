@@ -38,11 +38,14 @@ def prompt_after_silence(domain: Domain, state: State) -> Reply:
     return Reply(text, text)
 
 
-def reply_to(exchange: Exchange, rng: Random) -> Reply:
+def reply_to(exchange: Exchange, rng: Random, on_topic: bool = False) -> Reply:
+    """A turn with no act gets an apology, unless it was `on_topic` and the reply moves it on."""
     domain, acts = exchange.situation.domain, exchange.system.acts
     writer = _Writer(domain, rng)
     sentences = writer.sentences(exchange)
-    if not exchange.situation.caller_acts and exchange.decision.action.kind != "pardon":
+    action = exchange.decision.action.kind
+    moves_on = on_topic and action in ("request", "help") and not exchange.state.offered
+    if not (exchange.situation.caller_acts or moves_on or action == "pardon"):
         sentences.insert(0, writer.say("not_understood"))
     if exchange.ends_call and not exchange.said_goodbye:
         kept = sentences if exchange.system.row is not None else []

@@ -10,6 +10,7 @@ from dialogue.generation import Reply, reply_to
 from dialogue.loop import Exchange, Policy, take_turn
 from dialogue.state import State
 from dialogue.understanding.model import Understanding
+from dialogue.understanding.words import words
 
 
 @dataclass(frozen=True)
@@ -31,4 +32,7 @@ class DialogueSystem:
         caller = self.understanding.decoder.decode(heard, state.system_acts)
         tracker = self.understanding.tracker
         exchange = take_turn(self.domain, tracker, self.policy, state, caller, rng)
-        return Answer(tuple(heard), exchange, reply_to(exchange, rng))
+        # "I'm looking for one" carries no act, but it was no mishearing.
+        said = set(words(heard[0].text)) if heard else set()
+        on_topic = not said.isdisjoint({*self.domain.nouns, self.domain.plural})
+        return Answer(tuple(heard), exchange, reply_to(exchange, rng, on_topic))

@@ -61,5 +61,5 @@ def _prompt(domain: Domain) -> str:
         wording = domain.slots[slot]
         spelt = [value.title() if wording.capitalise else value for value in common]
         lists.append(f"{wording.label.capitalize()}: {', '.join(spelt)}.")
-    details = [domain.slots[slot].label for slot in domain.requestable[-4:]]
+    details = [domain.slots[slot].label for slot in domain.requestable[-3:]]
     return f"I'm looking for {domain.describe({})}. {' '.join(lists[:6])} {', '.join(details)}."

@@ -63,10 +63,10 @@ def reproduce(folder: Path, quick: bool, seed: int) -> Path:
         {job.argument: done[job] for job in replays if isinstance(job.argument, Replay)},
     )
     summary = (
-        f"Every figure of ours is from simulated callers at a 15% semantic error rate, unless it says "
-        f"DSTC2: {size.seeds} learners of {size.calls} calls for each row, from an empty policy, as "
-        f"mean ± standard error. The published figures are from real callers and their own ratings, "
-        f"so the two are not the same measurement."
+        "Every figure of ours is from simulated callers at a 15% semantic error rate, unless it "
+        f"says DSTC2: {size.seeds} learners of {size.calls} calls for each row, from an empty "
+        "policy, as mean ± standard error. The published figures are from real callers and their "
+        "own ratings, so the two are not the same measurement."
     )
     if quick:
         summary += " This is a quick run, too small to draw conclusions from."

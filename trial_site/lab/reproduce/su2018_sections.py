@@ -61,9 +61,10 @@ def sections(results: Results, seed: int) -> list[Section]:
         Section(
             "arms",
             "The arms compared",
-            "Objective success in percent while learning. Failure recall is the share of all failed "
-            "calls that were rewarded as failures. p is Welch's t-test against active_gp with the "
-            "same raters. objective and offline_rnn never ask; subjective and agreement always do.",
+            "Objective success in percent while learning. Failure recall is the share of all "
+            "failed calls that were rewarded as failures. p is Welch's t-test against active_gp "
+            "with the same raters. objective and offline_rnn never ask; subjective and agreement "
+            "always do.",
             _comparison(results, "main"),
         ),
         _curves(results, "learning_curves", "Learning curves (Figures 8, 11 and 12)"),
@@ -71,8 +72,8 @@ def sections(results: Results, seed: int) -> list[Section]:
         Section(
             "table_1",
             "Table 1: success by stage",
-            "Ours is objective success with noisy simulated raters. The paper's is real callers' own "
-            "rating, from three learners an arm. p is Welch's t-test against subjective.",
+            "Ours is objective success with noisy simulated raters. The paper's is real callers' "
+            "own rating, from three learners an arm. p is Welch's t-test against subjective.",
             _table_1(results),
         ),
         Section(
@@ -103,17 +104,18 @@ def sections(results: Results, seed: int) -> list[Section]:
         Section(
             "departures",
             "Each departure from the paper, undone",
-            "active_gp with one change. p is against active_gp itself. The row that asks every time "
-            "shows how much signal these raters leave.",
+            "active_gp with one change. p is against active_gp itself. The row that asks every "
+            "time shows how much signal these raters leave.",
             _comparison(results, "variants"),
         ),
         Section(
             "lock_in",
             "Does active_gp lock into one answer?",
-            "Over the second half of each run. A learner is locked if it rewards under 20% of its "
-            "successes, or if it rewards every call and has stopped asking. Blind means that it "
-            "failed at least five times and noticed none. In the new failure, "
-            f"{DISAPPOINTED_SHARE:.0%} of callers who got all that they asked for say no and leave.",
+            "Over the second half of each run. A learner is locked if it rewards under 20% of "
+            "its successes, or if it rewards every call and has stopped asking. Blind means that "
+            "it failed at least five times and noticed none. In the new failure, "
+            f"{DISAPPOINTED_SHARE:.0%} of callers who got all that they asked for say no and "
+            "leave.",
             _lock_in(results),
         ),
         Section(
@@ -133,8 +135,8 @@ def sections(results: Results, seed: int) -> list[Section]:
         Section(
             "embeddings",
             "The embeddings by t-SNE (Figures 9 and 10)",
-            "In the paper, the supervised map splits by success and the unsupervised ones mostly by "
-            "length. Real calls are DSTC2 dev, marked by their ratings.",
+            "In the paper, the supervised map splits by success and the unsupervised ones mostly "
+            "by length. Real calls are DSTC2 dev, marked by their ratings.",
             map_rows,
             map_chart,
             show_rows=False,

@@ -36,7 +36,7 @@ class Command(CallroomCommand):
                 calls.append(np.array(call.turns.values_list("reward_features", flat=True)))
         if len(calls) < _FEWEST_CALLS:
             raise InputError(
-                f"--study and --corpus give {len(calls)} calls, and it takes {_FEWEST_CALLS} or more."
+                f"--study and --corpus give {len(calls)} calls. It takes {_FEWEST_CALLS} or more."
             )
         from reward.embedding import train_embedding
 
