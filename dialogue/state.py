@@ -71,16 +71,20 @@ def listen(
     constraints = {
         slot: goal[slot] for slot in domain.informable if goal.get(slot, DONTCARE) != DONTCARE
     }
-    denied = tuple(act for act in acts if act.kind == "deny" and act not in past.unwanted)
+    denied = acts if belief.heard.get("deny", 0.0) > _LIKELY else ()
+    relented = {act.slot for act in acts if act.value == DONTCARE}
+    unwanted = tuple(
+        act
+        for act in dict.fromkeys(past.unwanted + denied)
+        if act.kind == "deny" and act.slot not in relented
+    )
     matches = domain.matching(constraints)
-    for act in past.unwanted + denied:
+    for act in unwanted:
         # What was turned down is avoided, unless nothing else would be left.
         matches = (matches - domain.matching({act.slot: act.value})) or matches
     return Situation(
         domain=domain,
-        state=State(
-            state.turns, belief, state.system_acts, past.offered, past.asked, past.unwanted + denied
-        ),
+        state=State(state.turns, belief, state.system_acts, past.offered, past.asked, unwanted),
         caller_acts=acts,
         constraints=constraints,
         matches=matches,

@@ -71,7 +71,9 @@ class Classifier:
         with torch.no_grad():
             latent = self._posterior(torch.tensor(points))
             mean, variance = latent.mean.numpy(), latent.variance.numpy()
-        return ndtr(mean / np.sqrt(1 + variance + self.kernel.noise**2))
+        return ndtr(
+            (self.kernel.mean(points) + mean) / np.sqrt(1 + variance + self.kernel.noise**2)
+        )
 
     def with_label(
         self, point: np.ndarray, rating: bool, learn_flips: bool = False
@@ -91,12 +93,12 @@ class Classifier:
         return replace(self, points=self.points[kept], labels=self.labels[kept], sites=sites)
 
     def settled(self, learn_flips: bool = False) -> "Classifier":
-        flips = self.flips
+        flips, means = self.flips, self.kernel.mean(self.points)
         if learn_flips:
             mean, variance = cavities(self.prior, self.sites)
-            flips = estimate_flips(self.labels, ndtr(mean / np.sqrt(1 + variance)))
+            flips = estimate_flips(self.labels, ndtr((means + mean) / np.sqrt(1 + variance)))
         return replace(
-            self, flips=flips, sites=propagate(self.prior, self.labels, flips, self.sites)
+            self, flips=flips, sites=propagate(self.prior, self.labels, flips, self.sites, means)
         )
 
     def to_arrays(self) -> Arrays:

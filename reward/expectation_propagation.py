@@ -7,7 +7,8 @@ has the mean and variance that it would have with the true likelihood in that si
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import cholesky, solve_triangular
+from scipy.linalg import cholesky
+from scipy.linalg.lapack import dtrtri
 
 from reward.likelihood import Flips
 
@@ -15,7 +16,7 @@ from reward.likelihood import Flips
 # Such a site keeps this precision and matches only the mean.
 _MIN_PRECISION = 1e-6
 _DAMPING = 0.7
-_TOLERANCE = 1e-3
+_TOLERANCE = 2e-3
 _MAX_SWEEPS = 40
 
 
@@ -33,30 +34,34 @@ class Sites:
         return Sites(np.append(self.precision, _MIN_PRECISION), np.append(self.shift, 0.0))
 
 
-def marginals(prior: np.ndarray, sites: Sites) -> tuple[np.ndarray, np.ndarray]:
-    """The posterior mean and variance at each labelled point."""
-    root = np.sqrt(sites.precision)
-    scaled = root[:, None] * prior
-    factor = cholesky(np.eye(len(root)) + scaled * root, lower=True, check_finite=False)
-    half = solve_triangular(factor, scaled, lower=True, check_finite=False)
-    mean = prior @ sites.shift - half.T @ (half @ sites.shift)
-    return mean, np.diag(prior) - np.einsum("ij,ij->j", half, half)
-
-
 def cavities(prior: np.ndarray, sites: Sites) -> tuple[np.ndarray, np.ndarray]:
-    """The mean and variance at each labelled point, with its own site left out."""
-    mean, variance = marginals(prior, sites)
-    cavity_variance = 1 / (1 / variance - sites.precision)
-    return cavity_variance * (mean / variance - sites.shift), cavity_variance
+    """The mean and variance at each labelled point, with its own site left out.
+
+    With S the sites' precisions and B = I + √S K √S, the diagonal of B⁻¹ gives both.
+    """
+    root = np.sqrt(sites.precision)
+    balanced = root[:, None] * prior * root
+    balanced.flat[:: len(root) + 1] += 1
+    factor = cholesky(balanced.T, lower=True, overwrite_a=True, check_finite=False)
+    inverse, _ = dtrtri(factor, lower=True, overwrite_c=True)
+    diagonal = np.einsum("ij,ij->j", inverse, inverse)
+    weights = sites.shift - root * (inverse.T @ (inverse @ (root * (prior @ sites.shift))))
+    variance = (1 / diagonal - 1) / sites.precision
+    return prior @ weights - variance * weights, variance
 
 
-def propagate(prior: np.ndarray, labels: np.ndarray, flips: Flips, sites: Sites) -> Sites:
-    """Update all sites in parallel, with damping, from a warm start until they settle."""
+def propagate(
+    prior: np.ndarray, labels: np.ndarray, flips: Flips, sites: Sites, means: np.ndarray
+) -> Sites:
+    """Update all sites in parallel, with damping, from a warm start until they settle.
+
+    Sites describe how far the latent function is from its prior `means`.
+    """
     for _ in range(_MAX_SWEEPS):
         cavity_mean, cavity_variance = cavities(prior, sites)
-        _, mean, variance = flips.tilted_moments(labels, cavity_mean, cavity_variance)
+        _, mean, variance = flips.tilted_moments(labels, means + cavity_mean, cavity_variance)
         precision = np.maximum(1 / variance - 1 / cavity_variance, _MIN_PRECISION)
-        shift = mean * (precision + 1 / cavity_variance) - cavity_mean / cavity_variance
+        shift = (mean - means) * (precision + 1 / cavity_variance) - cavity_mean / cavity_variance
         steps = precision - sites.precision, shift - sites.shift
         sites = Sites(sites.precision + _DAMPING * steps[0], sites.shift + _DAMPING * steps[1])
         if np.abs(steps).max() < _TOLERANCE:

@@ -12,6 +12,9 @@ from torch import Tensor
 class Kernel(Protocol):
     def module(self) -> gpytorch.kernels.Kernel: ...
 
+    def mean(self, points: np.ndarray) -> np.ndarray:
+        """The prior mean of the latent function."""
+
     @property
     def noise(self) -> float:
         """The deviation of the latent function's white noise."""
@@ -33,6 +36,9 @@ class PaperKernel:
     amplitude: float = 1.0
     noise: float = 0.3
 
+    def mean(self, points: np.ndarray) -> np.ndarray:
+        return np.zeros(len(points))
+
     def module(self) -> gpytorch.kernels.ScaleKernel:
         shape = gpytorch.kernels.RBFKernel(lengthscale_constraint=log_scale())
         kernel = gpytorch.kernels.ScaleKernel(shape, outputscale_constraint=log_scale()).double()
@@ -47,15 +53,20 @@ class TrendKernel:
 
     k = amplitude² exp(−‖d − d'‖² / 2 lengthscale²) + trend² t t' + caller² δ(c, c') + offset²
 
-    The mean is zero, so how far to trust the score, even its sign, is learned from ratings.
+    The mean is lean · t, so the score's weight has the prior N(lean, trend²), which ratings can
+    overturn. With no lean, lenient yeses to a young policy's failures can teach it the wrong sign.
     """
 
     lengthscale: float = 0.8
-    amplitude: float = 1.5
-    trend: float = 0.3
+    amplitude: float = 1.8
+    trend: float = 0.15
     caller: float = 0.5
-    offset: float = 0.5
+    offset: float = 0.8
     noise: float = 0.01
+    lean: float = 0.3
+
+    def mean(self, points: np.ndarray) -> np.ndarray:
+        return self.lean * points[:, -2]
 
     def module(self) -> gpytorch.kernels.Kernel:
         return _TrendModule(self)

@@ -8,19 +8,19 @@ class QueryRule:
     # Every call is asked about at first, whatever the model thinks.
     warm_up: float = 10
     # Each call adds this much of a question to the credit, up to a limit.
-    rate: float = 0.1
+    rate: float = 0.11
     most_credit: float = 40
     # The doubt that is worth a question rises between these as the credit falls below `ample`.
     least_doubt: float = 0.05
     most_doubt: float = 0.3
-    ample: float = 20
+    ample: float = 15
     # A model that is sure of everything must still be checked: by this many calls at the latest.
     longest_gap: float = 40
     # Credit above this is spent on calls that are unlike the rated ones, or contradict them.
     spare: float = 28
 
     # What has happened so far.
-    credit: float = 20
+    credit: float = 18
     calls: float = 0
     gap: float = 0
 

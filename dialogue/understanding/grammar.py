@@ -173,7 +173,14 @@ class _Turn:
                 return self._value("inform", self._free_slot(), "said_before")
             case "again":
                 return self._mentioned[-1]
-            case "search" | "search_other" | "search_bare" | "search_plural" | "check_search":
+            case (
+                "search"
+                | "search_other"
+                | "search_bare"
+                | "search_plural"
+                | "search_terse"
+                | "check_search"
+            ):
                 return self._description(name)
             case "this":
                 self.acts.append(Act("inform", THIS, DONTCARE))
@@ -246,8 +253,9 @@ class _Turn:
             else:
                 after.append(self._value(kind, slot, "said_after"))
         noun = self._domain.plural if form == "search_plural" else self._part("noun")
+        noun = "" if form == "search_terse" else noun
         phrase = " ".join([*before, noun, rng.choice((" ", " ", " and ")).join(after)])
-        if form in ("search_bare", "search_plural"):
+        if form in ("search_bare", "search_plural", "search_terse"):
             return phrase
         if not before and rng.random() < 0.15:
             return " ".join([rng.choice(("something", "somewhere")), *after])

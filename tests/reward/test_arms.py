@@ -75,7 +75,7 @@ def test_the_published_rule_asks_exactly_within_its_band(calls):
     assert {each.asked for each in verdicts} == {True, False}
 
 
-def test_active_gp_starts_from_nothing_and_follows_its_raters_whatever_the_rnn_says(calls):
+def test_active_gp_starts_unsure_and_ratings_can_overturn_the_rnn(calls):
     arm = ActiveGP(MODELS)
     assert arm.judge(calls[0]) == Verdict(asked=True, probability=0.5)
     teach(arm, calls[:200], rate=lambda call: not call.objective)
@@ -85,7 +85,7 @@ def test_active_gp_starts_from_nothing_and_follows_its_raters_whatever_the_rnn_s
 def test_active_gp_sees_through_noisy_ratings_within_its_allowance(calls):
     arm, rng = ActiveGP(MODELS), Random(0)
     verdicts = teach(arm, calls[:300], rate=lambda call: RATERS["noisy"].rate(call.objective, rng))
-    assert sum(each.asked for each in verdicts) <= 20 + 0.1 * 300
+    assert sum(each.asked for each in verdicts) <= 18 + 0.11 * 300
     assert accuracy(arm, calls[300:]) > 0.88
 
 
@@ -111,7 +111,7 @@ def test_a_sure_model_is_still_checked_and_an_unsure_one_still_rationed():
         return sum(asked[500:])
 
     assert 10 <= questions(0.0) <= 15
-    assert 45 <= questions(0.5) <= 51
+    assert 50 <= questions(0.5) <= 56
 
 
 def test_a_population_mixes_raters_and_each_caller_keeps_theirs():
@@ -121,3 +121,12 @@ def test_a_population_mixes_raters_and_each_caller_keeps_theirs():
     assert np.mean([rater == RATERS["lenient"] for _, rater in made]) == pytest.approx(
         0.25, abs=0.04
     )
+
+
+def test_lenient_yeses_to_nothing_but_failures_do_not_make_failure_look_better(calls):
+    arm, rng = ActiveGP(MODELS), Random(0)
+    failures = [call for call in calls[:300] if not call.objective]
+    teach(arm, failures, rate=lambda call: RATERS["lenient"].rate(False, rng))
+    chances = np.array([arm.judge(call).probability for call in calls[300:]])
+    success = np.array([call.objective for call in calls[300:]])
+    assert chances[success].mean() > chances[~success].mean() + 0.2

@@ -8,7 +8,7 @@ from scipy.special import ndtr
 from scipy.stats import multivariate_normal, norm
 
 from reward.classifier import Classifier
-from reward.expectation_propagation import cavities, marginals
+from reward.expectation_propagation import cavities
 from reward.kernel_fitting import fitted, log_evidence, with_kernel
 from reward.kernels import PaperKernel
 from reward.likelihood import Flips, estimate_flips
@@ -52,7 +52,9 @@ def test_at_the_fixed_point_every_marginal_has_the_integrated_moments():
     prior = classifier.prior
     tilted = zip(classifier.labels, *cavities(prior, classifier.sites), strict=True)
     expected = np.array([integrated_moments(*each, Flips())[1:] for each in tilted]).T
-    assert np.array(marginals(prior, classifier.sites)) == pytest.approx(expected, abs=5e-3)
+    covariance = np.linalg.inv(np.linalg.inv(prior) + np.diag(classifier.sites.precision))
+    marginals = np.array([covariance @ classifier.sites.shift, np.diag(covariance)])
+    assert marginals == pytest.approx(expected, abs=5e-3)
 
 
 def test_predictions_and_evidence_are_close_to_the_exact_posteriors():

@@ -97,11 +97,5 @@ def accuracy_chart(rows: Rows) -> Figure:
             tests, scores = ([row[key] for row in own] for key in ("test", "F-measure"))
             bars = Bar(x=tests, y=scores, name=model, marker_color=colour, legendgroup=model)
             figure.add_trace(bars.update(showlegend=column == 1), row=1, col=column)
-    figure.add_hline(
-        0.93,
-        line_dash="dot",
-        line_width=1,
-        opacity=1,
-        annotation_text="published, 18,000 calls: above 0.93",
-    )
+    figure.add_hline(0.93, line_dash="dot", line_width=1, opacity=1)
     return figure.update_yaxes(range=[0, 1.05]).update_yaxes(title="F-measure", col=1)

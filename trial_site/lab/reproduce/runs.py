@@ -28,8 +28,9 @@ VARIANTS: dict[str, Callable[[TrainedModels], Arm]] = {
     "unsupervised embedding only": lambda models: ActiveGP(
         models,
         Settings(supervised=0, unsupervised=1, counts=0),
-        TrendKernel(lengthscale=1.5, amplitude=3, trend=0),
+        TrendKernel(lengthscale=1.5, amplitude=3, trend=0, lean=0),
     ),
+    "no lean on the RNN": lambda models: ActiveGP(models, kernel=TrendKernel(trend=0.3, lean=0)),
     "no caller term": lambda models: ActiveGP(models, kernel=TrendKernel(caller=0)),
     "no checks on sure calls": lambda models: ActiveGP(
         models, rule=QueryRule(longest_gap=float("inf"), spare=float("inf"))

@@ -22,7 +22,8 @@ def p_value(first: np.ndarray, second: np.ndarray) -> str:
     """Welch's two-tailed t-test, with a seed as the unit."""
     if np.ptp(first) == np.ptp(second) == 0:
         return "–"
-    value = stats.ttest_ind(first, second, equal_var=False).pvalue
+    summaries = [(each.mean(), each.std(ddof=1), len(each)) for each in (first, second)]
+    value = stats.ttest_ind_from_stats(*summaries[0], *summaries[1], equal_var=False).pvalue
     return "< 0.001" if value < 0.001 else f"{value:.3f}"
 
 

@@ -13,7 +13,7 @@ from trial_site.lab.reproduce import offline, su2018_sections
 from trial_site.lab.reproduce.jobs import Job, run_jobs
 from trial_site.lab.reproduce.real_ratings import Replay, replay_dstc2
 from trial_site.lab.reproduce.report import write_report
-from trial_site.lab.reproduce.runs import VARIANTS, Run, simulate
+from trial_site.lab.reproduce.runs import Run, simulate
 from trial_site.lab.reproduce.su2018_sections import Results
 
 _NEVER_ASK = ("objective", "offline_rnn")
@@ -81,14 +81,23 @@ def _groups(size: Size) -> dict[str, list[tuple[Run, range]]]:
     main += [Run(arm, raters, calls) for raters in RATERS for arm in asking]
     main += [Run(arm, _MIXED, calls) for arm in ("active_gp", "subjective")]
     brusque = [run for run in main if run.arm in _NEVER_ASK + _COMPARED and run.raters != _MIXED]
-    # Each departure is undone where it should matter: under raters who err.
-    variants = [Run(name, raters, calls) for name in VARIANTS for raters in ("noisy", "lenient")]
+    # Each departure is undone where it should matter: under raters who err, or a new failure.
+    undone = (
+        "no learned flip rates",
+        "hard rewards",
+        "no lean on the RNN",
+        "unsupervised embedding only",
+    )
+    variants = [Run(name, raters, calls) for name in undone for raters in ("noisy", "lenient")]
+    variants += [Run("no allowance", "noisy", calls), Run("asks every time", "lenient", calls)]
     # The seeds are shared out among the raters.
     short, lock_in = calls * 3 // 10, []
     for offset, raters in enumerate(RATERS):
         run, share = Run("active_gp", raters, short), range(offset, size.lock_in_seeds, len(RATERS))
         late = replace(run, calls=2 * short, new_failure_after=short)
         lock_in += [(each, share) for each in (run, replace(run, trained_start=True), late)]
+    unchecked = Run("no checks on sure calls", "honest", 2 * short, new_failure_after=short)
+    lock_in.append((unchecked, range(0, size.lock_in_seeds, len(RATERS))))
     return {
         "main": [(run, seeds) for run in main],
         "brusque": [(replace(run, callers="brusque"), seeds) for run in brusque],
@@ -106,6 +115,7 @@ def _replays(quick: bool, seed: int) -> list[Replay]:
     replays = [Replay("active_gp"), Replay("offline_rnn")]
     if not quick:
         replays += [Replay("active_gp", True, seed), Replay("no caller term")]
+        replays += [Replay("no lean on the RNN")]
         replays += [Replay("active_gp_paper"), Replay("active_gp_paper", True, seed)]
         replays += [Replay("active_gp_supervised")]
     return replays

@@ -91,7 +91,7 @@ def sections(results: Results, seed: int) -> list[Section]:
             "were chosen on train alone. Ratings by DSTC2's crowd workers (Henderson, Thomson and "
             "Williams, 2014)."
             if results.replays
-            else "Not run. Set CALLROOM_CORPORA to a folder with dstc2/train.tar.xz and dev.tar.xz.",
+            else "Not run. Set CALLROOM_CORPORA to the folder that holds dstc2/.",
             _real(results, seed),
         ),
         Section(
@@ -128,7 +128,8 @@ def sections(results: Results, seed: int) -> list[Section]:
             "offline_rnn",
             "The off-line RNN (Figure 7)",
             "Training sets and test A are balanced, at 15% errors. Test B is not balanced, so an "
-            "answer of success to every call already scores high: see failure recall too.",
+            "answer of success to every call already scores high: see failure recall too. "
+            "The dotted line is the published result for 18,000 calls: above 0.93.",
             results.accuracy,
             charts.accuracy_chart(results.accuracy),
         ),
@@ -289,6 +290,7 @@ def _lock_in(results: Results) -> Rows:
                 "setting": f"new failure after {run.new_failure_after}"
                 if run.new_failure_after
                 else start,
+                "model": run.arm,
                 "raters": run.raters,
                 "calls": run.calls,
                 "seeds": len(truth),
