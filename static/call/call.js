@@ -37,7 +37,8 @@ async function start(withMicrophone) {
     if (!page.call) {
       const response = await post(page.start, { task: page.task });
       // The study has paused or the task has moved on, and the page will say which.
-      if (!response.ok) return location.reload();
+      if ([409, 503].includes(response.status)) return location.reload();
+      if (!response.ok) return stop("ready", response.status === 403 ? "cookies" : "server");
       page.call = (await response.json()).call;
     }
   } catch {
@@ -69,8 +70,9 @@ function stop(state, trouble = null) {
 
 function loseMicrophone(trouble) {
   if (ended) return;
+  if (connection) connection.close(CLOSE.microphoneLost);
+  else if (page.call) post(`${page.call}no-microphone/`).catch(console.error);
   stop(page.call ? "interrupted" : "ready", trouble);
-  if (page.call) post(`${page.call}no-microphone/`).catch(console.error);
 }
 
 function onFrame({ pcm, peak }) {
@@ -131,7 +133,8 @@ const handlers = {
     sending = false;
     connection.close();
     // The goodbye is heard to its end.
-    if (!speaker.isPlaying) leave();
+    if (speaker.isPlaying) speaker.finish();
+    else leave();
   },
 };
 

@@ -3,7 +3,7 @@
 const RETRY_MS = 1000;
 // The server sends something every two seconds.
 const QUIET_MS = 10000;
-export const CLOSE = { pageClosed: 4001, givenUp: 4000 };
+export const CLOSE = { pageClosed: 4001, microphoneLost: 4002, givenUp: 4000 };
 
 export class Connection {
   #socket = null;

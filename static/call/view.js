@@ -27,6 +27,8 @@ const TROUBLES = {
   unplugged: ["Your microphone was disconnected", "Plug it back in, then resume the call."],
   silent: ["We can't hear anything from your microphone", "Check that it is not muted and that the right one is chosen, then speak again."],
   unreachable: ["We couldn't reach the server", "Check your internet connection, and try again."],
+  cookies: ["This site needs cookies", "Allow them for this site, then reload the page."],
+  server: ["Something went wrong on our side", "Wait a moment, and try again."],
   voiceless: ["Replies will be shown but not spoken", "This browser has no voice of its own on this device."],
   unknown: ["Your microphone could not be started", "Try again, or open this link in another browser."],
 };

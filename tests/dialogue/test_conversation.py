@@ -123,3 +123,11 @@ def test_a_call_ends_at_its_limit_and_says_so(talk):
 def test_codes_are_spelt_in_groups():
     assert spell_out("01632 960476") == "0 1 6 3 2, 9 6 0, 4 7 6"
     assert spell_out("c.b 4, 1 u.y") == "C B, 4, 1, U Y"
+
+
+def test_several_changes_a_name_and_a_farewell_after_an_offer(talk):
+    talk.say("cheap italian in the centre")
+    talk.say("how about expensive korean in the north")
+    assert talk.goal == {"food": "korean", "area": "north", "pricerange": "expensive"}
+    assert talk.say("tell me about Azure Coast").startswith("Azure Coast is")
+    assert "Goodbye" in talk.say("no thanks, that's all")

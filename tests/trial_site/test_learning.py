@@ -14,6 +14,8 @@ from reward.arm import Verdict
 from reward.arms import ARMS
 from tests.conftest import eventually
 from tests.trial_site.conftest import typed_call
+from trial_site.calls.admission import start_call
+from trial_site.calls.conversation import Conversation
 from trial_site.calls.models import Call, Rating
 from trial_site.calls.question import await_verdict, question_stands, take_rating
 from trial_site.dashboard.status import study_status
@@ -187,3 +189,10 @@ def test_an_arm_without_a_prediction_skips_a_call_whose_question_expired(make_st
     assert (call.stage, call.verdict.success, call.update.reward) == ("learned", None, None)
     before, after = (versions.policy_at(call.learner_id, n).to_arrays() for n in (0, 1))
     np.testing.assert_array_equal(before["return_sums"], after["return_sums"])
+
+
+def test_a_call_of_nothing_but_noise_does_not_count(make_study):
+    conversation = Conversation(start_call(make_study().participants.create()), "test")
+    conversation.store(conversation.prepare(()), np.zeros(1600))
+    conversation.end("hung_up")
+    assert Call.objects.get().stage == "unused"

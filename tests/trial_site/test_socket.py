@@ -110,3 +110,24 @@ def test_a_failure_of_ours_ends_the_call_as_a_fault(phone, monkeypatch):
     call = eventually(lambda: Call.objects.filter(stage="unused").first())
     assert (call.end_reason, call.turns.count()) == ("server_error", 1)
     assert "not your fault" in phone.get(phone.call_path).text
+
+
+def test_hanging_up_from_a_page_that_lost_its_socket_is_a_fault(phone):
+    phone.dial()
+    phone.type("korean food")
+    assert "not your fault" in phone.post(f"{phone.call_path}hang-up/").text
+
+
+def test_a_tab_without_a_microphone_does_not_stop_the_tab_that_has_the_call(phone):
+    phone.dial()
+    phone.post(f"{phone.call_path}no-microphone/")
+    assert "Korean" in phone.type("korean food")
+
+
+def test_coming_back_to_the_study_shows_a_question_that_still_stands(phone):
+    phone.dial()
+    phone.type("korean food")
+    phone.hang_up()
+    assert "Did you find all" in phone.get(f"/s/{phone.study}/").text
+    phone.post(f"{phone.call_path}rating/", answer="no")
+    assert "Start call" in phone.get(f"/s/{phone.study}/").text

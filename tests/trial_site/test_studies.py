@@ -3,16 +3,26 @@ from collections import Counter
 
 import pytest
 from django.core.files.storage import default_storage
+from django.db import connection
 
 from tests.trial_site.conftest import typed_call
 from trial_site import catalogue
 from trial_site.calls.admission import obstacle
 from trial_site.calls.models import Call
 from trial_site.learning import versions
+from trial_site.learning.tasks import judge_call
+from trial_site.studies import creation
 from trial_site.studies.models import Learner, Study
 
 
-def test_an_admin_creates_a_study_whose_learners_start_from_nothing(transactional_db, admin_client):
+def test_an_admin_creates_a_study_whose_learners_start_from_nothing(
+    transactional_db, admin_client, monkeypatch
+):
+    def pin(content, real=creation.pin):
+        assert not connection.in_atomic_block, "Live calls would wait for the database's lock."
+        return real(content)
+
+    monkeypatch.setattr(creation, "pin", pin)
     fields = {
         "slug": "pilot",
         "title": "Pilot",
@@ -85,3 +95,16 @@ def test_a_double_click_starts_one_call_and_a_stale_tab_none(make_study, client)
 def test_pages_load_nothing_from_elsewhere(make_study, client, path):
     make_study()
     assert "default-src 'self'" in client.get(path).headers["Content-Security-Policy"]
+
+
+def test_a_study_pauses_and_its_calls_wait_while_a_learners_file_is_missing(make_study, tmp_path):
+    study = make_study()
+    call = typed_call(study)
+    path = default_storage.path(versions.latest_version(call.learner).file)
+    shutil.move(path, tmp_path / "kept")
+    for _ in range(4):
+        judge_call(call.pk)
+    assert "learner's file" in obstacle(study) and Call.objects.get().stage == "ended"
+    shutil.move(tmp_path / "kept", path)
+    judge_call(call.pk)
+    assert obstacle(study) == "" and Call.objects.get().stage == "judged"

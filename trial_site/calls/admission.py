@@ -9,7 +9,7 @@ from django.db.models import Count, Q
 
 from dialogue.generation import greeting
 from trial_site.calls.models import Call, Stage
-from trial_site.learning.versions import latest_version
+from trial_site.learning.versions import check_latest, latest_version
 from trial_site.studies.models import Learner, Participant, Study
 from trial_site.studies.participation import current_task
 from trial_site.studies.pinned import Pinned, Unavailable
@@ -23,6 +23,7 @@ def obstacle(study: Study) -> str:
         return "The disk is nearly full."
     try:
         Pinned(study).check()
+        check_latest(study)
     except Unavailable as error:
         return str(error)
     return ""

@@ -18,7 +18,14 @@ from trial_site.calls.conversation import Conversation, Displaced
 from trial_site.calls.ending import end_call, suspend_call
 from trial_site.calls.line import Line, Outgoing
 from trial_site.calls.models import Call, EndReason, Stage
-from trial_site.calls.protocol import MESSAGE, PAGE_CLOSED_CODES, Signal, Start, Text
+from trial_site.calls.protocol import (
+    MESSAGE,
+    MICROPHONE_LOST_CODE,
+    PAGE_CLOSED_CODES,
+    Signal,
+    Start,
+    Text,
+)
 from trial_site.studies.participation import pseudonyms
 
 _LOG = logging.getLogger(__name__)
@@ -60,6 +67,8 @@ class CallConsumer(AsyncWebsocketConsumer):
             if self._line:
                 left = code in PAGE_CLOSED_CODES
                 reason = self._line.blame(EndReason.PAGE_CLOSED) if left else EndReason.CONNECTION
+                if code == MICROPHONE_LOST_CODE:
+                    reason = EndReason.MICROPHONE
                 await _in_pool(suspend_call, self._call.pk, reason, connection=self.channel_name)
 
     def _own_call(self) -> Call | None:
@@ -104,7 +113,9 @@ class CallConsumer(AsyncWebsocketConsumer):
                 await self._send(await _in_pool(self._why_displaced))
             except Exception:
                 _LOG.exception("Call %s failed", self._call.pk)
-                await _in_pool(end_call, self._call.pk, EndReason.SERVER_ERROR)
+                # A socket that has been displaced must not end its successor's call.
+                held = {"connection__in": (self.channel_name, "")}
+                await _in_pool(end_call, self._call.pk, EndReason.SERVER_ERROR, **held)
                 await self._send({"type": "ended"})
         if self._line and not self._ticker:
             self._ticker = asyncio.create_task(self._tick(self._line))

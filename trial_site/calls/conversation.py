@@ -54,6 +54,7 @@ class Conversation:
             raise Displaced
         turns = list(call.turns.all())
         self.history = [{"caller": turn.said, "system": turn.reply} for turn in turns]
+        self.has_spoken = any(not turn.typed for turn in turns)
         self.state = _STATE.validate_python(turns[-1].state) if turns else State()
         greeting = Reply(call.greeting, call.greeting)
         self.last_reply = Reply(turns[-1].reply, turns[-1].speech) if turns else greeting

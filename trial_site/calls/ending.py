@@ -27,7 +27,8 @@ def end_call(call_id: UUID, reason: str = "", **only_if: Any) -> None:
         return
     call.end_reason, call.ended_at, call.connection = reason or call.end_reason, timezone.now(), ""
     turns = _SYSTEM_TURNS.validate_python(list(call.turns.values_list("system_turn", flat=True)))
-    if turns and call.end_reason not in FAULTS:
+    # A cough makes a turn, but no exchange.
+    if call.turns.exclude(heard=[]).exists() and call.end_reason not in FAULTS:
         domain = Pinned(call.participant.study).domain()
         goal = _GOAL.validate_python(call.task.goal)
         call.stage, call.objective_success = Stage.ENDED, objective_success(domain, goal, turns)

@@ -23,7 +23,7 @@ Outgoing = Iterator[dict[str, object] | bytes]
 class Line:
     def __init__(self, conversation: Conversation, sample_rate: int | None) -> None:
         self.conversation = conversation
-        self.silence = SilenceWatch(time.monotonic(), typing=sample_rate is None)
+        self._silence = SilenceWatch(time.monotonic(), sample_rate is None, conversation.has_spoken)
         self._listener = conversation.pinned.listener() if sample_rate else None
         self._resampler = soxr.ResampleStream(
             sample_rate or SAMPLE_RATE, SAMPLE_RATE, 1, quality="MQ"
@@ -40,34 +40,34 @@ class Line:
     def listen(self, played: bool) -> None:
         self._listening = True
         if played:
-            self.silence.reply_played(time.monotonic())
+            self._silence.reply_played(time.monotonic())
 
     def hear(self, pcm: bytes) -> Outgoing:
         samples = self._resampler.resample_chunk(from_pcm(pcm))
-        self.silence.audio(samples, time.monotonic())
+        self._silence.audio(samples, time.monotonic())
         if not (self._listener and self._listening):
             return
         start = time.perf_counter()
         for event in self._listener.hear(samples):
             match event:
                 case Started():
-                    self.silence.caller_acted(time.monotonic(), typed=False)
+                    self._silence.caller_acted(time.monotonic(), typed=False)
                     yield {"type": "hearing"}
                 case Paused(heard):
                     self._prepare(heard, time.perf_counter() - start)
                 case Ended(heard, turn_samples):
-                    self.silence.caller_acted(time.monotonic(), typed=False)
+                    self._silence.caller_acted(time.monotonic(), typed=False)
                     prepared = self._prepare(heard, time.perf_counter() - start)
                     yield from self._answer(prepared, turn_samples)
 
     def read(self, text: str) -> Outgoing:
-        self.silence.caller_acted(time.monotonic(), typed=True)
+        self._silence.caller_acted(time.monotonic(), typed=True)
         yield from self._answer(self.conversation.prepare((TextHypothesis(text, 1.0),)), None)
 
     def tick(self) -> Outgoing:
         self.conversation.keep_alive()
         yield {"type": "alive"}
-        match self.silence.due(time.monotonic()):
+        match self._silence.due(time.monotonic()):
             case "microphone":
                 yield {"type": "silent_microphone"}
             case "prompt":
@@ -89,7 +89,7 @@ class Line:
 
     def blame(self, reason: str) -> str:
         """A caller who leaves while we cannot hear them has not judged the system."""
-        return EndReason.MICROPHONE if self.silence.microphone_in_doubt else reason
+        return EndReason.MICROPHONE if self._silence.doubts_microphone(time.monotonic()) else reason
 
     def _end(self, reason: str) -> Outgoing:
         self.conversation.end(self.blame(reason))
@@ -113,6 +113,7 @@ class Line:
 
     def _speak(self, reply: Reply) -> Outgoing:
         self._listening = False
+        self._silence.reply_begun()
         if self._listener:
             self._listener.reset()
         voice = self.conversation.voice

@@ -8,6 +8,7 @@ MAX_FRAME_BYTES = 256 * 1024
 MAX_TEXT_CHARACTERS = 500
 # Close codes that mean the page was closed or left, not that the connection was lost.
 PAGE_CLOSED_CODES = (1001, 4001)
+MICROPHONE_LOST_CODE = 4002
 
 
 class Start(BaseModel):

@@ -38,6 +38,12 @@ def question_stands(call: Call) -> bool:
     ).exists()
 
 
+def may_be_asked(call: Call) -> bool:
+    """Whether a caller who comes back to the study should see this call's result page first."""
+    await_verdict(call)
+    return question_stands(call)
+
+
 @transaction.atomic
 def take_rating(call: Call, success: bool) -> None:
     """The first answer to a standing question counts, and no other."""

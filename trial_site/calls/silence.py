@@ -6,56 +6,73 @@ import numpy as np
 
 # A live microphone in a quiet room still peaks above this.
 _DEAD_PEAK = 1e-4
+_DEAD_SECS = 5
+# This much pure silence before the caller speaks shows a noise gate, not a fault.
+_GATE_SECS = 0.3
+_UNHEARD_SECS = 20
 _PROMPT_SECS = (10, 35)
-_NEVER_WORKED_SECS = 6
-# Longer, because headsets with a noise gate send pure silence between turns.
-_STOPPED_WORKING_SECS = 20
 _GIVE_UP_SECS = 75
 _GIVE_UP_TYPING_SECS = 300
 
 
 class SilenceWatch:
-    def __init__(self, now: float, typing: bool) -> None:
-        self.microphone_in_doubt = False
-        self._typing = typing
-        self._ever_sounded = self._ever_spoke = False
+    def __init__(self, now: float, typing: bool, has_spoken: bool = False) -> None:
+        self._typing, self._has_spoken = typing, has_spoken
+        self._has_gate = self._went_silent = False
+        self._frame_at = self._sound_at = now
         self._restart(now)
 
     def _restart(self, now: float) -> None:
-        self._active_at = self._sound_at = now
+        self._active_at = now
         self._waiting_since: float | None = None
         self._prompts = 0
+        self._warned = False
+
+    def reply_begun(self) -> None:
+        """The page may send no audio until the reply has been played."""
+        self._frame_at = self._sound_at = float("inf")
 
     def reply_played(self, now: float) -> None:
         """It is the caller's turn. The end of a prompt does not restart the wait."""
         if self._waiting_since is None:
-            self._waiting_since = self._sound_at = now
+            self._waiting_since = now
+        self._frame_at = self._sound_at = now
 
     def audio(self, samples: np.ndarray, now: float) -> None:
+        self._frame_at = now
         if samples.size and np.abs(samples).max() > _DEAD_PEAK:
-            self._sound_at, self._ever_sounded = now, True
+            self._went_silent |= now - self._sound_at > _GATE_SECS and not self._warned
+            self._sound_at = now
 
     def caller_acted(self, now: float, typed: bool) -> None:
-        self._typing, self._ever_spoke = typed, self._ever_spoke or not typed
-        self.microphone_in_doubt = False
+        self._typing = typed
+        self._has_spoken |= not typed
+        self._has_gate |= self._went_silent and not typed
         self._restart(now)
+
+    def doubts_microphone(self, now: float) -> bool:
+        """No audio is coming, or only pure silence, or never a word in this call."""
+        if self._typing:
+            return False
+        waited = 0.0 if self._waiting_since is None else now - self._waiting_since
+        dead = not self._has_gate and now - self._sound_at > _DEAD_SECS
+        unheard = not self._has_spoken and waited > _UNHEARD_SECS
+        return now - self._frame_at > _DEAD_SECS or dead or unheard
 
     def due(self, now: float) -> Literal["prompt", "microphone", "give_up"] | None:
         if now - self._active_at > _GIVE_UP_TYPING_SECS:
             return "give_up"
+        if not self._warned and self.doubts_microphone(now):
+            self._warned = True
+            return "microphone"
         if self._typing or self._waiting_since is None:
             return None
         waited = now - self._waiting_since
         if waited > _GIVE_UP_SECS:
             return "give_up"
-        dead = now - self._sound_at > (
-            _STOPPED_WORKING_SECS if self._ever_sounded else _NEVER_WORKED_SECS
-        )
-        unheard = not self._ever_spoke and waited > _STOPPED_WORKING_SECS
-        if (dead or unheard) and not self.microphone_in_doubt:
-            self.microphone_in_doubt = True
-            return "microphone"
-        if self._prompts < len(_PROMPT_SECS) and waited > _PROMPT_SECS[self._prompts]:
+        # Talking over a warning about the microphone would help nobody.
+        prompts_left = self._prompts < len(_PROMPT_SECS) and not self.doubts_microphone(now)
+        if prompts_left and waited > _PROMPT_SECS[self._prompts]:
             self._prompts += 1
             return "prompt"
         return None

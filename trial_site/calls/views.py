@@ -11,7 +11,7 @@ from trial_site.calls.admission import obstacle, open_call, start_call
 from trial_site.calls.ending import end_call, suspend_call
 from trial_site.calls.models import FAULTS, Call, EndReason, Stage
 from trial_site.calls.protocol import MAX_TEXT_CHARACTERS
-from trial_site.calls.question import await_verdict, question_stands, take_rating
+from trial_site.calls.question import await_verdict, may_be_asked, question_stands, take_rating
 from trial_site.studies.models import Study
 from trial_site.studies.participation import current_task, find_participant, join, pseudonyms
 from trial_site.studies.pinned import Pinned, Unavailable
@@ -23,6 +23,9 @@ def call_page(request: HttpRequest, slug: str) -> HttpResponse:
     study = get_object_or_404(Study, slug=slug)
     participant = find_participant(study, request.session)
     call = open_call(participant) if participant else None
+    last = participant.calls.first() if participant else None
+    if last and not call and may_be_asked(last):
+        return redirect("call-result", last.pk)
     try:
         if not call and (reason := obstacle(study)):
             raise Unavailable(reason)
@@ -56,16 +59,16 @@ def start(request: HttpRequest, slug: str) -> HttpResponse:
 
 @require_POST
 def hang_up(request: HttpRequest, call_id: UUID) -> HttpResponse:
-    """For a call that has no socket. If a fault suspended it, that is how it ended."""
+    """For a page that has no socket. Unless it left in good order, a fault ended the call."""
     call = _own_call(request, call_id)
-    suspended_by_fault = not call.connection and call.end_reason in FAULTS
-    end_call(call.pk, call.end_reason if suspended_by_fault else EndReason.HUNG_UP)
+    end_call(call.pk, call.end_reason if call.end_reason in FAULTS else EndReason.HUNG_UP)
     return redirect("call-result", call.pk)
 
 
 @require_POST
 def no_microphone(request: HttpRequest, call_id: UUID) -> HttpResponse:
-    suspend_call(_own_call(request, call_id).pk, EndReason.MICROPHONE)
+    """For a page that has no socket. It cannot stop a call that another tab is holding."""
+    suspend_call(_own_call(request, call_id).pk, EndReason.MICROPHONE, connection="")
     return HttpResponse(status=204)
 
 

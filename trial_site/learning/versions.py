@@ -13,8 +13,8 @@ from trial_site import learner as learning
 from trial_site.calls.models import Stage
 from trial_site.learning.models import ModelVersion
 from trial_site.storage import read_stored
-from trial_site.studies.models import Learner
-from trial_site.studies.pinned import Pinned
+from trial_site.studies.models import Learner, Study
+from trial_site.studies.pinned import Pinned, Unavailable
 
 # A judge may still be reading the version before the latest.
 _RECENT = 3
@@ -39,7 +39,7 @@ def load(version: ModelVersion) -> learning.Learner:
     """A private copy, free to learn."""
     arm = version.learner.arm
     fresh_arm = make_arm(arm.name, Pinned(arm.study).trained_models())
-    return learning.Learner.from_bytes(read_stored(version.file), fresh_arm)
+    return learning.Learner.from_bytes(_read(version.file), fresh_arm)
 
 
 def policy_at(learner_id: int, number: int) -> GPSarsa:
@@ -49,7 +49,22 @@ def policy_at(learner_id: int, number: int) -> GPSarsa:
 
 @lru_cache(maxsize=16)
 def _policy(file: str) -> GPSarsa:
-    return learning.read_policy(read_stored(file))
+    return learning.read_policy(_read(file))
+
+
+def _read(file: str) -> bytes:
+    _require(file)
+    return read_stored(file)
+
+
+def _require(file: str) -> None:
+    if not default_storage.exists(file):
+        raise Unavailable(f"A learner's file, {file}, is missing. Restore it.")
+
+
+def check_latest(study: Study) -> None:
+    for learner in Learner.objects.filter(arm__study=study):
+        _require(latest_version(learner).file)
 
 
 def prune(learner: Learner) -> None:

@@ -24,6 +24,16 @@ class StudyAdmin(admin.ModelAdmin):
         pinned = [field.name for field in Study._meta.fields if field.name not in editable]
         return ["state", "participant_link", *pinned] if obj else []
 
+    def changeform_view(
+        self,
+        request: HttpRequest,
+        object_id: str | None = None,
+        form_url: str = "",
+        extra_context: Any = None,
+    ) -> Any:
+        # Without Django's transaction, which would lock out live calls while a study is prepared.
+        return self._changeform_view(request, object_id, form_url, extra_context)  # type: ignore[attr-defined]
+
     def save_model(self, request: HttpRequest, obj: Study, form: Any, change: bool) -> None:
         # Imported here because every command loads this module, and most need no speech library.
         from trial_site.studies.creation import StudyPlan, create_study

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, ValidationError
 
 from dialogue.domains.domain import Domain
 from dialogue.errors import InputError
@@ -51,6 +51,8 @@ class Pinned:
         for kind, digest in self.study.components.items():
             if not default_storage.exists(_path(digest)):
                 raise Unavailable(f"Its {kind} file, {_path(digest)}, is missing. Restore it.")
+        self.domain()
+        self.understanding()
         models = speech_models()
         for name, fingerprint in self.study.fingerprints.items():
             if not models.has(name):
@@ -81,7 +83,6 @@ class Pinned:
 
     def warm_up(self) -> None:
         self.check()
-        self.understanding()
         for arm in self.study.arms.all():
             make_arm(arm.name, self.trained_models())
         self.listener()
@@ -105,7 +106,10 @@ def _parsed(digest: str, parse: Callable[[bytes], Any]) -> Any:
         raise Unavailable(f"The file {_path(digest)} is missing. Restore it.") from error
     if hashlib.sha256(content).hexdigest() != digest:
         raise Unavailable(f"The file {_path(digest)} is damaged. Restore it.")
-    return parse(content)
+    try:
+        return parse(content)
+    except (InputError, ValidationError) as error:
+        raise Unavailable(f"The file {_path(digest)} cannot be used. {error}") from error
 
 
 @lru_cache(maxsize=8)

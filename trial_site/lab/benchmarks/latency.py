@@ -69,6 +69,7 @@ def _through_the_socket(turns: list[np.ndarray], rng: np.random.Generator) -> di
             if number % _TURNS_PER_CALL == 0:
                 if number:
                     phone.hang_up()
+                    phone = Phone(site.url, "demo")
                 phone.dial(spoken=True)
             phone.send(type="played")
             audio = np.concatenate([speech.room(_LEAD_SECS, rng), samples, speech.room(1.0, rng)])

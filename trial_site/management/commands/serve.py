@@ -43,7 +43,7 @@ class Command(CallroomCommand):
 
     def _warm_up(self, study: Study) -> None:
         """Load the study's models now, so that its first caller does not wait for them."""
-        from trial_site.studies.pinned import Pinned, Unavailable
+        from trial_site.studies.pinned import Pinned
 
         voice = "Piper" if study.voice else "the browser's own voice"
         self.report(
@@ -51,7 +51,7 @@ class Command(CallroomCommand):
         )
         try:
             Pinned(study).warm_up()
-        except Unavailable as error:
+        except InputError as error:
             self.report(f"'{study.slug}' is paused. {error}")
         lacking = [
             text
