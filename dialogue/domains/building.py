@@ -1,6 +1,8 @@
 """Making a `Domain` from a table and a specification, with defaults from the glossary."""
 
 import tomllib
+import unicodedata
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cache
@@ -110,11 +112,18 @@ def _check_columns(
 def _unify_spelling(
     slot: str, rows: list[dict[str, str]], others: Iterable[str]
 ) -> tuple[str, ...]:
-    """Respell values that differ only in letter case, and list the slot's values."""
-    spelling = {value.casefold(): value for value in others}
+    """Give each value its commonest spelling, and list the slot's values."""
+
+    def key(value: str) -> str:
+        return unicodedata.normalize("NFKC", value).casefold().rstrip(".")
+
+    counts = Counter(row[slot] for row in rows if slot in row)
+    spelling: dict[str, str] = {}
+    for value in (*(value for value, _ in counts.most_common()), *others):
+        spelling.setdefault(key(value), value)
     for row in rows:
         if slot in row:
-            row[slot] = spelling.setdefault(row[slot].casefold(), row[slot])
+            row[slot] = spelling[key(row[slot])]
     spelling.pop(DONTCARE, None)
     return tuple(value for _, value in sorted(spelling.items()))
 

@@ -29,7 +29,7 @@ def read_table(path: Path) -> tuple[list[str], list[dict[str, str]]]:
     reader = csv.reader(lines[header_line:], delimiter=separator, strict=True)
     try:
         for raw in reader:
-            cells = [" ".join(cell.split()) for cell in raw]
+            cells = [" ".join(cell.replace("\0", "").split()) for cell in raw]
             if any(cells) and [slot_name(cell) for cell in cells] != columns:
                 rows.append(_row(columns, cells))
             if len(rows) > MAX_ROWS:
@@ -73,4 +73,6 @@ def _row(columns: list[str], cells: list[str]) -> dict[str, str]:
         row[columns[position]] = cell
     if NAME not in row:
         raise ValueError("the 'name' column is empty")
+    if not any(map(str.isalnum, row[NAME])):
+        raise ValueError(f"the name '{row[NAME]}' has no letter or digit")
     return row

@@ -70,7 +70,7 @@ def test_an_ontology_adds_values_and_names_that_no_row_has(tmp_path):
     }
     ontology = write(tmp_path, json.dumps(lists), "ontology.json")
     import_table(
-        write(tmp_path, CLEAN.replace("Cy,red", "Cy,Red")), tmp_path / "made", ontology=ontology
+        write(tmp_path, CLEAN.replace("Cy,red", "Cy,Red.")), tmp_path / "made", ontology=ontology
     )
     domain = load_domain(tmp_path / "made")
     assert domain.informable == {"colour": ("blue", "green", "red")}

@@ -1,7 +1,6 @@
 """A report as one self-contained HTML file, with a CSV file for each table and chart."""
 
 import csv
-import io
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,8 +9,6 @@ from django.contrib.staticfiles import finders
 from django.template.loader import render_to_string
 from plotly.graph_objects import Figure
 from plotly.offline import get_plotlyjs
-
-from trial_site.storage import write_atomically
 
 Rows = list[dict[str, object]]
 
@@ -50,9 +47,10 @@ def _blank_if_none(value: object) -> object:
 def write_report(folder: Path, title: str, summary: str, sections: Sequence[Section]) -> Path:
     for section in sections:
         if section.rows:
-            text = io.StringIO()
-            csv.writer(text).writerows(section.table)
-            write_atomically(folder / f"{section.key}.csv", text.getvalue().encode("utf-8-sig"))
+            with (folder / f"{section.key}.csv").open(
+                "w", encoding="utf-8-sig", newline=""
+            ) as file:
+                csv.writer(file).writerows(section.table)
     styles = (Path(str(finders.find(name))) for name in ("site.css", "staff.css"))
     context = {
         "title": title,
@@ -61,5 +59,6 @@ def write_report(folder: Path, title: str, summary: str, sections: Sequence[Sect
         "styles": "\n".join(path.read_text(encoding="utf-8") for path in styles),
         "plotly": get_plotlyjs(),
     }
-    write_atomically(folder / "report.html", render_to_string("lab/report.html", context).encode())
-    return folder / "report.html"
+    page = folder / "report.html"
+    page.write_text(render_to_string("lab/report.html", context), encoding="utf-8")
+    return page

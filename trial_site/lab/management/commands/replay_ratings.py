@@ -9,7 +9,6 @@ from reward.arms import DEFAULT_ARM, make_arm
 from trial_site.catalogue import trained_models
 from trial_site.command import CallroomCommand, add_embedding_option, add_seed_option
 from trial_site.lab.replay import read_rated_calls, replay
-from trial_site.storage import write_atomically
 
 _PREDICTING_ARMS = ("active_gp", "active_gp_paper", "active_gp_supervised", "offline_rnn")
 
@@ -34,5 +33,5 @@ class Command(CallroomCommand):
             {"session-id": call.session_id, "probability": each.probability, "asked": each.asked}
             for call, each in zip(calls, verdicts, strict=True)
         )
-        write_atomically(out, "".join(f"{json.dumps(line)}\n" for line in lines).encode())
+        out.write_text("".join(f"{json.dumps(line)}\n" for line in lines), encoding="utf-8")
         self.report(f"Asked about {sum(each.asked for each in verdicts)} of {len(calls)} calls.")

@@ -10,7 +10,6 @@ from dialogue.corpora.dstc2 import call_folders, read_log
 from dialogue.corpora.tracker_output import tracked_turn
 from trial_site import catalogue
 from trial_site.command import CallroomCommand, add_domain_option
-from trial_site.storage import write_atomically
 
 
 class Command(CallroomCommand):
@@ -30,5 +29,5 @@ class Command(CallroomCommand):
             turns = [tracked_turn(acts, belief) for acts, belief in understanding.follow(call)]
             sessions.append({"session-id": call.session_id, "turns": turns})
         heading = {"dataset": corpus.resolve().name, "wall-time": time.perf_counter() - start}
-        write_atomically(out, json.dumps(heading | {"sessions": sessions}).encode())
+        out.write_text(json.dumps(heading | {"sessions": sessions}), encoding="utf-8")
         self.report(f"Tracked {len(sessions)} calls into {out}")
