@@ -35,6 +35,8 @@ ROLES = ("none", *VALUE_KINDS)
 # Of a mention of a slot's name: it means nothing, "any", or a request.
 SLOT_ROLES = ("none", "inform", "request")
 N_BEST = 10
+# A value in more of the N-best list than this is left to the value network alone.
+SPOTTED = 0.3
 _NEGLIGIBLE = 0.002
 _SURE = 0.999
 _TRUST_IN_MENTION = 0.7
@@ -86,7 +88,8 @@ class Decoder:
             odds = softmax(network.logits(row)).tolist()
             for act, chance in list(zip(acts_of(candidate), odds, strict=True))[1:]:
                 if candidate[1] != DONTCARE:
-                    chances[act] = chance
+                    faint = act in chances and features.masses[candidate] <= SPOTTED
+                    chances[act] = (chance + chances[act]) / 2 if faint else chance
                 elif act in chances:
                     # The words around a slot's name say more than the whole of a long turn.
                     trust = _TRUST_IN_MENTION * features.masses[candidate]
@@ -97,7 +100,10 @@ class Decoder:
         """Whether it was trained for exactly this domain's slots, values and names."""
         values = {(slot, value) for slot, each in domain.informable.items() for value in each}
         values |= {(NAME, name) for name in domain.names}
-        return self.turn_acts == turn_acts(domain) and set(self.lexicon.values) == values
+        same_acts = turn_acts(domain) == tuple(
+            a for a in self.turn_acts if a.value in ("", DONTCARE)
+        )
+        return same_acts and set(self.lexicon.values) == values
 
     def to_arrays(self) -> Arrays:
         text = np.frombuffer(_WORDS.dump_json((self.lexicon, self.turn_acts)), dtype=np.uint8)

@@ -1,6 +1,7 @@
 """Training a domain's decoder on generated text and any labelled turns."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from random import Random
@@ -8,17 +9,19 @@ from random import Random
 import numpy as np
 from scipy.special import expit
 
-from dialogue.acts import DONTCARE, Acts
+from dialogue.acts import DONTCARE, Act, Acts
 from dialogue.domains.domain import Domain
-from dialogue.understanding.decoder import Decoder, acts_of, turn_acts, usable
+from dialogue.understanding.decoder import SPOTTED, Decoder, acts_of, turn_acts, usable
 from dialogue.understanding.examples import Example, generate_examples
 from dialogue.understanding.features import extract
 from dialogue.understanding.lexicon import Lexicon
 from dialogue.understanding.lexicon_building import build_lexicon
 from dialogue.understanding.network import Network
 from dialogue.understanding.network_training import Row, Shape, temperature, train_network
+from dialogue.understanding.words import joined
 
 _GENERATED = 36_000
+_OFTEN_MISSED = 10
 # Beside real turns, generated ones only fill the gaps. Their imitation of a recogniser's mistakes
 # is the least to be trusted.
 _GENERATED_WEIGHT, _GENERATED_TYPED_WEIGHT = 0.05, 0.3
@@ -30,7 +33,8 @@ _SHAPES = {
 
 
 def train_decoder(domain: Domain, real: Sequence[Example], seed: int) -> Decoder:
-    lexicon, acts = build_lexicon(domain, real), turn_acts(domain)
+    lexicon = build_lexicon(domain, real)
+    acts = turn_acts(domain) + _often_missed(lexicon, real)
     generated = generate_examples(domain, lexicon, _GENERATED, Random(seed))
     rows = _rows(lexicon, acts, generated, discounted=bool(real))
     real_rows = _rows(lexicon, acts, real)
@@ -60,6 +64,20 @@ def calibrated(decoder: Decoder, temperatures: dict[str, float]) -> Decoder:
     return replace(decoder, **networks)
 
 
+def _often_missed(lexicon: Lexicon, real: Sequence[Example]) -> Acts:
+    """Values that real callers often say and no hypothesis holds. The turn network guesses these."""
+    known, missed = set(lexicon.values), Counter[Act]()
+    for example in real:
+        text = joined(" ".join(hypothesis.text for hypothesis in example.heard[:3]))
+        informs = (act for act in example.acts if act.kind == "inform")
+        missed.update(
+            act
+            for act in informs
+            if (act.slot, act.value) in known and joined(act.value) not in text
+        )
+    return tuple(sorted(act for act, count in missed.items() if count >= _OFTEN_MISSED))
+
+
 def _completed(row: Row, teacher: Network) -> Row:
     """Fill unlabelled acts with a teacher's guesses. Left open, they drift towards "never"."""
     guesses = expit(teacher.logits(row.features))
@@ -81,6 +99,9 @@ def _rows(
             float(act in said) if example.complete or act.kind == "inform" else math.nan
             for act in acts
         ]
+        for position, act in enumerate(acts):
+            if act.value != DONTCARE and features.masses.get((act.slot, act.value), 0) > SPOTTED:
+                targets[position] = math.nan
         rows["turn_network"].append(Row(features.turn, targets, weight))
         for candidate, row in features.candidates.items():
             roles = acts_of(candidate)

@@ -41,7 +41,7 @@ def fit_tracker(calls: Iterable[Sequence[TrackedTurn]], shrinkage: float) -> Tra
                 total -= math.log(chance + _FLOOR)
         return total
 
-    bounds = [(-2.5, 2.5)] * (_RATIOS - 1) + [(-0.7, 0.7)] + [(0.0, 1.0)] * _WEIGHTS
+    bounds = [(-4.0, 4.0)] * (_RATIOS - 1) + [(-0.7, 0.7)] + [(0.0, 1.0)] * _WEIGHTS
     start = np.array([0.0] * _RATIOS + [0.1] * _WEIGHTS)
     options = {"maxiter": 20, "eps": 1e-3}
     return _tracker(minimize(loss, start, method="L-BFGS-B", bounds=bounds, options=options).x)
