@@ -65,7 +65,7 @@ def calibrated(decoder: Decoder, temperatures: dict[str, float]) -> Decoder:
 
 
 def _often_missed(lexicon: Lexicon, real: Sequence[Example]) -> Acts:
-    """Values that real callers often say and no hypothesis holds. The turn network guesses these."""
+    """Values that callers often say and no hypothesis holds. The turn network guesses these."""
     known, missed = set(lexicon.values), Counter[Act]()
     for example in real:
         text = joined(" ".join(hypothesis.text for hypothesis in example.heard[:3]))
