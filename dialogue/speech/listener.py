@@ -17,7 +17,7 @@ _ONSET_FRAMES = 3
 _LEAD_IN_FRAMES = 12
 _UNFINISHED = (
     "a an the and or but of to with serving serves about um uh er erm hmm i i'm i'd "
-    "want need some their its what's maybe"
+    "want need some their its what's maybe sorry well oh so"
 )
 
 

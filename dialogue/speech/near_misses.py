@@ -1,7 +1,7 @@
 """Respelling a sentence where some of its words sound like one of the domain's terms."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from rapidfuzz import fuzz, process
@@ -21,7 +21,9 @@ class Respelling:
 
 
 class NearMisses:
-    def __init__(self, terms: Sequence[str]) -> None:
+    def __init__(self, terms: Sequence[str], expected: Iterable[str] = ()) -> None:
+        """Words that are `expected` of callers, such as "hello", are no sign of a mishearing."""
+        self._expected = frozenset(expected)
         self._terms = [re.sub(r"^the ", "", term, flags=re.IGNORECASE) for term in terms]
         self._sounds = ["".join(map(sound_of, spoken_words(term))) for term in self._terms]
 
@@ -42,9 +44,10 @@ class NearMisses:
                         range(words[start].start(), words[end - 1].end()),
                         self._terms[index],
                     )
-                    if spoken_words(text[span.start : span.stop]) == spoken_words(term):
+                    said = spoken_words(text[span.start : span.stop])
+                    if said == spoken_words(term):
                         exact.append(span)
-                    else:
+                    elif not self._expected.issuperset(said):
                         # A long match is less likely to be chance.
                         found.append((score + len(sound), span, term))
         best: dict[str, Respelling] = {}

@@ -38,7 +38,8 @@ class Whisper:
             1 + _FRAME // 2, self._model.n_mels, 0, 8000, SAMPLE_RATE, "slaney", "slaney"
         )
         self._hint = self._tokens(vocabulary.prompt)[:_PROMPT_TOKENS] if vocabulary.prompt else []
-        self._near_misses = NearMisses(vocabulary.terms)
+        expected = (word for sentence in vocabulary.sentences for word in sentence.split())
+        self._near_misses = NearMisses(vocabulary.terms, expected)
 
     def stream(self) -> "_Stream":
         return _Stream(self)

@@ -8,7 +8,7 @@ const STATES = {
   interrupted: ["Your call is on hold", "Nothing is lost. Resume it within a minute.", ["start", "start-typing", "hang-up"]],
   permission: ["Allow the microphone", "Look for your browser's question, near the address bar.", []],
   connecting: ["Connecting…", "", []],
-  speaking: ["The system is speaking", "Wait for your turn, or interrupt.", IN_CALL],
+  speaking: ["The system is speaking", "Wait, or interrupt.", IN_CALL],
   listening: ["Your turn", "Speak now. There is no button to hold.", IN_CALL],
   hearing: ["Listening…", "Pause when you have finished.", IN_CALL],
   typing: ["Your turn", "Type your message below.", IN_CALL],

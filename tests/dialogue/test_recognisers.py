@@ -112,3 +112,5 @@ def test_words_that_sound_like_a_term_are_offered_its_spelling():
     near = NearMisses(["Monsoon Palace", "The Jolly Badger", "north"])
     assert near.respellings("Try on soon palace.", 1)[0].text == "Try Monsoon Palace."
     assert near.respellings("In the north, please.", 2) == []
+    assert NearMisses(["halal"]).respellings("Um, hello?", 1) != []
+    assert NearMisses(["halal"], expected=["um", "hello"]).respellings("Um, hello?", 1) == []
