@@ -31,7 +31,7 @@ class Sentence:
 
 
 def caller_voices(models: SpeechModels) -> list[str]:
-    """Voices on which no setting was chosen; failing those, the system's own, on which all were."""
+    """Voices that were kept apart from tuning; failing those, the system's own."""
     return [name for name in _TEST_VOICES if models.has(name)] or ["piper"]
 
 
