@@ -1,3 +1,4 @@
+import json
 import os
 import socket
 import threading
@@ -8,6 +9,7 @@ import uvicorn
 from hypothesis import settings as hypothesis_settings
 
 from dialogue.errors import InputError
+from dialogue.speech.voice import Voice
 from trial_site import catalogue
 
 hypothesis_settings.register_profile(
@@ -53,9 +55,14 @@ def models():
 
 
 @pytest.fixture(scope="session")
-def voice(models):
-    """Synthetic speech for the caller."""
-    return models.voice()
+def voice(models, tmp_path_factory):
+    """Synthetic speech for the caller, without Piper's randomness, so that tests repeat."""
+    installed, model = models.root / "piper", tmp_path_factory.mktemp("voice") / "voice.onnx"
+    model.symlink_to(installed / "voice.onnx")
+    config = json.loads((installed / "voice.onnx.json").read_bytes())
+    config["inference"] |= {"noise_scale": 0.0, "noise_w": 0.0}
+    model.with_suffix(".onnx.json").write_text(json.dumps(config))
+    return Voice(model)
 
 
 @pytest.fixture(scope="session")
