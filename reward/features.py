@@ -73,6 +73,11 @@ def turn_features(turn: TurnView) -> np.ndarray:
     return np.array([*features, turn.number / MAX_TURNS], dtype=np.float32)
 
 
+def call_features(exchanges: Sequence[Exchange]) -> np.ndarray:
+    """A row of `turn_features` for each turn."""
+    return np.array([turn_features(TurnView.of(exchange)) for exchange in exchanges])
+
+
 def full_features(turn: TurnView) -> np.ndarray:
     """The counterpart of F617, which is one domain's own: every distribution and action whole."""
     belief, features = turn.belief, _caller_and_method(turn)

@@ -11,7 +11,7 @@ from dialogue.loop import Exchange
 from policy.features import state_features
 from policy.gp_sarsa import GPSarsa
 from reward.arm import Arm, Observation, Verdict
-from reward.features import TurnView, turn_features
+from reward.features import call_features
 
 _FORMAT = ("learner", 1)
 
@@ -31,7 +31,7 @@ class CallRecord:
         return CallRecord(
             np.array([state_features(exchange.situation) for exchange in exchanges]),
             [str(exchange.decision.action) for exchange in exchanges],
-            np.array([turn_features(TurnView.of(exchange)) for exchange in exchanges]),
+            call_features(exchanges),
             objective,
             caller,
         )

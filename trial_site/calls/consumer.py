@@ -26,7 +26,7 @@ from trial_site.calls.protocol import (
     Start,
     Text,
 )
-from trial_site.studies.participation import pseudonyms
+from trial_site.studies.participation import own_calls
 
 _LOG = logging.getLogger(__name__)
 _POOL = ThreadPoolExecutor(4 * (os.cpu_count() or 1), thread_name_prefix="call")
@@ -72,9 +72,8 @@ class CallConsumer(AsyncWebsocketConsumer):
                 await _in_pool(suspend_call, self._call.pk, reason, connection=self.channel_name)
 
     def _own_call(self) -> Call | None:
-        own = Call.objects.filter(participant__pseudonym__in=pseudonyms(self.scope["session"]))
         call_id = self.scope["url_route"]["kwargs"]["call_id"]
-        return own.select_related("participant__study").filter(pk=call_id).first()
+        return own_calls(self.scope["session"]).filter(pk=call_id).first()
 
     def _take(self, text: str) -> Outgoing:
         try:

@@ -39,7 +39,7 @@ def question_stands(call: Call) -> bool:
 
 
 def may_be_asked(call: Call) -> bool:
-    """Whether a caller who comes back to the study should see this call's result page first."""
+    """Whether to show the question now, once the verdict has had its time."""
     await_verdict(call)
     return question_stands(call)
 

@@ -11,9 +11,9 @@ from trial_site.calls.admission import obstacle, open_call, start_call
 from trial_site.calls.ending import end_call, suspend_call
 from trial_site.calls.models import FAULTS, Call, EndReason, Stage
 from trial_site.calls.protocol import MAX_TEXT_CHARACTERS
-from trial_site.calls.question import await_verdict, may_be_asked, question_stands, take_rating
+from trial_site.calls.question import may_be_asked, take_rating
 from trial_site.studies.models import Study
-from trial_site.studies.participation import current_task, find_participant, join, pseudonyms
+from trial_site.studies.participation import current_task, find_participant, join, own_calls
 from trial_site.studies.pinned import Pinned, Unavailable
 
 
@@ -79,8 +79,7 @@ def result(request: HttpRequest, call_id: UUID) -> HttpResponse:
     study = call.participant.study
     if call.stage == Stage.OPEN:
         return redirect("study", study.slug)
-    await_verdict(call)
-    context = {"study": study, "call": call, "ask": question_stands(call)}
+    context = {"study": study, "call": call, "ask": may_be_asked(call)}
     return render(request, "calls/result.html", context)
 
 
@@ -94,5 +93,4 @@ def rate(request: HttpRequest, call_id: UUID) -> HttpResponse:
 
 
 def _own_call(request: HttpRequest, call_id: UUID) -> Call:
-    own = Call.objects.filter(participant__pseudonym__in=pseudonyms(request.session))
-    return get_object_or_404(own.select_related("participant__study"), pk=call_id)
+    return get_object_or_404(own_calls(request.session), pk=call_id)

@@ -11,7 +11,7 @@ from dialogue.simulation.calls import SimulatedCall, Simulator
 from dialogue.tracker import Tracker
 from policy.features import state_features
 from policy.gp_sarsa import GPSarsa
-from reward.features import TurnView, turn_features
+from reward.features import call_features
 
 # Real recognisers range from nearly perfect to poor.
 _ERROR_RATES = (0.15, 0.0, 0.3, 0.05, 0.15)
@@ -56,7 +56,7 @@ def balanced_calls(simulator: Simulator, count: int, rng: Random) -> Iterator[Si
 
 
 def portable_features(call: SimulatedCall) -> np.ndarray:
-    return np.array([turn_features(TurnView.of(exchange)) for exchange in call.exchanges])
+    return call_features(call.exchanges)
 
 
 def embedding_calls(domain: Domain, tracker: Tracker, seed: int) -> list[np.ndarray]:

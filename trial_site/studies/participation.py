@@ -5,26 +5,33 @@ from random import Random
 
 from django.contrib.sessions.backends.base import SessionBase
 from django.db import transaction
+from django.db.models import QuerySet
 
 from dialogue.goals import draw_goal, task_text
-from trial_site.calls.models import COUNTED_STAGES
+from trial_site.calls.models import COUNTED_STAGES, Call
 from trial_site.studies.models import Participant, Study, Task
 from trial_site.studies.pinned import Pinned
 
 _SESSION_KEY = "participants"
 
 
-def pseudonyms(session: SessionBase) -> list[str]:
+def _pseudonyms(session: SessionBase) -> list[str]:
     return session.get(_SESSION_KEY, [])
 
 
 def find_participant(study: Study, session: SessionBase) -> Participant | None:
-    return study.participants.filter(pseudonym__in=pseudonyms(session)).first()
+    return study.participants.filter(pseudonym__in=_pseudonyms(session)).first()
+
+
+def own_calls(session: SessionBase) -> QuerySet[Call]:
+    """The only calls that this browser may reach, by page or by socket."""
+    own = Call.objects.filter(participant__pseudonym__in=_pseudonyms(session))
+    return own.select_related("participant__study")
 
 
 def join(study: Study, session: SessionBase) -> Participant:
     participant = study.participants.create()
-    session[_SESSION_KEY] = [*pseudonyms(session), participant.pseudonym]
+    session[_SESSION_KEY] = [*_pseudonyms(session), participant.pseudonym]
     return participant
 
 
