@@ -45,6 +45,8 @@ def allowed_actions(situation: Situation) -> list[Action]:
     finished = method.get("finished", 0.0)
     if finished > (0.5 if situation.state.system_acts[0].kind == "reqmore" else _CERTAIN):
         return [Action("bye")]
+    if finished > 0.5:
+        return [Action("reqmore")]
     for kind, probability in (
         ("restart", method.get("restart", 0.0)),
         ("repeat", heard.get("repeat", 0.0)),
@@ -67,16 +69,17 @@ def allowed_actions(situation: Situation) -> list[Action]:
         and not situation.named
         and not (situation.current_fits and situation.requested),
         "inform_alternative": offered
-        and finished < 0.5
-        and max(method.get("byalternatives", 0.0), heard.get("negate", 0.0)) > _PLAUSIBLE,
+        and max(method.get("byalternatives", 0.0), heard.get("negate", 0.0)) > _PLAUSIBLE
+        and not (situation.requested and heard.get("reqalts", 0.0) < _PLAUSIBLE),
         "inform_requested": offered and situation.requested and _about_current(situation),
         "inform_byname": situation.named,
         "repeat": heard.get("repeat", 0.0) > _PLAUSIBLE,
         "pardon": True,
         "help": not (said_something or offered),
-        "reqmore": offered and _about_current(situation) and not situation.requested,
+        "reqmore": offered
+        and (situation.current_fits or not (situation.named or situation.matches))
+        and not situation.requested,
         "restart": method.get("restart", 0.0) > _PLAUSIBLE,
-        "bye": finished > 0.5,
     }
     return allowed + [Action(kind) for kind, holds in conditions.items() if holds]
 

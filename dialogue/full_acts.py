@@ -9,6 +9,7 @@ from dialogue.state import Situation
 
 # An offer names the caller's constraints, and other searchable slots up to this many in all.
 _SLOTS_IN_OFFER = 3
+_FAINT = 0.02
 _PLAIN_ACTS = {"pardon": "repeat", "help": "help", "reqmore": "reqmore", "restart": "restart"}
 
 
@@ -49,7 +50,7 @@ def expand(action: Action, situation: Situation, rng: Random) -> SystemTurn:
 def _search(situation: Situation, rng: Random, another: bool) -> SystemTurn:
     entities, state = situation.domain.entities, situation.state
     rows = situation.matches
-    unseen = sorted(rows.difference(state.offered))
+    unseen = sorted(_likeliest(situation, rows.difference(state.offered)))
     current = situation.current if situation.current in rows else None
 
     if current is not None and not another:
@@ -61,6 +62,15 @@ def _search(situation: Situation, rng: Random, another: bool) -> SystemTurn:
     refusal = [Act("canthelp", *constraint) for constraint in situation.constraints.items()]
     exceptions = [Act("canthelp.exception", NAME, entities[row][NAME]) for row in sorted(rows)]
     return SystemTurn((*refusal, *exceptions))
+
+
+def _likeliest(situation: Situation, rows: frozenset[int]) -> frozenset[int]:
+    """Where there is a choice, it may as well meet wishes that were only faintly heard."""
+    for slot in situation.domain.informable:
+        value, probability = situation.belief.best(slot)
+        if probability > _FAINT and slot not in situation.constraints:
+            rows = (rows & situation.domain.matching({slot: value})) or rows
+    return rows
 
 
 def _look_up(situation: Situation) -> SystemTurn:

@@ -9,6 +9,8 @@ from dialogue.tracker import Belief, Tracker
 
 MAX_TURNS = 30
 _LIKELY = 0.5
+# An answer that was not asked for costs little.
+_WORTH_ANSWERING = 0.3
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,7 +92,9 @@ def listen(
         matches=matches,
         named=goal.get(NAME, "") if belief.likeliest_method() == "byname" else "",
         requested=tuple(
-            slot for slot in domain.requestable if belief.requested.get(slot, 0.0) > _LIKELY
+            slot
+            for slot in domain.requestable
+            if belief.requested.get(slot, 0.0) > _WORTH_ANSWERING
         ),
     )
 

@@ -22,9 +22,6 @@ class HandWritten:
     def _preferences(self, situation: Situation) -> Iterator[Action]:
         belief, state = situation.belief, situation.state
         slots = list(situation.domain.informable)
-        if belief.method.get("finished", 0.0) > 0.5:
-            yield Action("reqmore")
-            yield Action("bye")
         if belief.method.get("restart", 0.0) > _ACCEPT:
             yield Action("restart")
         if belief.heard.get("repeat", 0.0) > 0.5:

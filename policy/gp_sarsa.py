@@ -10,11 +10,11 @@ however many came before, and their order does not matter.
 """
 
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from random import Random
 
 import numpy as np
-from scipy.linalg.blas import ddot, dger, dsymv
+from scipy.linalg.blas import ddot, dger
 
 from dialogue.actions import Action, all_actions
 from dialogue.arrays import Arrays, pack, unpack
@@ -37,20 +37,22 @@ class Settings:
     noise: float = 5.0
     prior_scale: float = 1.0
     # Q is sampled with its posterior deviation times this. Zero is greedy.
-    exploration: float = 0.8
+    exploration: float = 0.6
 
 
 class GPSarsa:
     def __init__(self, actions: Sequence[str], features: int, settings: Settings) -> None:
         self.settings = settings
         self.actions = tuple(actions)
-        self._index = {action: index for index, action in enumerate(actions)}
-        self._outer_sums = np.zeros((len(actions), features, features))
-        self._return_sums = np.zeros((len(actions), features))
-        self._means = np.zeros_like(self._return_sums)
-        self._covariances = np.tile(
-            np.eye(features) * settings.prior_scale**2, (len(actions), 1, 1)
-        )
+        # For each action, Σ b bᵀ above Σ b G, and Σ_a above μ_a: one BLAS call updates both parts.
+        self._sums = np.zeros((len(actions), features + 1, features))
+        self._posteriors = np.zeros_like(self._sums)
+        self._posteriors[:, :-1] = np.eye(features) * settings.prior_scale**2
+        # BLAS works in place only on the transposes.
+        self._by_action = {
+            action: (sums.T, posterior.T)
+            for action, sums, posterior in zip(actions, self._sums, self._posteriors, strict=True)
+        }
 
     @staticmethod
     def empty(domain: Domain, settings: Settings | None = None) -> "GPSarsa":
@@ -61,12 +63,12 @@ class GPSarsa:
         self, features: np.ndarray, actions: Sequence[str]
     ) -> tuple[list[float], list[float]]:
         """The mean and standard deviation of Q for each of the actions."""
-        indices, means = (
-            [self._index[action] for action in actions],
-            (self._means @ features).tolist(),
-        )
-        variances = [ddot(features, dsymv(1.0, self._covariances[i].T, features)) for i in indices]
-        return [means[i] for i in indices], [abs(variance) ** 0.5 for variance in variances]
+        means, deviations = [], []
+        for action in actions:
+            product = features.dot(self._by_action[action][1])
+            means.append(product.item(-1))
+            deviations.append(abs(ddot(features, product)) ** 0.5)
+        return means, deviations
 
     def choose(self, situation: Situation, allowed: Sequence[Action], rng: Random) -> Decision:
         means, deviations = self.posterior(state_features(situation), list(map(str, allowed)))
@@ -80,37 +82,44 @@ class GPSarsa:
 
         The posterior follows by rank-one updates (Sherman-Morrison). Only the sums are stored.
         """
-        indices = [self._index[action] for action in actions]
-        for turn, (row, index) in enumerate(zip(features, indices, strict=True)):
-            remaining = call_return(success, len(actions) - turn)
-            gain = self._covariances[index] @ row
-            variance = self.settings.noise**2 + gain @ row
-            self._means[index] += gain * ((remaining - self._means[index] @ row) / variance)
-            self._return_sums[index] += row * remaining
-            # BLAS adds an outer product in place. It wants the transposes, which are the same.
-            dger(-1 / variance, gain, gain, a=self._covariances[index].T, overwrite_a=True)
-            dger(1.0, row, row, a=self._outer_sums[index].T, overwrite_a=True)
+        matrices = [self._by_action[action] for action in actions]
+        remaining, noise = call_return(success, len(actions)), self.settings.noise**2
+        with_return = np.empty(self._sums.shape[1])
+        for row, (sums, posterior) in zip(features, matrices, strict=True):
+            gain = row.dot(posterior)
+            gain[-1] -= remaining
+            dger(-1 / (noise + ddot(row, gain)), gain[:-1], gain, 1, 1, posterior, 1, 1, 1)
+            with_return[:-1], with_return[-1] = row, remaining
+            dger(1.0, row, with_return, 1, 1, sums, 1, 1, 1)
+            remaining += 1
+
+    def greedy(self) -> "GPSarsa":
+        """A copy that does not explore."""
+        policy = GPSarsa.from_arrays(self.to_arrays())
+        policy.settings = replace(self.settings, exploration=0.0)
+        return policy
 
     def _solve(self) -> None:
         noise, prior = self.settings.noise**2, self.settings.prior_scale**2
-        identity = np.eye(self._means.shape[1])
-        self._covariances[:] = np.linalg.inv(identity / prior + self._outer_sums / noise)
-        self._means[:] = np.einsum("aij,aj->ai", self._covariances, self._return_sums) / noise
+        identity = np.eye(self._sums.shape[2])
+        covariances = np.linalg.inv(identity / prior + self._sums[:, :-1] / noise)
+        self._posteriors[:, :-1] = covariances
+        self._posteriors[:, -1] = np.einsum("aij,aj->ai", covariances, self._sums[:, -1]) / noise
 
     def to_arrays(self) -> Arrays:
         return {
             "actions": np.array(self.actions),
             "settings": np.array(astuple(self.settings)),
-            "outer_sums": self._outer_sums,
-            "return_sums": self._return_sums,
+            "outer_sums": self._sums[:, :-1],
+            "return_sums": self._sums[:, -1],
         }
 
     @staticmethod
     def from_arrays(arrays: Arrays) -> "GPSarsa":
         actions, settings = arrays["actions"].tolist(), Settings(*arrays["settings"].tolist())
         policy = GPSarsa(actions, arrays["return_sums"].shape[1], settings)
-        policy._outer_sums[:] = arrays["outer_sums"]
-        policy._return_sums[:] = arrays["return_sums"]
+        policy._sums[:, :-1] = arrays["outer_sums"]
+        policy._sums[:, -1] = arrays["return_sums"]
         policy._solve()
         return policy
 
