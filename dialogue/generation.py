@@ -10,6 +10,8 @@ from dialogue.domains.wording import listed
 from dialogue.loop import Exchange
 from dialogue.state import State
 
+# A caller cannot hold a longer list in mind.
+_SLOTS_NAMED = 6
 _PLAIN_REPLIES = {
     "repeat": "pardon",
     "reqmore": "anything_else",
@@ -73,7 +75,7 @@ class _Writer:
 
     def say(self, key: str, **words: str) -> str:
         domain = self.domain
-        labels = [domain.slots[slot].label for slot in domain.informable]
+        labels = [domain.slots[slot].label for slot in domain.informable][:_SLOTS_NAMED]
         return self.rng.choice(domain.replies[key]).format(
             a_noun=domain.describe({}), plural=domain.plural, slots=listed(labels, "or"), **words
         )
@@ -108,7 +110,10 @@ class _Writer:
                 wording = self.domain.slots[first.slot]
                 return wording.question.format(label=wording.label)
             case "expl-conf" if first.value == DONTCARE:
-                return self.say("confirm_any", label=self.domain.slots[first.slot].label)
+                wording = self.domain.slots[first.slot]
+                if wording.yes_no:
+                    return self.say("confirm_either", holds=wording.yes_no.holds)
+                return self.say("confirm_any", label=wording.label)
             case "expl-conf":
                 return self.say("confirm", wish=self._wish(first))
             case "select":
@@ -118,7 +123,7 @@ class _Writer:
     def _wish(self, act: Act) -> str:
         wording = self.domain.slots[act.slot]
         if act.value == DONTCARE:
-            return self.say("any", label=wording.label)
+            return self.say("either" if wording.yes_no else "any", label=wording.label)
         return wording.fill(wording.wish, act.value)
 
     def help(self, state: State) -> str:
@@ -126,7 +131,8 @@ class _Writer:
         details = [
             domain.slots[slot].label
             for slot in domain.requestable
-            if slot != NAME and slot not in domain.informable
+            if slot not in (NAME, *domain.informable, *domain.not_in_tasks)
+            and not domain.slots[slot].yes_no
         ]
         if state.offered and details:
             name = domain.entities[state.offered[-1]][NAME]
@@ -140,7 +146,7 @@ class _Writer:
         domain, acts, situation = self.domain, exchange.system.acts, exchange.situation
         name = _values(acts, "offer")[NAME]
         facts = _values(acts, "inform")
-        unknown = [domain.slots[slot].label for slot in _values(acts, "unknown")]
+        unknown = [domain.slots[slot] for slot in _values(acts, "unknown")]
         described = {slot: value for slot, value in facts.items() if slot in domain.informable}
         sentences = []
         if set(described) - set(situation.requested) or not (facts or unknown):
@@ -154,8 +160,10 @@ class _Writer:
             facts = {slot: value for slot, value in facts.items() if slot not in described}
         if facts:
             sentences.append(self._facts(facts, "" if sentences else name))
-        if unknown:
-            sentences.append(self.say("unknown", labels=listed(unknown, "or"), name=name))
+        if labels := [wording.label for wording in unknown if not wording.yes_no]:
+            sentences.append(self.say("unknown", labels=listed(labels, "or"), name=name))
+        if open_facts := [wording.yes_no.holds for wording in unknown if wording.yes_no]:
+            sentences.append(self.say("unknown_whether", holds=listed(open_facts, "or"), name=name))
         return sentences
 
     def _facts(self, facts: dict[str, str], name: str) -> str:

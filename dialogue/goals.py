@@ -1,4 +1,4 @@
-"""Goals drawn from the table, their wording as tasks, and the objective check."""
+"""Goals drawn from the table, and the objective check."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -6,7 +6,6 @@ from random import Random
 
 from dialogue.acts import NAME
 from dialogue.domains.domain import Domain
-from dialogue.domains.wording import listed
 from dialogue.full_acts import SystemTurn
 
 _NO_MATCH_SHARE = 0.25
@@ -35,7 +34,8 @@ def draw_goal(domain: Domain, rng: Random) -> Goal:
     chosen = rng.sample(searchable, min(len(searchable), rng.choice((1, 2, 2, 2, 3, 3))))
     constraints = {slot: entity[slot] for slot in searchable if slot in chosen}
 
-    askable = [slot for slot in domain.requestable if slot in entity and slot != NAME]
+    left_out = (NAME, *domain.not_in_tasks)
+    askable = [slot for slot in domain.requestable if slot in entity and slot not in left_out]
     details = [slot for slot in askable if slot not in domain.informable]
     wanted = rng.sample(details, min(len(details), rng.choice((1, 1, 2, 2, 3))))
     free = [slot for slot in askable if slot in domain.informable and slot not in constraints]
@@ -62,20 +62,6 @@ def vary(
         ):
             return change
     return {}
-
-
-def task_text(domain: Domain, goal: Goal) -> list[str]:
-    """The goal in plain words, one step to a sentence."""
-    steps = [f"Find {domain.describe(goal.opening)}."]
-    for slot in goal.first_choice:
-        wording = domain.slots[slot]
-        fallback = wording.fill(wording.wish, goal.constraints[slot])
-        steps.append(f"If there is none, try {fallback} instead.")
-    if goal.wants_alternative:
-        steps.append("Don't take the first suggestion: ask if there is another.")
-    if goal.requests:
-        steps.append(f"Get its {listed([domain.slots[slot].label for slot in goal.requests])}.")
-    return steps
 
 
 def objective_success(domain: Domain, goal: Goal, turns: Iterable[SystemTurn]) -> bool:

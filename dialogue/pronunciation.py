@@ -1,7 +1,8 @@
-"""English pronunciations, from the CMU dictionary that comes with PocketSphinx."""
+"""English words: their sounds, from the CMU dictionary in PocketSphinx, and their forms."""
 
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from pocketsphinx import get_model_path
 
@@ -15,3 +16,11 @@ def dictionary() -> dict[str, list[Phones]]:
         word, *phones = line.split()
         entries.setdefault(word.partition("(")[0], []).append(tuple(phones))
     return entries
+
+
+@cache
+def english() -> Any:
+    """Plurals, and numbers in words. The library takes over a second to import."""
+    import inflect
+
+    return inflect.engine()

@@ -1,24 +1,23 @@
 """Making a `Domain` from a table and a specification, with defaults from the glossary."""
 
-import tomllib
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError, with_config
 
 from dialogue.acts import DONTCARE, NAME, THIS
+from dialogue.domains.columns import entropy
 from dialogue.domains.domain import Domain
-from dialogue.domains.table import read_table
+from dialogue.domains.glossary import glossary, glossary_entry, read_toml, usual_replies
+from dialogue.domains.table import Table, read_table
 from dialogue.domains.templates import check_replies, check_wording
-from dialogue.domains.wording import SlotWording
+from dialogue.domains.wording import SlotWording, YesNo
 from dialogue.errors import InputError, first_problem
 
-_HERE = Path(__file__).parent
 _GLOSSARY_KEYS = ("columns", "nouns", "searchable")
 
 
@@ -29,11 +28,12 @@ class Specification:
 
     search: tuple[str, ...]
     ask: tuple[str, ...] | None = None
-    # Values that callers may ask for although no row has them.
-    other_values: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    not_in_tasks: tuple[str, ...] = ()
     nouns: tuple[str, ...] = ()
     plural: str = ""
     notice: str = ""
+    # Values that callers may ask for although no row has them.
+    other_values: dict[str, tuple[str, ...]] = field(default_factory=dict)
     slots: dict[str, dict[str, Any]] = field(default_factory=dict)
     replies: dict[str, tuple[str, ...]] = field(default_factory=dict)
 
@@ -42,29 +42,28 @@ def load_domain(folder: Path) -> Domain:
     """The domain that a folder's `table.csv` and `domain.toml` define."""
     path = folder / "domain.toml"
     try:
-        specification = TypeAdapter(Specification).validate_python(_read_toml(path))
-        return build_domain(folder.name, folder / "table.csv", specification)
+        specification = TypeAdapter(Specification).validate_python(read_toml(path))
+        return build_domain(folder.name, read_table(folder / "table.csv"), specification)
     except ValidationError as error:
         raise InputError(f"{path}: {first_problem(error)}") from error
     except ValueError as error:
         raise InputError(f"{path}: {error}.") from error
 
 
-def build_domain(name: str, table: Path, specification: Specification) -> Domain:
-    columns, rows = read_table(table)
+def build_domain(name: str, table: Table, specification: Specification) -> Domain:
+    columns, rows = table.columns, [dict(row) for row in table.rows]
     askable = columns if specification.ask is None else specification.ask
-    _check_columns(table, columns, specification, askable)
-    known = {column: glossary_entry(column) for column in columns}
-    hinted = [entry["nouns"] for entry in known.values() if "nouns" in entry]
-    nouns = specification.nouns or tuple(hinted[0] if hinted else _glossary()["nouns"])
+    _check_columns(columns, specification, askable)
+    hinted = (entry["nouns"] for entry in map(glossary_entry, columns) if "nouns" in entry)
+    nouns = specification.nouns or tuple(next(hinted, glossary()["nouns"]))
     informable = {
         slot: _unify_spelling(slot, rows, specification.other_values.get(slot, ()))
         for slot in specification.search
     }
-    if empty := [slot for slot, values in informable.items() if not values]:
-        raise InputError(f"{table}: the '{empty[0]}' column is empty, so it cannot be searched.")
-    replies = {key: tuple(texts) for key, texts in _read_toml(_HERE / "replies.toml").items()}
-    check_replies(specification.replies, replies)
+    cells = {slot: [row[slot] for row in rows if slot in row] for slot in columns}
+    if empty := [slot for slot in informable if not cells[slot]]:
+        raise ValueError(f"the '{empty[0]}' column is empty, so it cannot be searched")
+    check_replies(specification.replies, usual_replies())
     names = {row[NAME].casefold() for row in rows}
     return Domain(
         name=name,
@@ -75,38 +74,30 @@ def build_domain(name: str, table: Path, specification: Specification) -> Domain
         plural=specification.plural or f"{nouns[0]}s",
         notice=specification.notice,
         slots={
-            column: _wording(column, known[column], specification.slots.get(column, {}))
+            column: _wording(
+                column, specification.slots.get(column, {}), informable.get(column, cells[column])
+            )
             for column in columns
         },
-        replies=replies | specification.replies,
+        replies=usual_replies() | specification.replies,
         other_names=tuple(
             each
             for each in specification.other_values.get(NAME, ())
             if each.casefold() not in names
         ),
+        not_in_tasks=specification.not_in_tasks,
+        by_entropy=tuple(sorted(informable, key=lambda slot: -entropy(cells[slot]))),
     )
 
 
-@cache
-def _glossary() -> dict[str, Any]:
-    return _read_toml(_HERE / "glossary.toml")
-
-
-def glossary_entry(column: str) -> dict[str, Any]:
-    bare = "".join(filter(str.isalnum, column))
-    return next((entry for entry in _glossary()["slot"] if bare in entry["columns"]), {})
-
-
-def _check_columns(
-    table: Path, columns: list[str], specification: Specification, askable: Iterable[str]
-) -> None:
+def _check_columns(columns: list[str], specification: Specification, ask: Iterable[str]) -> None:
     if not specification.search:
-        raise InputError(f"{table}: name at least one column to search by.")
-    for slot in (*specification.search, *askable, *specification.slots):
+        raise ValueError("name at least one column to search by")
+    for slot in (*specification.search, *ask, *specification.not_in_tasks, *specification.slots):
         if slot not in columns:
-            raise InputError(f"{table} has no column '{slot}'. It has: {', '.join(columns)}.")
+            raise ValueError(f"the table has no column '{slot}'. It has: {', '.join(columns)}")
     if reserved := {NAME, THIS} & set(specification.search):
-        raise InputError(f"{table}: '{reserved.pop()}' cannot be a column to search by.")
+        raise ValueError(f"'{reserved.pop()}' cannot be a column to search by")
 
 
 def _unify_spelling(
@@ -128,20 +119,21 @@ def _unify_spelling(
     return tuple(value for _, value in sorted(spelling.items()))
 
 
-def _wording(column: str, entry: dict[str, Any], own: dict[str, Any]) -> SlotWording:
-    label = column.replace("_", " ")
+def _wording(column: str, own: dict[str, Any], values: Iterable[str]) -> SlotWording:
+    entry = glossary_entry(column)
     defaults = {key: value for key, value in entry.items() if key not in _GLOSSARY_KEYS}
-    merged = {"label": label} | defaults | own
+    spellings = {value.casefold(): value for value in values}
+    if "yes_no" in own:
+        yes_no = TypeAdapter(YesNo).validate_python(own["yes_no"])
+        if strays := set(spellings.values()) - {yes_no.yes, yes_no.no}:
+            raise ValueError(f"the '{column}' column has '{strays.pop()}', but is yes or no")
+        defaults = yes_no.wording()
+    merged = {"label": column.replace("_", " ")} | defaults | own
     for key in ("phrases", "synonyms"):
-        merged[key] = defaults.get(key, {}) | own.get(key, {})
+        # The glossary writes in lower case, and a table may not.
+        known = {spellings.get(value, value): each for value, each in defaults.get(key, {}).items()}
+        merged[key] = known | own.get(key, {})
     merged["names"] = list(dict.fromkeys([merged["label"], *merged.get("names", [])]))
     wording = TypeAdapter(SlotWording).validate_python(merged)
     check_wording(column, wording)
     return wording
-
-
-def _read_toml(path: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (OSError, ValueError) as error:
-        raise InputError(f"Cannot read {path}: {error}") from error

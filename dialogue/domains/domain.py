@@ -8,7 +8,7 @@ from typing import Literal
 from pydantic import TypeAdapter
 
 from dialogue.acts import DONTCARE, NAME
-from dialogue.domains.wording import SlotWording
+from dialogue.domains.wording import SlotWording, listed
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,21 @@ class Domain:
     replies: dict[str, tuple[str, ...]]
     # Names that callers may ask about although no row has them.
     other_names: tuple[str, ...] = ()
+    # Columns that callers may ask for, but that no task tells them to.
+    not_in_tasks: tuple[str, ...] = ()
+    # The searchable slots, by how evenly they divide the table.
+    by_entropy: tuple[str, ...] = ()
     format: Literal[1] = 1
+
+    @cached_property
+    def ranked(self) -> dict[str, tuple[str, ...]]:
+        """`informable`, with the most telling slots first."""
+        return {slot: self.informable[slot] for slot in self.by_entropy or self.informable}
+
+    @cached_property
+    def spoken_values(self) -> dict[str, tuple[str, ...]]:
+        """`informable`, without the yes/no slots: nobody says their values."""
+        return {slot: each for slot, each in self.informable.items() if not self.slots[slot].yes_no}
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -66,7 +80,9 @@ class Domain:
                 before.append(wording.say(value))
             else:
                 after.append(wording.fill(wording.modifier, value))
-        phrase = " ".join([*before, self.nouns[0], *after])
+        clauses = [each for each in after if each.startswith(("that ", "whose "))]
+        after = [each for each in after if each not in clauses]
+        phrase = " ".join([*before, self.nouns[0], *after, listed(clauses)]).strip()
         return f"{'an' if phrase[0].lower() in 'aeiou' else 'a'} {phrase}" if article else phrase
 
     def to_bytes(self) -> bytes:

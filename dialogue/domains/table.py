@@ -1,78 +1,134 @@
-"""Reading a CSV table as people and spreadsheets save it."""
+"""Finding the table in a sheet, as people and spreadsheets save it."""
 
-import csv
-import io
+import re
 from collections import Counter
+from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from dialogue.acts import NAME
+from dialogue.domains.sheets import HEADER_WITHIN, MAX_ROWS, Sheet, read_sheet
 from dialogue.errors import InputError
 
-MAX_BYTES = 20_000_000
-MAX_ROWS = 10_000
-_SEPARATORS = ",;\t|"
 _MISSING = {"", "not available", "n/a", "#n/a", "null", "-"}
+_NUMBER = re.compile(r"[-+$£€]?[\d.,]+")
+_TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
+_UNIT = re.compile(r"[(\[].*[)\]]|[$£€%]|[kcm]?[gm]|[mgt]b|usd|eur|gbp|in|h|hours", re.IGNORECASE)
+_NAME_HEADINGS = (r".+[ _-]?name", r"title|model|product|item|hotel|restaurant|venue|laptop")
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: list[str]
+    # A row leaves out its missing cells.
+    rows: list[dict[str, str]]
+    # The heading of the column that is now called `name`.
+    name_heading: str = NAME
 
 
 def slot_name(heading: str) -> str:
     return " ".join(heading.lower().split())
 
 
-def read_table(path: Path) -> tuple[list[str], list[dict[str, str]]]:
-    """The column names and the rows. A row leaves out its missing cells."""
-    lines = _read_lines(path)
-    header_line, columns, separator = _find_header(path, lines)
-    for column, count in Counter(filter(None, columns)).items():
+def read_table(path: Path, name_column: str = "", sheet_name: str = "") -> Table:
+    sheet = read_sheet(path, sheet_name)
+    header = _find_header(sheet, slot_name(name_column) or NAME)
+    headings = [slot_name(cell) for cell in sheet.rows[header]]
+    for heading, count in Counter(filter(None, headings)).items():
         if count > 1:
-            raise InputError(f"{path}, line {header_line}: two columns are called '{column}'.")
-    rows = []
-    reader = csv.reader(lines[header_line:], delimiter=separator, strict=True)
-    try:
-        for raw in reader:
-            cells = [" ".join(cell.replace("\0", "").split()) for cell in raw]
-            if any(cells) and [slot_name(cell) for cell in cells] != columns:
-                rows.append(_row(columns, cells))
-            if len(rows) > MAX_ROWS:
-                raise InputError(f"{path} has more than {MAX_ROWS:,} rows.")
-    except (csv.Error, ValueError) as error:
-        raise InputError(f"{path}, line {header_line + reader.line_num}: {error}.") from error
-    if not rows:
-        raise InputError(f"{path} has no rows below its header.")
-    return list(filter(None, columns)), rows
+            raise sheet.problem(header, f"two columns are called '{heading}'")
+    body = _body(sheet, header, headings)
+    if not body:
+        raise InputError(f"{sheet.source} has no rows below its header.")
+    if len(body) > MAX_ROWS:
+        raise InputError(f"{sheet.source} has more than {MAX_ROWS:,} rows.")
+    rows = {number: _row(sheet, number, headings) for number in body}
+    named = slot_name(name_column) or _name_heading(sheet, header, headings, list(rows.values()))
+    if named not in headings:
+        raise sheet.problem(header, f"there is no column '{named}', only {', '.join(headings)}")
+    if named != NAME and NAME in headings:
+        raise sheet.problem(header, f"'{named}' cannot give the names while a column is 'name'")
+    for number, row in rows.items():
+        if named not in row:
+            raise sheet.problem(number, f"the '{named}' column is empty")
+        if not any(map(str.isalnum, row[named])):
+            raise sheet.problem(number, f"the name '{row[named]}' has no letter or digit")
+        row[NAME] = row.pop(named)
+    columns = [NAME if heading == named else heading for heading in headings if heading]
+    return Table(
+        columns, [{c: row[c] for c in columns if c in row} for row in rows.values()], named
+    )
 
 
-def _read_lines(path: Path) -> list[str]:
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"{path} is larger than {MAX_BYTES // 1_000_000} MB.")
-        return io.StringIO(path.read_text(encoding="utf-8-sig")).readlines()
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8'.") from error
+def _find_header(sheet: Sheet, name: str) -> int:
+    """The first row that is about as full as any. Titles and group headings have gaps."""
+    top = dict(islice(sheet.rows.items(), HEADER_WITHIN))
+    filled = {number: sum(map(bool, cells)) for number, cells in top.items()}
+    if max(filled.values(), default=0) < 2:
+        raise InputError(f"{sheet.source} needs a header with a 'name' column and one more.")
+    usual = sorted(filled.values())[len(filled) * 3 // 4]
+    for number, cells in top.items():
+        if name in map(slot_name, cells) and filled[number] > max(1, min(2, usual - 2)):
+            return number
+    # An index column, as pandas writes it, has no heading.
+    return next(n for n, cells in top.items() if filled[n] + (not cells[0]) >= max(2, usual))
 
 
-def _find_header(path: Path, lines: list[str]) -> tuple[int, list[str], str]:
-    """The header is the first line with a `name` column and another; titles may stand above it."""
-    for number, line in enumerate(lines[:50], start=1):
-        for separator in _SEPARATORS:
-            cells = next(csv.reader([line[: csv.field_size_limit()]], delimiter=separator), [])
-            columns = [slot_name(cell) for cell in cells]
-            if NAME in columns and sum(map(bool, columns)) > 1:
-                return number, columns, separator
-    raise InputError(f"{path} needs a header with a 'name' column and at least one other.")
+def _body(sheet: Sheet, header: int, headings: list[str]) -> list[int]:
+    """The rows below the header, less repeats of it, a row of units, totals and footnotes."""
+    body = [
+        number
+        for number, cells in sheet.rows.items()
+        if number > header and [slot_name(cell) for cell in cells] != headings
+    ]
+    if body and all(_UNIT.fullmatch(cell) for cell in sheet.rows[body[0]] if cell):
+        del body[0]
+    apart = len(body)
+    while apart > 1 and len(sheet.rows[body[apart - 1]]) == 1 and len(headings) > 2:
+        apart -= 1
+    if apart < len(body) and body[apart] > body[apart - 1] + 1:
+        del body[apart:]
+    if body:
+        first, *others = filter(None, sheet.rows[body[-1]])
+        if _TOTAL.fullmatch(first) and all(map(_NUMBER.fullmatch, others)):
+            del body[-1]
+    return body
 
 
-def _row(columns: list[str], cells: list[str]) -> dict[str, str]:
+def _row(sheet: Sheet, number: int, headings: list[str]) -> dict[str, str]:
     row = {}
-    for position, cell in enumerate(cells):
-        if cell.lower() in _MISSING:
+    for position, cell in enumerate(sheet.rows[number]):
+        heading = headings[position] if position < len(headings) else ""
+        if cell.lower() in _MISSING or (position == 0 and not heading and cell.isdigit()):
             continue
-        if position >= len(columns) or not columns[position]:
-            raise ValueError(f"'{cell}' stands in column {position + 1}, which has no heading")
-        row[columns[position]] = cell
-    if NAME not in row:
-        raise ValueError("the 'name' column is empty")
-    if not any(map(str.isalnum, row[NAME])):
-        raise ValueError(f"the name '{row[NAME]}' has no letter or digit")
+        if not heading:
+            cause = f"'{cell}' stands in column {position + 1}, which has no heading"
+            raise sheet.problem(number, cause)
+        row[heading] = cell
     return row
+
+
+def _name_heading(
+    sheet: Sheet, header: int, headings: list[str], rows: list[dict[str, str]]
+) -> str:
+    if NAME in headings:
+        return NAME
+    cells = {each: [row[each] for row in rows if each in row] for each in headings if each}
+    for heading, own in cells.items():
+        if _NUMBER.fullmatch(heading) or heading in map(slot_name, own):
+            raise sheet.problem(header, f"'{heading}' looks like a value. Add a row of headings")
+    varied = [
+        heading
+        for heading, own in cells.items()
+        if len(set(own)) > len(rows) / 2 and not any(map(_NUMBER.fullmatch, own[:3]))
+    ]
+    for pattern in _NAME_HEADINGS:
+        if len(found := [each for each in varied if re.fullmatch(pattern, each)]) == 1:
+            return found[0]
+    if len(varied) == 1 or (varied and varied[0] == next(iter(cells)) and varied[0] != "id"):
+        return varied[0]
+    raise sheet.problem(
+        header,
+        "there is no 'name' column. Say which column has the names (--name-column): "
+        + ", ".join(varied or cells),
+    )

@@ -1,8 +1,43 @@
 """How the system and its callers speak of a domain's columns. `docs/domains.md` has each key."""
 
+import re
 from dataclasses import dataclass, field
+from typing import Annotated, Any
 
-from pydantic import ConfigDict, with_config
+from pydantic import ConfigDict, StringConstraints, with_config
+
+
+@with_config(ConfigDict(extra="forbid"))
+@dataclass(frozen=True)
+class YesNo:
+    """A column that says whether something `holds`, such as "allows dogs"."""
+
+    # The table's own spellings.
+    yes: str
+    no: str
+    holds: Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^\w[^{}]*$")]
+
+    @property
+    def verb(self) -> str:
+        """As it follows "should it": "allow dogs"."""
+        first, space, rest = self.holds.partition(" ")
+        base = re.sub(r"(?<=ch|sh|ss)es$|s$", "", re.sub(r"ies$", "y", first))
+        return {"is": "be", "has": "have", "does": "do"}.get(first, base) + space + rest
+
+    @property
+    def lacks(self) -> str:
+        if self.verb.startswith("be "):
+            return self.holds.replace("is ", "is not ", 1)
+        return f"does not {self.verb}"
+
+    def wording(self) -> dict[str, Any]:
+        return {
+            "phrases": {self.yes: self.holds, self.no: self.lacks},
+            "modifier": "that {phrase}",
+            "wish": "one that {phrase}",
+            "fact": "{it} {phrase}",
+            "question": f"Should it {self.verb}? Say yes, no, or that you don't mind.",
+        }
 
 
 @with_config(ConfigDict(extra="forbid"))
@@ -14,8 +49,8 @@ class SlotWording:
     capitalise: bool = False
     spell: bool = False
     adjective: bool = False
-    modifier: str = "with {label} {phrase}"
-    wish: str = "{label} {phrase}"
+    modifier: str = "whose {label} is {phrase}"
+    wish: str = "one whose {label} is {phrase}"
     fact: str = "{its} {label} is {phrase}"
     question: str = "Which {label} would you like?"
 
@@ -23,10 +58,17 @@ class SlotWording:
     synonyms: dict[str, tuple[str, ...]] = field(default_factory=dict)
     said_alone: tuple[str, ...] = ("{value}", "{value} {name}", "{name} {value}")
     said_before: tuple[str, ...] = ("{value}",)
-    said_after: tuple[str, ...] = ("with {value} {name}", "whose {name} is {value}")
+    said_after: tuple[str, ...] = (
+        "with (a |an |the ||){value} {name}",
+        "(whose|where the) {name} is {value}",
+        "(with|in|from|of) (the |){name} (of |){value}",
+        "(with|in|from|that has|that is) (a |the ||){value}",
+    )
     said_checking: tuple[str, ...] = ("is it {value}", "is the {name} {value}")
     said_asking: tuple[str, ...] = ()
     said_indifferent: tuple[str, ...] = ()
+
+    yes_no: YesNo | None = None
 
     def say(self, value: str) -> str:
         """A value as it stands in a sentence, such as "the north of town"."""

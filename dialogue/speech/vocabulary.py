@@ -45,7 +45,7 @@ def vocabulary_of(domain: Domain) -> Vocabulary:
     rng, grammar = Random(0), CallerGrammar(domain)
     values = [
         value.title() if domain.slots[slot].capitalise else value
-        for slot, each in domain.informable.items()
+        for slot, each in domain.spoken_values.items()
         for value in each
     ]
     texts = [grammar.utterance(rng).text for _ in range(_SENTENCES)]
@@ -55,11 +55,13 @@ def vocabulary_of(domain: Domain) -> Vocabulary:
 
 def _prompt(domain: Domain) -> str:
     """It names slots and the commonest values, but is short: every word costs time in each turn."""
-    lists = []
-    for slot, values in domain.informable.items():
-        common = sorted(values, key=lambda value: -len(domain.matching({slot: value})))[:8]
+    lists, each = [], 8 if len(domain.spoken_values) <= 3 else 4
+    for slot, values in domain.spoken_values.items():
+        common = sorted(values, key=lambda value: -len(domain.matching({slot: value})))[:each]
         wording = domain.slots[slot]
         spelt = [value.title() if wording.capitalise else value for value in common]
         lists.append(f"{wording.label.capitalize()}: {', '.join(spelt)}.")
     details = [domain.slots[slot].label for slot in domain.requestable[-3:]]
-    return f"I'm looking for {domain.describe({})}. {' '.join(lists[:6])} {', '.join(details)}."
+    details += [domain.slots[slot].label for slot in domain.informable if domain.slots[slot].yes_no]
+    named = dict.fromkeys(details)
+    return f"I'm looking for {domain.describe({})}. {' '.join(lists[:6])} {', '.join(named)}."

@@ -52,11 +52,15 @@ def turn_acts(domain: Domain) -> Acts:
     )
 
 
-def acts_of(candidate: Candidate) -> Acts:
+def acts_of(lexicon: Lexicon, candidate: Candidate) -> Acts:
     """The act that each role of a candidate stands for."""
     slot, value = candidate
     roles = SLOT_ROLES if value == DONTCARE else ROLES
-    return tuple(Act(role, slot, "" if role == "request" else value) for role in roles)
+    acts = tuple(Act(role, slot, "" if role == "request" else value) for role in roles)
+    if value == DONTCARE and lexicon.yes_no:
+        # "With parking" and "no parking" are two more roles, which other slots never take.
+        acts += tuple(Act("inform", slot, each) for each in lexicon.yes_no.get(slot, ("", "")))
+    return acts
 
 
 def usable(heard: Sequence[TextHypothesis]) -> list[TextHypothesis]:
@@ -86,7 +90,7 @@ class Decoder:
         for candidate, row in features.candidates.items():
             network = self.slot_network if candidate[1] == DONTCARE else self.value_network
             odds = softmax(network.logits(row)).tolist()
-            for act, chance in list(zip(acts_of(candidate), odds, strict=True))[1:]:
+            for act, chance in list(zip(acts_of(self.lexicon, candidate), odds, strict=True))[1:]:
                 if candidate[1] != DONTCARE:
                     faint = act in chances and features.masses[candidate] <= SPOTTED
                     chances[act] = (chance + chances[act]) / 2 if faint else chance
@@ -94,7 +98,19 @@ class Decoder:
                     # The words around a slot's name say more than the whole of a long turn.
                     trust = _TRUST_IN_MENTION * features.masses[candidate]
                     chances[act] += trust * (chance - chances[act])
+                elif act.kind == "inform" and act.slot in self.lexicon.yes_no:
+                    chances[act] = chance
+        for act in system:
+            if act.kind == "request" and act.slot in self.lexicon.yes_no:
+                self._take_as_answer(chances, act.slot)
         return _n_best(chances)
+
+    def _take_as_answer(self, chances: dict[Act, float], slot: str) -> None:
+        """After "should it allow dogs?", a bare yes or no gives the value."""
+        given = sum(p for act, p in chances.items() if act.slot in (slot, THIS) and act.value)
+        for kind, value in zip(("affirm", "negate"), self.lexicon.yes_no[slot], strict=True):
+            answer = Act("inform", slot, value)
+            chances[answer] = chances.get(answer, 0.0) + max(0, 1 - given) * chances.pop(Act(kind))
 
     def suits(self, domain: Domain) -> bool:
         """Whether it was trained for exactly this domain's slots, values and names."""

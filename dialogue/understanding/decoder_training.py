@@ -21,6 +21,7 @@ from dialogue.understanding.network_training import Row, Shape, temperature, tra
 from dialogue.understanding.words import joined
 
 _GENERATED = 36_000
+_MOST_ROWS = 400
 _OFTEN_MISSED = 10
 # Beside real turns, generated ones only fill the gaps. Their imitation of a recogniser's mistakes
 # is the least to be trusted.
@@ -35,8 +36,13 @@ _SHAPES = {
 def train_decoder(domain: Domain, real: Sequence[Example], seed: int) -> Decoder:
     lexicon = build_lexicon(domain, real)
     acts = turn_acts(domain) + _often_missed(lexicon, real)
-    generated = generate_examples(domain, lexicon, _GENERATED, Random(seed))
-    rows = _rows(lexicon, acts, generated, discounted=bool(real))
+    # What is learned of one name holds for all, and searching thousands for near misses is slow.
+    sample, spotter = domain, lexicon
+    if len(domain.entities) > _MOST_ROWS:
+        sample = replace(domain, entities=tuple(Random(seed).sample(domain.entities, _MOST_ROWS)))
+        spotter = build_lexicon(sample, real)
+    generated = generate_examples(sample, spotter, _GENERATED, Random(seed))
+    rows = _rows(spotter, acts, generated, discounted=bool(real))
     real_rows = _rows(lexicon, acts, real)
     if not all(example.complete for example in real):
         teacher = train_network(rows["turn_network"], _SHAPES["turn_network"], seed)
@@ -104,7 +110,7 @@ def _rows(
                 targets[position] = math.nan
         rows["turn_network"].append(Row(features.turn, targets, weight))
         for candidate, row in features.candidates.items():
-            roles = acts_of(candidate)
+            roles = acts_of(lexicon, candidate)
             possible = [act in said for act in roles]
             if not any(possible):
                 open_roles = (

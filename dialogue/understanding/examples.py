@@ -54,10 +54,11 @@ class _Mishearing:
     def __init__(self, domain: Domain, lexicon: Lexicon, rng: Random) -> None:
         self._rng = rng
         self._plain = [word for word in lexicon.plain if word not in lexicon.senses]
+        self._everyday = set(lexicon.plain)
         self.neutral = [word for word in self._plain if word not in _TELLING_WORDS]
-        self._values = [value for values in domain.informable.values() for value in values]
+        self._values = [value for values in domain.spoken_values.values() for value in values]
         self._values += rng.choices(
-            [name.lower() for name in domain.names], k=len(self._values) // 3
+            [name.lower() for name in domain.names], k=max(1, len(self._values) // 3)
         )
         self._keywords = [name for slot in domain.slots.values() for name in slot.names[:2]]
         self._keywords += ["yes", "no", "bye", "any", "hi", "else", "thank you"]
@@ -95,7 +96,7 @@ class _Mishearing:
         draw = self._rng.random()
         if draw < 0.04 and word in self._near:
             return self._rng.choice(self._near[word])
-        if draw > 0.96 and len(word) > 5:
+        if draw > (0.96 if word in self._everyday else 0.88) and len(word) > 5:
             position = self._rng.randrange(1, len(word))
             return word[:position] + self._rng.choice(("", "e", "a", "s")) + word[position + 1 :]
         return word

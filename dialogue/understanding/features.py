@@ -73,6 +73,10 @@ def extract(lexicon: Lexicon, heard: Sequence[TextHypothesis], system: Acts) -> 
         names += [
             f"mass over {limit}" for limit in (0.05, 0.1, 0.2, 0.4, 0.7, 0.99) if mass > limit
         ]
+        if slot in lexicon.yes_no:
+            # "Any parking" is a wish, where "any area" is not. Such slots get their own weights.
+            for name in list(features):
+                features[f"whether {name}"] = features.pop(name)
         if len(heard) == 1:
             # Typed, or heard beyond doubt: what a recogniser tends to get wrong does not apply.
             names += [f"certain {name}" for name in features if name.startswith("match")]

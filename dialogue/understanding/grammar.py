@@ -11,6 +11,7 @@ from random import Random
 
 from dialogue.acts import DONTCARE, NAME, THIS, Act, Acts
 from dialogue.domains.domain import Domain
+from dialogue.understanding.numbers import spoken_forms
 from dialogue.understanding.words import words
 
 _SOURCE = tomllib.loads(Path(__file__).with_name("callers.toml").read_text(encoding="utf-8"))
@@ -60,6 +61,9 @@ def plain_words(domain: Domain) -> set[str]:
     for slot in domain.slots.values():
         patterns += (*slot.said_alone, *slot.said_before, *slot.said_after, *slot.said_checking)
         patterns += (*slot.said_asking, *slot.said_indifferent, *slot.names)
+        if slot.yes_no:
+            patterns += (slot.yes_no.holds, slot.yes_no.lacks, slot.yes_no.verb)
+            patterns += (line for lines in _SOURCE["whether"].values() for line in lines)
     patterns += (*domain.nouns, domain.plural)
     bare = (re.sub(r"<\w+>|\[\w+\]|\{\w+\}|\d+:", " ", pattern) for pattern in patterns)
     return {word for pattern in bare for piece in pattern.split() for word in words(piece)}
@@ -80,7 +84,12 @@ class CallerGrammar:
         turn = _Turn(self, rng)
         system_acts = turn.system_acts(context)
         text = " ".join(turn.expand(f"<{contexts[context]['rule']}>").split())
-        return Utterance(system_acts, text, tuple(sorted(set(turn.acts))))
+        acts = tuple(sorted(set(turn.acts)))
+        informs = [act.slot for act in acts if act.kind == "inform"]
+        # With few slots, a rule may have asked for two things of one.
+        if len(set(informs)) < len(informs):
+            return self.utterance(rng)
+        return Utterance(system_acts, text, acts)
 
 
 class _Turn:
@@ -168,7 +177,7 @@ class _Turn:
             case "mention":
                 return self._value("", focus, "said_alone")
             case "mention_bare":
-                return rng.choice(domain.informable[focus])
+                return rng.choice(domain.spoken_values.get(focus, self._grammar.noise))
             case "mention_informed":
                 return self._value("inform", self._free_slot(), "said_before")
             case "again":
@@ -191,14 +200,18 @@ class _Turn:
                 own, label = domain.slots[slot].said_indifferent, self._slot_name(slot)
                 if name == "any":
                     return label
+                if domain.slots[slot].yes_no:
+                    return self._whether(slot, "either")
                 return self.expand(rng.choice(own)) if own else f"any {label}"
             case "ask":
-                return self._slot_name(self._request())
+                return self._own_name(self._request())
             case "question" | "name_question":
                 slot = self._request()
                 wording = domain.slots[slot]
                 patterns = wording.said_asking or ("what is the {name} of it",)
-                question = self.expand(rng.choice(patterns), name=self._slot_name(slot))
+                question = self.expand(rng.choice(patterns), name=self._own_name(slot))
+                if wording.yes_no:
+                    question = self._whether(slot, "asking")
                 if name == "name_question" and (it := re.search(r"\b(it|that|them)\b", question)):
                     return question[: it.start()] + self._name("inform") + question[it.end() :]
                 return question
@@ -218,6 +231,8 @@ class _Turn:
 
     def _value(self, kind: str, slot: str, patterns: str, prefer_proposed: float = 0.15) -> str:
         rng, wording = self._rng, self._domain.slots[slot]
+        if wording.yes_no:
+            return self._yes_or_no(kind, slot, patterns)
         stated = {act.kind: act.value for act in self.acts if act.slot == slot}
         if kind == "inform" and stated.get("inform", DONTCARE) != DONTCARE:
             value = stated["inform"]
@@ -234,7 +249,7 @@ class _Turn:
             value = rng.choice(unused or values)
         if kind:
             self.acts.append(Act(kind, slot, value))
-        synonyms = wording.synonyms.get(value, ())
+        synonyms = (*wording.synonyms.get(value, ()), *spoken_forms(value))
         spoken = rng.choice(synonyms) if synonyms and rng.random() < 0.3 else value
         self._mentioned += (value, spoken)
         pattern = (
@@ -242,13 +257,46 @@ class _Turn:
         )
         return self.expand(pattern, value=spoken, name=self._slot_name(slot))
 
+    def _yes_or_no(self, kind: str, slot: str, patterns: str) -> str:
+        answers = self._domain.slots[slot].yes_no
+        assert answers
+        stated = [act.value for act in self.acts if act.slot == slot and act.kind == "inform"]
+        if kind == "confirm":
+            self.acts.append(Act("request", slot))
+            return self._whether(slot, "asking")
+        if kind == "deny":
+            # "Not with parking" wants the other answer.
+            self.acts.append(Act("inform", slot, answers.no))
+            return self._whether(slot, "topic")
+        if not kind:
+            return self._rng.choice(self._grammar.noise)
+        wanted = stated[0] != answers.no if stated else self._rng.random() < 0.6
+        self.acts.append(Act("inform", slot, answers.yes if wanted else answers.no))
+        place = patterns.removeprefix("said_") or "alone"
+        self._mentioned.append(self._whether(slot, f"{'yes' if wanted else 'no'}_{place}"))
+        return self._mentioned[-1]
+
+    def _whether(self, slot: str, rule: str) -> str:
+        wording = self._domain.slots[slot]
+        assert wording.yes_no
+        name = wording.label if self._rng.random() < 0.5 else self._slot_name(slot)
+        holds, lacks, verb = (
+            each.replace(wording.label, name)
+            for each in (wording.yes_no.holds, wording.yes_no.lacks, wording.yes_no.verb)
+        )
+        asks = f"is it {verb[3:]}" if verb.startswith("be ") else f"does it {verb}"
+        lacks = lacks.replace(" not ", "n't ") if self._rng.random() < 0.5 else lacks
+        pattern = self._rng.choice(_SOURCE["whether"][rule])
+        return self.expand(pattern, name=name, holds=holds, lacks=lacks, verb=verb, asks=asks)
+
     def _description(self, form: str) -> str:
         rng = self._rng
         kind = "confirm" if form == "check_search" else "inform"
         before, after = [], []
         for count in range(1 if kind == "confirm" else rng.choice((1, 1, 2, 2, 2, 3))):
             slot = self._free_slot(other=count > 0 or form == "search_other")
-            if self._domain.slots[slot].said_before and rng.random() < 0.6:
+            wording = self._domain.slots[slot]
+            if wording.said_before and rng.random() < (0.15 if wording.yes_no else 0.6):
                 before.append(self._value(kind, slot, "said_before"))
             else:
                 after.append(self._value(kind, slot, "said_after"))
@@ -276,6 +324,12 @@ class _Turn:
 
     def _slot_name(self, slot: str) -> str:
         return self._rng.choice(self._domain.slots[slot].names)
+
+    def _own_name(self, slot: str) -> str:
+        """A name that is not another slot's label."""
+        taken = {each.label for name, each in self._domain.slots.items() if name != slot}
+        names = self._domain.slots[slot].names
+        return self._rng.choice([name for name in names if name not in taken] or names)
 
     def _name(self, kind: str) -> str:
         name = self._rng.choice(self._domain.names)

@@ -1,7 +1,7 @@
 """Finding where a sentence may mention a value, a name or a slot. The decoder judges each find."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 
 from rapidfuzz import fuzz, process
@@ -41,6 +41,8 @@ class Lexicon:
     plain: tuple[str, ...]
     # Every slot and value that it was built for.
     values: tuple[tuple[str, str], ...]
+    # For each searchable yes/no slot, its yes and its no. Callers say the slot's name for both.
+    yes_no: dict[str, tuple[str, str]] = field(default_factory=dict)
 
     def mentions(self, sentence: Sequence[str]) -> list[Mention]:
         """Sure matches, longest first and never overlapping; then weaker ones around them."""

@@ -12,6 +12,7 @@ from dialogue.pronunciation import dictionary
 from dialogue.understanding.examples import Example
 from dialogue.understanding.grammar import plain_words
 from dialogue.understanding.lexicon import SURE, Lexicon, Sense
+from dialogue.understanding.numbers import spoken_forms
 from dialogue.understanding.words import joined, words
 
 # A recogniser's habitual mistake is learned if it stands for its value this often,
@@ -35,7 +36,12 @@ def build_lexicon(domain: Domain, real: Sequence[Example] = ()) -> Lexicon:
         values = [(slot, value) for slot, each in domain.informable.items() for value in each]
         values += ((NAME, name) for name in domain.names)
         found = {key: tuple(each) for key, each in sorted(senses.items()) if each}
-        return Lexicon(found, tuple(sorted(plain)), tuple(values))
+        yes_no = {
+            slot: (answers.yes, answers.no)
+            for slot in domain.informable
+            if (answers := domain.slots[slot].yes_no)
+        }
+        return Lexicon(found, tuple(sorted(plain)), tuple(values), yes_no)
 
     for phrase, sense in _phrases(domain, plain):
         add(joined(phrase), sense)
@@ -48,14 +54,21 @@ def build_lexicon(domain: Domain, real: Sequence[Example] = ()) -> Lexicon:
 
 
 def _phrases(domain: Domain, plain: frozenset[str]) -> Iterator[tuple[str, Sense]]:
-    values = [(slot, value) for slot, each in domain.informable.items() for value in each]
+    values = [(slot, value) for slot, each in domain.spoken_values.items() for value in each]
     yield from ((value, Sense("exact", slot, value)) for slot, value in values)
+    for slot, value in values:
+        for form in spoken_forms(value):
+            # "One" is more often just a word.
+            yield form, Sense("common" if form == "one" else "exact", slot, value)
     for slot, value in values:
         for synonym in (*domain.slots[slot].synonyms.get(value, ()), f"{value}s"):
             yield synonym, Sense("synonym", slot, value)
-    for slot in dict.fromkeys([*domain.informable, *domain.requestable]):
-        wording = domain.slots[slot]
-        yield from ((name, Sense("slot", slot)) for name in wording.names)
+    slots = {slot: domain.slots[slot] for slot in (*domain.informable, *domain.requestable)}
+    labels = {wording.label for wording in slots.values()}
+    for slot, wording in slots.items():
+        # "Price" names the price range only in a table that has no price.
+        names = (name for name in wording.names if name == wording.label or name not in labels)
+        yield from ((name, Sense("slot", slot)) for name in names)
         yield from ((word, Sense("common", slot)) for word in wording.synonyms.get(DONTCARE, ()))
 
     uses = Counter(word for name in domain.names for word in set(words(name)))
@@ -67,6 +80,7 @@ def _phrases(domain: Domain, plain: frozenset[str]) -> Iterator[tuple[str, Sense
             # A name like "Ask" is more often just a word.
             match = "common" if plain.issuperset(form) and len(form) < 3 else "exact"
             yield " ".join(form), Sense(match, NAME, name)
+        yield from ((form, Sense("exact", NAME, name)) for form in spoken_forms(name))
         for start in range(len(core) if len(core) > 2 else 0):
             pair = core[start : start + 2]
             if len(pair) == 2 and any(uses[word] == 1 and word not in plain for word in pair):
@@ -83,7 +97,7 @@ def _sound_alikes(domain: Domain, plain: frozenset[str]) -> Iterator[tuple[str, 
     letters = {phone: chr(65 + i) for i, phone in enumerate(sorted(set().union(*entries.values())))}
     sounds = {word: "".join(map(letters.__getitem__, phones)) for word, phones in entries.items()}
     spellings, codes = list(sounds), list(sounds.values())
-    for slot, values in domain.informable.items():
+    for slot, values in domain.spoken_values.items():
         for value in values:
             if not all(word in sounds for word in words(value)):
                 continue

@@ -38,7 +38,7 @@ def train_understanding(
         decoder = train_decoder(domain, _examples(domain, calls), seed)
         unseen = generate_examples(domain, decoder.lexicon, 3000, Random(seed + 1))
         report("Fitting the tracker to simulated calls")
-        tracker = fit_tracker(_simulated(domain, policy, seed), shrinkage=20.0)
+        tracker = simulated_tracker(domain, policy, seed)
         return Understanding(calibrated(decoder, find_temperatures(decoder, unseen)), tracker)
 
     report(f"Training a first decoder on {len(fitting)} calls")
@@ -51,6 +51,10 @@ def train_understanding(
     return Understanding(
         calibrated(train_decoder(domain, _examples(domain, calls), seed), temperatures), tracker
     )
+
+
+def simulated_tracker(domain: Domain, policy: Policy, seed: int) -> Tracker:
+    return fit_tracker(_simulated(domain, policy, seed), shrinkage=20.0)
 
 
 def split_by_caller(

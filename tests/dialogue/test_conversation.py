@@ -31,7 +31,7 @@ class Talk:
 
 @pytest.fixture(params=["hand-written", "demo"])
 def talk(request, domain, understanding):
-    shipped = GPSarsa.from_bytes((catalogue.SHIPPED_POLICIES / "restaurants.npz").read_bytes())
+    shipped = GPSarsa.from_bytes(catalogue.SHIPPED_POLICY.read_bytes())
     policy = shipped if request.param == "demo" else HandWritten()
     return Talk(DialogueSystem(domain, understanding, policy))
 

@@ -5,7 +5,8 @@ import pytest
 
 from dialogue.acts import Act
 from dialogue.full_acts import SystemTurn
-from dialogue.goals import Goal, draw_goal, objective_success, task_text
+from dialogue.goals import Goal, draw_goal, objective_success
+from dialogue.tasks import task_text
 from dialogue.simulation.channel import ErrorChannel
 
 ETHIOPIAN = {"food": "ethiopian"}
@@ -31,11 +32,14 @@ def test_tasks_can_be_met_and_come_in_every_kind(domain):
 
 def test_a_task_reads_as_plain_words(domain):
     goal = Goal({"food": "thai", "area": "centre"}, ("phone", "address"), {"food": "swiss"})
-    assert task_text(domain, goal) == [
-        "Find a restaurant serving Swiss food in the town centre.",
-        "If there is none, try Thai food instead.",
-        "Get its phone number and address.",
-    ]
+    texts = {" ".join(task_text(domain, goal, Random(seed))) for seed in range(40)}
+    assert len(texts) > 20
+    for words in (
+        "a restaurant serving Swiss food in the town centre",
+        "Thai food",
+        "phone number",
+    ):
+        assert all(words in text for text in texts)
 
 
 def test_every_request_must_be_answered_for_one_fitting_venue(domain):

@@ -9,7 +9,7 @@ from django.conf import settings
 
 from dialogue.domains.building import load_domain
 from dialogue.domains.domain import Domain
-from dialogue.domains.importing import import_table
+from dialogue.domains.importing import Choices, import_table
 from dialogue.errors import InputError
 
 
@@ -34,8 +34,13 @@ def unpacked(corpus: str, split: str) -> Path:
 
 def cambridge() -> Domain:
     """The domain of DSTC2 and WOZ 2.0."""
-    table = corpus_file("domains/CamRestaurants.csv")
+    return real_domain("CamRestaurants", "dstc2/ontology_dstc2.json")
+
+
+def real_domain(name: str, ontology: str = "") -> Domain:
+    """One of PyDial's tables, by default with its own slot lists."""
+    table = corpus_file(f"domains/{name}.csv")
+    lists = corpus_file(ontology or f"domains/{name}-rules.json")
     with TemporaryDirectory() as scratch:
-        folder = Path(scratch, "cambridge")
-        import_table(table, folder, ontology=corpus_file("dstc2/ontology_dstc2.json"))
-        return load_domain(folder)
+        import_table(table, Path(scratch, name), Choices(ontology=lists))
+        return load_domain(Path(scratch, name))

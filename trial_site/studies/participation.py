@@ -7,7 +7,8 @@ from django.contrib.sessions.backends.base import SessionBase
 from django.db import transaction
 from django.db.models import QuerySet
 
-from dialogue.goals import draw_goal, task_text
+from dialogue.goals import draw_goal
+from dialogue.tasks import task_text
 from trial_site.calls.models import COUNTED_STAGES, Call
 from trial_site.studies.models import Participant, Study, Task
 from trial_site.studies.pinned import Pinned
@@ -44,5 +45,5 @@ def current_task(participant: Participant) -> Task:
         number = last.number + 1 if last else 1
         goal = draw_goal(domain, Random(f"{participant.pseudonym}/{number}"))
         return participant.tasks.create(
-            number=number, goal=asdict(goal), steps=task_text(domain, goal)
+            number=number, goal=asdict(goal), steps=task_text(domain, goal, Random())
         )

@@ -1,0 +1,1 @@
+"""Making domains from tables, by command and on the staff pages."""
