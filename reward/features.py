@@ -28,12 +28,16 @@ FEATURE_NAMES = (
     *(f"system {kind}" for kind in _ACTION_KINDS),
     "turn",
 )
+_NOT_SLOTS = np.array([not name.startswith(("entropy", "grounded")) for name in FEATURE_NAMES])
+_NOT_SLOT_ACTIONS = np.array(
+    [name.removeprefix("system ") not in SLOT_ACTIONS for name in FEATURE_NAMES]
+)
 
 
 @dataclass(frozen=True, slots=True)
 class TurnView:
     number: int
-    # The searchable slots and their values.
+    # The searchable slots and their values, ranked: the portable features take the first six.
     slots: Mapping[str, Sequence[str]]
     # What the system had last said, and what it believed then.
     prompt: Acts
@@ -50,7 +54,7 @@ class TurnView:
         situation = exchange.situation
         return TurnView(
             exchange.state.turns,
-            situation.domain.informable,
+            situation.domain.ranked,
             exchange.before.system_acts,
             exchange.before.belief,
             exchange.caller,
@@ -76,6 +80,22 @@ def turn_features(turn: TurnView) -> np.ndarray:
 def call_features(exchanges: Sequence[Exchange]) -> np.ndarray:
     """A row of `turn_features` for each turn."""
     return np.array([turn_features(TurnView.of(exchange)) for exchange in exchanges])
+
+
+def padded_features(turn: TurnView) -> np.ndarray:
+    """F74 as Vandyke et al. have it: a slot's actions keep places of their own, padded to six."""
+    slots = [*turn.slots, *[None] * _SLOTS][:_SLOTS]
+    own = [
+        (turn.action.kind, turn.action.slot) == (kind, slot)
+        for slot in slots
+        for kind in SLOT_ACTIONS
+    ]
+    return np.concatenate([turn_features(turn)[_NOT_SLOT_ACTIONS], own], dtype=np.float32)
+
+
+def slotless_features(turn: TurnView) -> np.ndarray:
+    """The counterpart of F28: no slot's distribution, and actions by kind."""
+    return turn_features(turn)[_NOT_SLOTS]
 
 
 def full_features(turn: TurnView) -> np.ndarray:

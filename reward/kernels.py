@@ -57,13 +57,13 @@ class TrendKernel:
     overturn. With no lean, lenient yeses to a young policy's failures can teach it the wrong sign.
     """
 
-    lengthscale: float = 0.8
+    lengthscale: float = 1.5
     amplitude: float = 1.8
-    trend: float = 0.15
-    caller: float = 0.5
-    offset: float = 0.8
+    trend: float = 0.08
+    caller: float = 0.7
+    offset: float = 1.2
     noise: float = 0.01
-    lean: float = 0.3
+    lean: float = 0.25
 
     def mean(self, points: np.ndarray) -> np.ndarray:
         return self.lean * points[:, -2]

@@ -17,7 +17,7 @@ class QueryRule:
     # A model that is sure of everything must still be checked: by this many calls at the latest.
     longest_gap: float = 40
     # Credit above this is spent on calls that are unlike the rated ones, or contradict them.
-    spare: float = 28
+    spare: float = 32
 
     # What has happened so far.
     credit: float = 18

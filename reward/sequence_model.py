@@ -62,12 +62,13 @@ class SequenceModel(nn.Module):
         validation: Sequence[Labelled],
         seed: int,
         epochs: int = 30,
+        start: Self | None = None,
     ) -> Self:
-        """Adam on minibatches, stopped early when the validation loss no longer falls."""
+        """Adam on minibatches, from random weights or `start`, stopped early on validation."""
         rng = np.random.default_rng(seed)
         with torch.random.fork_rng():
             torch.manual_seed(seed)
-            model = cls(training[0][0].shape[1])
+            model = deepcopy(start) if start else cls(training[0][0].shape[1])
         # Calls of like length share a batch, to waste little on padding.
         shuffled = [training[index] for index in rng.permutation(len(training))]
         ordered = sorted(shuffled, key=lambda each: len(each[0]))

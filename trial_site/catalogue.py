@@ -15,10 +15,16 @@ from dialogue.understanding.model import Understanding
 from reward.trained_models import TrainedModels, shipped_path
 
 SHIPPED_DOMAINS = Path(dialogue.domains.__file__).parent
-SHIPPED_POLICIES = Path(policy.__file__).parent / "trained"
+# Trained on simulated callers in the default domain, so that the demo starts at once.
+SHIPPED_POLICY = Path(policy.__file__).parent / "trained" / "restaurants.npz"
 UNDERSTANDING = "understanding.npz"
 DEFAULT_DOMAIN = "restaurants"
 DEFAULT_EMBEDDING = "simulated"
+DEFAULT_REWARD_MODEL = "all_domains"
+_SHIPPED_REWARD_MODELS = {
+    DEFAULT_REWARD_MODEL: "offline_rnn",
+    "without_laptops": "offline_rnn_without_laptops",
+}
 
 
 def make_home() -> None:
@@ -52,13 +58,28 @@ def embedding_names() -> list[str]:
     return [DEFAULT_EMBEDDING, *sorted(path.stem for path in own)]
 
 
-def trained_models(embedding: str = DEFAULT_EMBEDDING) -> TrainedModels:
-    if not (path := embedding_path(embedding)).is_file():
+def reward_model_path(name: str) -> Path:
+    if name in _SHIPPED_REWARD_MODELS:
+        return shipped_path(_SHIPPED_REWARD_MODELS[name])
+    return settings.CALLROOM_HOME / "reward_models" / f"{_checked(name, 'a reward model')}.npz"
+
+
+def reward_model_names() -> list[str]:
+    own = (settings.CALLROOM_HOME / "reward_models").glob("*.npz")
+    return [*_SHIPPED_REWARD_MODELS, *sorted(path.stem for path in own)]
+
+
+def trained_models(
+    embedding: str = DEFAULT_EMBEDDING, reward_model: str = DEFAULT_REWARD_MODEL
+) -> TrainedModels:
+    paths = {"embedding": embedding_path(embedding), "offline_rnn": reward_model_path(reward_model)}
+    if not paths["embedding"].is_file():
         known = ", ".join(embedding_names())
         raise InputError(f"There is no embedding '{embedding}'. The embeddings are: {known}.")
-    return TrainedModels(
-        lambda name: (path if name == "embedding" else shipped_path(name)).read_bytes()
-    )
+    if not paths["offline_rnn"].is_file():
+        known = ", ".join(reward_model_names())
+        raise InputError(f"There is no reward model '{reward_model}'. They are: {known}.")
+    return TrainedModels(lambda name: paths[name].read_bytes())
 
 
 def domain_names() -> list[str]:

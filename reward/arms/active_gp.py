@@ -1,12 +1,13 @@
 """Callroom's own active reward model. `docs/reward.md` measures each departure from the paper."""
 
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, fields
 
 import numpy as np
 
 from dialogue.arrays import Arrays, nest, part
 from reward.arm import Arm, Observation, Verdict
 from reward.classifier import Classifier
+from reward.features import FEATURE_NAMES
 from reward.kernels import TrendKernel
 from reward.likelihood import Flips
 from reward.query_rule import QueryRule
@@ -26,6 +27,11 @@ class Settings:
     novel_distance: float = 0.7
     # EP costs the cube of this.
     most_labels: float = 400
+    # Log odds taken off the RNN's score for what real callers mind more than simulated ones do:
+    # the shares of turns that were refused or not understood, and never being told a detail.
+    refused: float = 4.0
+    not_understood: float = 8.0
+    no_details: float = 2.0
 
 
 class ActiveGP(Arm):
@@ -80,6 +86,10 @@ class ActiveGP(Arm):
     def point(self, call: Observation) -> np.ndarray:
         settings, calls = self._settings, [call.features]
         supervised, score = self._rnn.embed_and_score(calls)
+        shares = dict(zip(FEATURE_NAMES, call.features.mean(axis=0).tolist(), strict=True))
+        score -= settings.refused * shares["refused"]
+        score -= settings.not_understood * shares["caller null"]
+        score -= settings.no_details * (not shares["system inform_requested"])
         return np.concatenate(
             [
                 settings.supervised * supervised[0],
@@ -95,7 +105,9 @@ class ActiveGP(Arm):
 
     def restore(self, arrays: Arrays) -> None:
         """Settings are restored too: an upgrade must not change a running study."""
-        self._settings = Settings(*arrays["settings"].tolist())
+        stored = arrays["settings"].tolist()
+        # A setting that the stored learner lacks stays off.
+        self._settings = Settings(*stored, *[0.0] * (len(fields(Settings)) - len(stored)))
         self.rule = QueryRule(*arrays["rule"].tolist())
         self.classifier = self.classifier.restored(part("classifier", arrays))
 

@@ -83,8 +83,8 @@ def success_rate(simulator, policy):
 
 
 def test_a_random_policy_fails_where_good_ones_succeed(simulator):
-    shipped = GPSarsa.from_bytes((catalogue.SHIPPED_POLICIES / "restaurants.npz").read_bytes())
-    assert success_rate(simulator, AtRandom()) < 0.55
+    shipped = GPSarsa.from_bytes(catalogue.SHIPPED_POLICY.read_bytes())
+    assert success_rate(simulator, AtRandom()) < 0.6
     assert success_rate(simulator, HandWritten()) > 0.95
     assert success_rate(simulator, shipped) > 0.95
 

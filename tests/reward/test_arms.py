@@ -36,8 +36,8 @@ def accuracy(arm, calls):
     return np.mean([arm.judge(call).success == call.objective for call in calls])
 
 
-def test_the_design_has_seven_arms():
-    assert len(ARMS) == 7
+def test_every_module_is_an_arm():
+    assert len(ARMS) == 8
 
 
 @pytest.mark.parametrize("name", ARMS)

@@ -20,7 +20,7 @@ def test_a_quick_report_stands_alone_and_resumes(tmp_path):
 
     first = reproduce()
     table = (tmp_path / "arms.csv").read_text(encoding="utf-8-sig")
-    assert len({row["arm"] for row in csv.DictReader(table.splitlines())}) == 7
+    assert len({row["arm"] for row in csv.DictReader(table.splitlines())}) == 8
     page = (tmp_path / "report.html").read_text()
     markup = re.sub(r"<script.*?</script>", "", page, flags=re.DOTALL)
     assert "published (real)" in markup and not re.search(r"src=|<link|https?://", markup)

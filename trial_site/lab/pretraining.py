@@ -1,8 +1,10 @@
 """What is trained on simulated callers before any real call, and the calls that it trains on."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 from random import Random
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,6 +14,9 @@ from dialogue.tracker import Tracker
 from policy.features import state_features
 from policy.gp_sarsa import GPSarsa
 from reward.features import call_features
+
+if TYPE_CHECKING:
+    from reward.sequence_model import Labelled
 
 # Real recognisers range from nearly perfect to poor.
 _ERROR_RATES = (0.15, 0.0, 0.3, 0.05, 0.15)
@@ -59,13 +64,32 @@ def portable_features(call: SimulatedCall) -> np.ndarray:
     return call_features(call.exchanges)
 
 
-def embedding_calls(domain: Domain, tracker: Tracker, seed: int) -> list[np.ndarray]:
-    """Turn features from many policies as they begin to learn, at many error rates."""
+def labelled_calls(simulators: Sequence[Simulator], count: int, seed: int) -> list["Labelled"]:
+    """Balanced calls from all the domains, at several error rates, shuffled."""
     rng = Random(seed)
-    return [
-        portable_features(call)
-        for error_rate in (*_ERROR_RATES, 0.45) * 10
-        for call in islice(
-            while_learning(GPSarsa.empty(domain), Simulator(domain, tracker, error_rate), rng), 120
-        )
+    mix = [replace(each, error_rate=rate) for each in simulators for rate in _ERROR_RATES]
+    labelled: list[Labelled] = [
+        (portable_features(call), call.objective)
+        for simulator in mix
+        for call in balanced_calls(simulator, count // len(mix), rng)
     ]
+    rng.shuffle(labelled)
+    return labelled
+
+
+def train_classifier(labelled: Sequence["Labelled"], seed: int) -> bytes:
+    from reward.rnn import SuccessClassifier
+
+    apart = len(labelled) // 10
+    return SuccessClassifier.trained(labelled[apart:], labelled[:apart], seed).to_bytes()
+
+
+def train_reward_networks(
+    simulators: Sequence[Simulator], calls: int, seed: int
+) -> dict[str, bytes]:
+    """One embedding and one off-line RNN for all the domains."""
+    from reward.embedding import train_embedding
+
+    labelled = labelled_calls(simulators, calls, seed)
+    embedding = train_embedding([each for each, _ in labelled[: calls // 2]], seed)
+    return {"embedding": embedding.to_bytes(), "offline_rnn": train_classifier(labelled, seed)}

@@ -74,7 +74,7 @@ def create_study(plan: StudyPlan) -> Study:
 def _starting_policy(plan: StudyPlan, domain: Domain, tracker: Tracker) -> GPSarsa:
     if plan.starting_policy == Study.StartingPolicy.EMPTY:
         return GPSarsa.empty(domain)
-    shipped = catalogue.SHIPPED_POLICIES / f"{domain.name}.npz"
-    if shipped.is_file() and not (catalogue.own_folder(domain.name) / "domain.toml").exists():
-        return GPSarsa.from_bytes(shipped.read_bytes())
+    own = catalogue.own_folder(domain.name) / "domain.toml"
+    if domain.name == catalogue.DEFAULT_DOMAIN and not own.exists():
+        return GPSarsa.from_bytes(catalogue.SHIPPED_POLICY.read_bytes())
     return train_starting_policy(domain, tracker, seed=0)

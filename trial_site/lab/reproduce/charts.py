@@ -1,4 +1,4 @@
-"""The reports' charts. An arm has one colour throughout, from Okabe and Ito's palette."""
+"""The reports' charts."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -8,19 +8,9 @@ from plotly.graph_objects import Bar, Figure, Scatter
 from plotly.subplots import make_subplots
 from scipy.stats import sem
 
+from trial_site.colours import PALETTE, colours_of
 from trial_site.lab.reproduce.report import Rows
 
-_PALETTE = ("#0072b2", "#d55e00", "#cc79a7", "#e69f00", "#56b4e9", "#009e73", "#777777")
-_ARMS = (
-    "active_gp",
-    "active_gp_paper",
-    "active_gp_supervised",
-    "subjective",
-    "agreement",
-    "offline_rnn",
-    "objective",
-)
-_COLOURS = dict(zip(_ARMS, _PALETTE, strict=True))
 _STEP = 10
 
 # For each panel and each arm, a row for each seed and a column for each call.
@@ -42,6 +32,8 @@ def _panels(titles: list[str], **options: Any) -> Figure:
 def curves_chart(curves: Curves, measure: str) -> tuple[Figure, Rows]:
     """Means over seeds, with bands of one standard error."""
     figure, rows = _panels(list(curves), shared_yaxes=True), []
+    named: set[str] = set()
+    colours = colours_of(arm for arms in curves.values() for arm in arms)
     for column, (panel, arms) in enumerate(curves.items(), start=1):
         for arm, values in arms.items():
             calls = np.arange(_STEP, values.shape[1] + 1, _STEP)
@@ -51,15 +43,16 @@ def curves_chart(curves: Curves, measure: str) -> tuple[Figure, Rows]:
                 x=[*calls, *calls[::-1]],
                 y=[*(mean + error), *(mean - error)[::-1]],
                 fill="toself",
-                fillcolor=_COLOURS[arm],
+                fillcolor=colours[arm],
                 opacity=0.15,
                 line={"width": 0},
                 hoverinfo="skip",
                 showlegend=False,
                 **shared,
             )
-            line = {"color": _COLOURS[arm], "width": 3 if arm == "active_gp" else 1.5}
-            curve = Scatter(x=calls, y=mean, line=line, showlegend=column == 1, **shared)
+            line = {"color": colours[arm], "width": 3 if arm == "active_gp" else 1.5}
+            curve = Scatter(x=calls, y=mean, line=line, showlegend=arm not in named, **shared)
+            named.add(arm)
             figure.add_traces([band, curve], rows=1, cols=column)
             rows += [
                 {"panel": panel, "arm": arm, "call": n, measure: round(m, 2), "error": round(e, 2)}
@@ -91,7 +84,7 @@ def accuracy_chart(rows: Rows) -> Figure:
     figure = _panels([f"Trained on {size:,} calls" for size in sizes], shared_yaxes=True)
     for column, size in enumerate(sizes, start=1):
         for model, colour in zip(
-            dict.fromkeys(row["model"] for row in rows), _PALETTE, strict=False
+            dict.fromkeys(row["model"] for row in rows), PALETTE, strict=False
         ):
             own = [row for row in rows if (row["model"], row["training calls"]) == (model, size)]
             tests, scores = ([row[key] for row in own] for key in ("test", "F-measure"))

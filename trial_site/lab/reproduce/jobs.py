@@ -62,6 +62,7 @@ def _code_digest() -> str:
     here = Path(__file__).parent
     files = [here.parent / name for name in ("simulation.py", "pretraining.py", "replay.py")]
     files += [here / name for name in ("runs.py", "offline.py", "real_ratings.py")]
+    files += [here / name for name in ("paper_domains.py", "classifiers.py", "transfer.py")]
     for package in (dialogue, policy, reward):
         found = Path(package.__path__[0]).rglob("*")
         files += sorted(path for path in found if path.suffix in (".py", ".npz", ".toml", ".csv"))

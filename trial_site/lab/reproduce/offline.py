@@ -15,10 +15,9 @@ from reward.rnn import ReturnRegressor, SuccessClassifier
 from reward.sequence_model import Labelled, SequenceModel
 from reward.trained_models import TrainedModels
 from trial_site.lab.pretraining import balanced_calls, portable_features, while_learning
+from trial_site.lab.reproduce.paper_domains import TEST_B_ERROR_RATES
 from trial_site.lab.reproduce.runs import simulator_for
 from trial_site.lab.reproduce.statistics import ClassScores
-
-_TEST_B_ERROR_RATES = (0.0, 0.15, 0.3, 0.45)
 
 
 @dataclass(frozen=True)
@@ -53,7 +52,7 @@ def accuracy(plan: OfflinePlan) -> list[dict[str, object]]:
     rng.shuffle(training)
     validation = _described(balanced_calls(simulator, plan.test_size, rng))
     tests = {"A": _described(balanced_calls(simulator, plan.test_size, rng))}
-    for rate in _TEST_B_ERROR_RATES:
+    for rate in TEST_B_ERROR_RATES:
         noisy = replace(simulator, error_rate=rate)
         policies = (while_learning(GPSarsa.empty(simulator.domain), noisy, rng) for _ in range(3))
         calls = (call for each in policies for call in islice(each, plan.test_size))

@@ -1,6 +1,6 @@
 """One simulated learner's life, as columns with an entry for each call."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import chain, repeat
@@ -15,7 +15,7 @@ from reward.kernels import TrendKernel
 from reward.query_rule import QueryRule
 from reward.trained_models import TrainedModels
 from trial_site import catalogue
-from trial_site.lab.simulation import learn_from_simulation
+from trial_site.lab.simulation import Outcome, learn_from_simulation
 from trial_site.learner import Learner, counts_as_success
 
 CALLERS = {"usual": Habits(), "brusque": BRUSQUE}
@@ -31,6 +31,9 @@ VARIANTS: dict[str, Callable[[TrainedModels], Arm]] = {
         TrendKernel(lengthscale=1.5, amplitude=3, trend=0, lean=0),
     ),
     "no lean on the RNN": lambda models: ActiveGP(models, kernel=TrendKernel(trend=0.3, lean=0)),
+    "no signs of trouble": lambda models: ActiveGP(
+        models, Settings(refused=0, not_understood=0, no_details=0)
+    ),
     "no caller term": lambda models: ActiveGP(models, kernel=TrendKernel(caller=0)),
     "no checks on sure calls": lambda models: ActiveGP(
         models, rule=QueryRule(longest_gap=float("inf"), spare=float("inf"))
@@ -73,10 +76,14 @@ def simulate(run: Run) -> dict[str, list[object]]:
     onset = run.new_failure_after or run.calls
     policy = GPSarsa.empty(early.domain)
     if run.trained_start:
-        policy = GPSarsa.from_bytes((catalogue.SHIPPED_POLICIES / "restaurants.npz").read_bytes())
+        policy = GPSarsa.from_bytes(catalogue.SHIPPED_POLICY.read_bytes())
     learner = Learner(policy, arm_or_variant(run.arm, catalogue.trained_models()))
     simulators = chain(repeat(early, onset), repeat(late, run.calls - onset))
-    outcomes = list(learn_from_simulation(learner, simulators, run.raters, run.seed))
+    return as_columns(learn_from_simulation(learner, simulators, run.raters, run.seed))
+
+
+def as_columns(life: Iterable[Outcome]) -> dict[str, list[object]]:
+    outcomes = list(life)
     return {
         "objective": [each.record.objective for each in outcomes],
         "turns": [len(each.record.actions) for each in outcomes],

@@ -115,7 +115,7 @@ def _replays(quick: bool, seed: int) -> list[Replay]:
     replays = [Replay("active_gp"), Replay("offline_rnn")]
     if not quick:
         replays += [Replay("active_gp", True, seed), Replay("no caller term")]
-        replays += [Replay("no lean on the RNN")]
+        replays += [Replay("no lean on the RNN"), Replay("no signs of trouble")]
         replays += [Replay("active_gp_paper"), Replay("active_gp_paper", True, seed)]
-        replays += [Replay("active_gp_supervised")]
+        replays += [Replay("active_gp_supervised"), Replay("active_gp_informed")]
     return replays

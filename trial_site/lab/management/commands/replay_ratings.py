@@ -5,12 +5,12 @@ from typing import Any
 
 from tqdm import tqdm
 
-from reward.arms import DEFAULT_ARM, make_arm
+from reward.arms import ARMS, DEFAULT_ARM, make_arm
 from trial_site.catalogue import trained_models
 from trial_site.command import CallroomCommand, add_embedding_option, add_seed_option
 from trial_site.lab.replay import read_rated_calls, replay
 
-_PREDICTING_ARMS = ("active_gp", "active_gp_paper", "active_gp_supervised", "offline_rnn")
+_PREDICTING_ARMS = [arm for arm in ARMS if arm.startswith("active_gp") or arm == "offline_rnn"]
 
 
 class Command(CallroomCommand):

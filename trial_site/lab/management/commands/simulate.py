@@ -36,13 +36,15 @@ class Command(CallroomCommand):
         parser.add_argument("--calls", type=between(int, 1, 1_000_000), required=True)
         parser.add_argument("--out", type=Path, help="default: only the summary")
         add_embedding_option(parser)
+        parser.add_argument("--reward-model", default=catalogue.DEFAULT_REWARD_MODEL)
         add_seed_option(parser)
 
     def handle(self, *args: Any, calls: int, out: Path | None, **options: Any) -> None:
         parse_population(options["rater"])
         domain = catalogue.find_domain(options["domain"])
         tracker = catalogue.find_understanding(domain).tracker
-        arm = make_arm(options["arm"], catalogue.trained_models(options["embedding"]))
+        networks = catalogue.trained_models(options["embedding"], options["reward_model"])
+        arm = make_arm(options["arm"], networks)
         simulators = repeat(Simulator(domain, tracker, options["error_rate"]), calls)
         learner = Learner(GPSarsa.empty(domain), arm)
         outcomes = learn_from_simulation(learner, simulators, options["rater"], options["seed"])

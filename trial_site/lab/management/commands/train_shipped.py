@@ -1,6 +1,5 @@
 from argparse import ArgumentParser
 from pathlib import Path
-from random import Random
 from typing import Any
 
 from dialogue.domains.building import load_domain
@@ -20,28 +19,26 @@ class Command(CallroomCommand):
 
     def handle(self, *args: Any, seed: int, **options: Any) -> None:
         from dialogue.understanding.training import train_understanding
-        from reward.embedding import train_embedding
-        from reward.rnn import SuccessClassifier
 
-        calls, labelled = [], []
+        simulators = []
         for path in sorted(catalogue.SHIPPED_DOMAINS.glob("*/domain.toml")):
             domain = load_domain(path.parent)
             understanding = train_understanding(domain, [], HandWritten(), seed, self.report)
             self._write(path.with_name(catalogue.UNDERSTANDING), understanding.to_bytes())
-            self.report("Training the starting policy")
-            policy = pretraining.train_starting_policy(domain, understanding.tracker, seed)
-            self._write(catalogue.SHIPPED_POLICIES / f"{domain.name}.npz", policy.to_bytes())
-            self.report("Simulating calls for the embedding and the off-line RNN")
-            calls += pretraining.embedding_calls(domain, understanding.tracker, seed)
-            simulator = Simulator(domain, understanding.tracker)
-            balanced = pretraining.balanced_calls(simulator, 11_000, Random(seed))
-            labelled += [(pretraining.portable_features(call), call.objective) for call in balanced]
-        self.report(f"Training the embedding on {len(calls):,} simulated calls")
-        self._write(shipped_path("embedding"), train_embedding(calls, seed).to_bytes())
-        Random(seed).shuffle(labelled)
-        self.report(f"Training the off-line RNN on {len(labelled) - 1000:,} simulated calls")
-        rnn = SuccessClassifier.trained(labelled[1000:], labelled[:1000], seed)
-        self._write(shipped_path("offline_rnn"), rnn.to_bytes())
+            simulators.append(Simulator(domain, understanding.tracker))
+            if domain.name == catalogue.DEFAULT_DOMAIN:
+                self.report("Training the demo's starting policy")
+                policy = pretraining.train_starting_policy(domain, understanding.tracker, seed)
+                self._write(catalogue.SHIPPED_POLICY, policy.to_bytes())
+        self.report("Training the embedding and the off-line RNN on simulated calls in all domains")
+        for name, network in pretraining.train_reward_networks(simulators, 20_000, seed).items():
+            self._write(shipped_path(name), network)
+        self.report("Training the off-line RNN that has seen no laptops")
+        others = [each for each in simulators if each.domain.name != "laptops"]
+        network = pretraining.train_classifier(
+            pretraining.labelled_calls(others, 15_000, seed), seed
+        )
+        self._write(catalogue.reward_model_path("without_laptops"), network)
 
     def _write(self, path: Path, content: bytes) -> None:
         path.parent.mkdir(exist_ok=True)
