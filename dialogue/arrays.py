@@ -11,10 +11,11 @@ from dialogue.errors import InputError
 Arrays = Mapping[str, np.ndarray]
 
 
-def pack(kind: str, version: int, arrays: Arrays) -> bytes:
+def pack(kind: str, version: int, arrays: Arrays, compressed: bool = True) -> bytes:
     buffer = io.BytesIO()
     mark = np.array(f"{kind}/{version}")
-    np.savez_compressed(buffer, allow_pickle=False, format=mark, **arrays)
+    save = np.savez_compressed if compressed else np.savez
+    save(buffer, allow_pickle=False, format=mark, **arrays)
     return buffer.getvalue()
 
 

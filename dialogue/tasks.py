@@ -40,3 +40,10 @@ def task_text(domain: Domain, goal: Goal, rng: Random) -> list[str]:
     if labels := [wording.label for wording in wanted if not wording.yes_no]:
         steps.append(rng.choice(_GET).format(listed(labels)))
     return steps + [f"Ask whether it {each.yes_no.holds}." for each in wanted if each.yes_no]
+
+
+def own_goal_text(domain: Domain) -> list[str]:
+    return [
+        f"Think of {domain.describe({})} that you would really like, and try to find it.",
+        "Ask whatever you would want to know about it.",
+    ]

@@ -1,7 +1,7 @@
 """What every arm is given, and what it gives back."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -26,6 +26,8 @@ class Verdict:
 
     asked: bool
     probability: float | None = None
+    # Why it asked, in words for the dashboard.
+    reason: str = field(default="", compare=False)
 
     @property
     def success(self) -> bool | None:

@@ -24,13 +24,19 @@ class QueryRule:
     calls: float = 0
     gap: float = 0
 
-    def asks(self, doubt: float, curious: bool) -> bool:
+    def reason_to_ask(self, doubt: float, curious: bool) -> str:
+        """Empty if there is none."""
         if self.calls < self.warm_up:
-            return True
+            return "It asks about each of its first calls."
+        if self.credit < 1:
+            return ""
         shortage = max(0.0, 1 - self.credit / self.ample)
         worth_asking = self.least_doubt + (self.most_doubt - self.least_doubt) * shortage
-        spare = curious and self.credit >= self.spare
-        return self.credit >= 1 and (doubt > worth_asking or spare or self.gap >= self.longest_gap)
+        if doubt > worth_asking:
+            return f"Its doubt, {doubt:.2f}, was above {worth_asking:.2f}."
+        if curious and self.credit >= self.spare:
+            return "No rated call was like this one, or the nearest contradicted it."
+        return f"It had not asked for {self.gap:.0f} calls." if self.gap >= self.longest_gap else ""
 
     def after(self, asked: bool) -> "QueryRule":
         credit = min(self.most_credit, self.credit + self.rate - asked)

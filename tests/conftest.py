@@ -1,11 +1,12 @@
 import json
 import os
+import shutil
 import socket
 import threading
 import time
 
 import pytest
-import uvicorn
+from django.conf import settings
 from hypothesis import settings as hypothesis_settings
 
 from dialogue.errors import InputError
@@ -78,11 +79,29 @@ def corpora():
 
 @pytest.fixture
 def make_study(transactional_db):
-    from trial_site.studies.creation import StudyPlan, create_study
+    # The database numbers its rows afresh in each test, and folders are named by those numbers.
+    for folder in ("learners", "audio", "exports", "withdrawn"):
+        shutil.rmtree(settings.MEDIA_ROOT / folder, ignore_errors=True)
+    from trial_site.home import OPEN_ENDED
+    from trial_site.studies.creation import create_study
+    from trial_site.studies.plan import parse_plan
 
-    def make(slug="trial", **plan):
-        defaults = {"starting_policy": "simulated", "allow_typing": True}
-        return create_study(StudyPlan(slug, "A trial", **defaults | plan))
+    def make(name="trial", **plan):
+        defaults = {"name": name, "title": "A trial", "learners": 1, "allow_typing": True}
+        defaults |= OPEN_ENDED | {"starting_policy": "simulated"}
+        return create_study(parse_plan(defaults | plan), state="open")
+
+    return make
+
+
+@pytest.fixture
+def paid_study(make_study):
+    """Two calls for £3.00, by way of Prolific."""
+
+    def make(name="paid", **plan):
+        terms = {"platform": "prolific", "contact": "lab@example.org", "consent": "We record you."}
+        terms |= {"calls_per_worker": 2, "pay": "3.00", "minutes": 10, "completion_code": "DONE42"}
+        return make_study(name, **terms | plan)
 
     return make
 
@@ -90,10 +109,10 @@ def make_study(transactional_db):
 @pytest.fixture(scope="session")
 def _server():
     from trial_site.asgi import application
-    from trial_site.embedded import server_config
+    from trial_site.server import Server
 
     listener = socket.create_server(("127.0.0.1", 0))
-    server = uvicorn.Server(server_config(application))
+    server = Server(application)
     thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
     thread.start()
     yield f"http://localhost:{listener.getsockname()[1]}"
@@ -110,7 +129,7 @@ def site_without_workers(_server, transactional_db):
 @pytest.fixture
 def site(site_without_workers):
     """The same, with real Celery workers."""
-    from trial_site.embedded import workers
+    from trial_site.workers import workers
 
     with workers():
         yield site_without_workers

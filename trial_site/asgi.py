@@ -1,9 +1,9 @@
-"""The ASGI application: pages, static files and the call socket."""
+"""The ASGI application: pages, static files, the call socket and the dashboard's."""
 
 import os
 
+from channels.auth import AuthMiddlewareStack
 from channels.routing import ProtocolTypeRouter, URLRouter
-from channels.security.websocket import AllowedHostsOriginValidator
 from channels.sessions import SessionMiddlewareStack
 from django.contrib.staticfiles.handlers import ASGIStaticFilesHandler
 from django.core.asgi import get_asgi_application
@@ -12,9 +12,17 @@ from django.urls import path
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "trial_site.settings")
 _pages = ASGIStaticFilesHandler(get_asgi_application())
 
-from trial_site.calls.consumer import CallConsumer  # noqa: E402 (it needs Django to be set up)
+# These need Django to be set up.
+from trial_site.calls.consumer import CallConsumer  # noqa: E402
+from trial_site.dashboard.consumer import DashboardConsumer  # noqa: E402
+from trial_site.security import bounded_bodies, same_origin_only  # noqa: E402
 
-_sockets = URLRouter([path("calls/<uuid:call_id>/socket/", CallConsumer.as_asgi())])
+_sockets = URLRouter(
+    [
+        path("calls/<uuid:call_id>/socket/", SessionMiddlewareStack(CallConsumer.as_asgi())),
+        path("staff/studies/<slug:slug>/live/", AuthMiddlewareStack(DashboardConsumer.as_asgi())),
+    ]
+)
 application = ProtocolTypeRouter(
-    {"http": _pages, "websocket": AllowedHostsOriginValidator(SessionMiddlewareStack(_sockets))}
+    {"http": bounded_bodies(_pages), "websocket": same_origin_only(_sockets)}  # type: ignore[arg-type]
 )

@@ -12,6 +12,7 @@ from django.db import connection
 
 from dialogue.errors import InputError
 from trial_site.catalogue import DEFAULT_DOMAIN, DEFAULT_EMBEDDING
+from trial_site.database import OUTAGES
 from trial_site.studies.models import Study
 
 
@@ -34,6 +35,8 @@ class CallroomCommand(BaseCommand):
             return super().execute(*args, **options)
         except InputError as error:
             raise CommandError(error) from error
+        except OUTAGES as error:
+            raise CommandError(f"The database cannot be used: {error}") from error
         except OSError as error:
             raise CommandError(f"{error.filename or 'Error'}: {error.strerror}.") from error
 
@@ -73,7 +76,8 @@ def between(kind: type, low: float, high: float) -> Callable[[str], Any]:
 def find_study(slug: str) -> Study:
     from trial_site.home import is_migrated
 
-    if not (Path(connection.settings_dict["NAME"]).is_file() and is_migrated()):
+    exists = connection.vendor != "sqlite" or Path(connection.settings_dict["NAME"]).is_file()
+    if not (exists and is_migrated()):
         raise InputError(
             f"There is no study '{slug}' to read in {settings.CALLROOM_HOME}. Run `serve` once."
         )

@@ -62,7 +62,8 @@ class Learner:
 
     def to_bytes(self) -> bytes:
         arrays = nest("policy", self.policy.to_arrays()) | nest("arm", self.arm.to_arrays())
-        return pack(*_FORMAT, arrays)
+        # One is written after every call and few are kept, so speed matters more than size.
+        return pack(*_FORMAT, arrays, compressed=False)
 
     @staticmethod
     def from_bytes(content: bytes, fresh_arm: Arm) -> "Learner":

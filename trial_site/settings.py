@@ -1,40 +1,73 @@
-"""Django settings. The site listens on loopback only, with debug off and no default secrets."""
+"""Django settings: debug off, no default secrets, and loopback only until a public URL is set."""
 
 import os
+import re
 import secrets
+import sys
+from importlib.metadata import distribution
 from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import dj_database_url
 
 
 def _folder(variable: str, default: str) -> Path:
     return Path(os.environ.get(variable) or default).expanduser().resolve()
 
 
+def _matching(variable: str, pattern: str, example: str) -> str:
+    value = os.environ.get(variable, "").strip()
+    if value and not re.fullmatch(pattern, value):
+        sys.exit(f"{variable} must look like {example}.")
+    return value
+
+
 CALLROOM_HOME = _folder("CALLROOM_HOME", "~/.callroom")
 CALLROOM_MODELS = _folder("CALLROOM_CACHE", "~/.cache/callroom") / "models"
 CALLROOM_CORPORA = os.environ.get("CALLROOM_CORPORA", "")
+PUBLIC_URL = _matching("CALLROOM_URL", r"https://[\w.-]+(:\d+)?/?", "https://calls.example.org")
+PUBLIC_URL = PUBLIC_URL.rstrip("/").lower()
+DATABASE_URL = _matching("DATABASE_URL", r"postgres(ql)?://.+", "postgresql://user@host/name")
+REDIS_URL = _matching("REDIS_URL", r"rediss?://.+", "redis://localhost:6379/0")
+METRICS_TOKEN = os.environ.get("CALLROOM_METRICS_TOKEN", "")
+# The cores of all the web processes together. They set how many calls run at once.
+CORES = float(_matching("CALLROOM_CORES", r"[1-9]\d*|\d*\.\d*[1-9]", "4") or os.cpu_count() or 1)
+PROLIFIC_KEYS_URL = "https://api.prolific.com/.well-known/study/jwks.json"
 
 # How long a call waits to be resumed, a page waits for a verdict, and a question for its answer.
 RESUME_SECS = 60.0
 VERDICT_WAIT_SECS = 2.0
 QUESTION_SECS = 120.0
+# A participant who has been away this long no longer holds a place in the quota.
+PLACE_SECS = 1800.0
 # With less free disk than this, no new call starts.
 MIN_FREE_BYTES = 200_000_000
 
-# `serve` stores the key that it starts with. Other commands sign nothing.
+# The first command to prepare the home stores the key.
 SECRET_KEY_FILE = CALLROOM_HOME / "secret_key"
-SECRET_KEY = (
+SECRET_KEY = os.environ.get("CALLROOM_SECRET_KEY") or (
     SECRET_KEY_FILE.read_text(encoding="ascii")
     if SECRET_KEY_FILE.is_file()
     else secrets.token_urlsafe(50)
 )
 DEBUG = False
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
+if PUBLIC_URL:
+    ALLOWED_HOSTS.append(urlsplit(PUBLIC_URL).hostname or "")
+    CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
+    SECURE_SSL_HOST = urlsplit(PUBLIC_URL).netloc
+    SECURE_REDIRECT_EXEMPT = [r"^(healthz|readyz|metrics)$"]
+    SECURE_HSTS_SECONDS = 365 * 86400
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 
 INSTALLED_APPS = [
     "trial_site",
     "trial_site.studies",
     "trial_site.calls",
     "trial_site.learning",
+    "trial_site.operations",
     "trial_site.lab",
     "django.contrib.admin",
     "django.contrib.auth",
@@ -50,11 +83,17 @@ MIDDLEWARE = [
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "trial_site.operations.rate_limits.limit_sign_ins",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
 ]
 ROOT_URLCONF = "trial_site.urls"
 LOGIN_URL = "admin:login"
+LOGIN_REDIRECT_URL = "staff"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
+    for name in ("MinimumLength", "CommonPassword", "UserAttributeSimilarity")
+]
 # Browsers share cookies between ports, so the usual names would clash with other local sites.
 SESSION_COOKIE_NAME = "callroom_session"
 CSRF_COOKIE_NAME = "callroom_csrf"
@@ -63,7 +102,8 @@ CSRF_COOKIE_NAME = "callroom_csrf"
 _PACKAGE = Path(__file__).resolve().parent
 _ASSETS = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
 STATIC_URL = "/static/"
-STATICFILES_DIRS = [_ASSETS / "static"]
+_PLOTLY = Path(str(distribution("plotly").locate_file("plotly/package_data")))
+STATICFILES_DIRS = [_ASSETS / "static", ("plotly", _PLOTLY)]
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
@@ -79,41 +119,53 @@ TEMPLATES = [
     }
 ]
 
-DATABASES = {
+DATABASES: dict[str, Any] = {
     "default": {
         "ENGINE": "django.db.backends.sqlite3",
         "NAME": CALLROOM_HOME / "callroom.sqlite3",
-        # Without these, concurrent writers fail with "database is locked".
+        "CONN_MAX_AGE": 60,
+        # Without WAL and IMMEDIATE, concurrent writers fail with "database is locked".
         "OPTIONS": {
-            "init_command": "PRAGMA journal_mode=WAL",
+            "init_command": "PRAGMA journal_mode=WAL; PRAGMA secure_delete=ON",
             "transaction_mode": "IMMEDIATE",
             "timeout": 20,
         },
     }
 }
+if DATABASE_URL:
+    DATABASES["default"] = dj_database_url.parse(DATABASE_URL, conn_health_checks=True)
+    DATABASES["default"]["OPTIONS"] = {
+        "connect_timeout": 5,
+        "pool": {"min_size": 2, "max_size": 16, "timeout": 10, "reconnect_timeout": 4},
+        **DATABASES["default"].get("OPTIONS", {}),
+    }
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 MEDIA_ROOT = CALLROOM_HOME / "files"
 STORAGES = {
     "default": {"BACKEND": "trial_site.storage.AtomicStorage"},
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
-CHANNEL_LAYERS = {"default": {"BACKEND": "channels.layers.InMemoryChannelLayer"}}
-
-CELERY_BROKER_URL = "memory://localhost/"
-CELERY_BROKER_TRANSPORT_OPTIONS = {"polling_interval": 0.05}
+CELERY_BROKER_URL = REDIS_URL or "memory://localhost/"
+CELERY_BROKER_TRANSPORT_OPTIONS = (
+    {"socket_timeout": 30, "socket_connect_timeout": 1, "max_retries": 0}
+    if REDIS_URL
+    else {"polling_interval": 0.05}
+)
+CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_TASK_IGNORE_RESULT = True
+# A caller must not wait on a broker that is down. The sweep finds what was not queued.
+CELERY_TASK_PUBLISH_RETRY = False
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
-# No limit: the in-memory broker stalls for seconds whenever a limit is reached.
-CELERY_WORKER_PREFETCH_MULTIPLIER = 0
+# The in-memory broker stalls for seconds whenever a limit is reached, so it has none.
+CELERY_WORKER_PREFETCH_MULTIPLIER = 1 if REDIS_URL else 0
 
 TIME_ZONE = "UTC"
 USE_I18N = False
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "formatters": {"plain": {"()": "trial_site.logs.Discreet"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
-    # Its warnings quote URLs, and the admin link is a secret.
     "loggers": {"django.request": {"level": "ERROR"}},
 }

@@ -1,6 +1,7 @@
 """Files that appear whole or not at all."""
 
 import os
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
@@ -8,13 +9,13 @@ from django.core.files import File
 from django.core.files.storage import FileSystemStorage, default_storage
 
 
-def write_atomically(path: Path, content: bytes) -> None:
+def write_atomically(path: Path, content: bytes | Iterable[bytes]) -> None:
     """Write under a temporary name, readable by the owner alone, and then rename."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with NamedTemporaryFile(dir=path.parent, prefix=".writing-", delete=False) as file:
         temporary = Path(file.name)
         try:
-            file.write(content)
+            file.writelines([content] if isinstance(content, bytes) else content)
             file.flush()
             os.fsync(file.fileno())
             temporary.replace(path)
@@ -27,7 +28,23 @@ def read_stored(name: str) -> bytes:
         return file.read()
 
 
+def stored_under(folder: str) -> Iterator[str]:
+    """The names of all files in a folder of the storage, at any depth."""
+    try:
+        folders, files = default_storage.listdir(folder)
+    except FileNotFoundError:
+        return
+    yield from (f"{folder}/{name}" for name in files)
+    for name in folders:
+        yield from stored_under(f"{folder}/{name}")
+
+
+def delete_under(folder: str) -> None:
+    for name in stored_under(folder):
+        default_storage.delete(name)
+
+
 class AtomicStorage(FileSystemStorage):
     def _save(self, name: str, content: File) -> str:
-        write_atomically(Path(self.path(name)), content.read())
+        write_atomically(Path(self.path(name)), content.chunks())
         return name

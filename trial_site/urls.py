@@ -1,25 +1,76 @@
 from django.contrib import admin
-from django.urls import path
+from django.urls import URLPattern, URLResolver, include, path
+from django.views.generic import RedirectView
 
 from trial_site.calls import views as calls
-from trial_site.dashboard import sign_in
+from trial_site.dashboard import call_views, sign_in
 from trial_site.dashboard import views as dashboard
-from trial_site.studies import views as studies
+from trial_site.domains import views as domains
+from trial_site.exports import views as exports
+from trial_site.operations import health, metrics
+from trial_site.studies import review_views, staff_views, worker_views
 
 admin.site.site_header = admin.site.site_title = "Callroom"
-admin.site.site_url = "/staff/calls/"
+admin.site.site_url = "/staff/"
 
+_for_workers = [
+    path("", worker_views.study_page, name="study"),
+    path("consent/", worker_views.consent, name="consent"),
+    path("again/", worker_views.try_again, name="try-again"),
+    path("beeps.wav", worker_views.beeps, name="beeps"),
+    path("check/", worker_views.check, name="check"),
+    path("calls/", calls.start, name="start-call"),
+    path("survey/", worker_views.survey, name="survey"),
+    path("problem/", worker_views.problem, name="problem"),
+    path("withdraw/", worker_views.withdrawal, name="withdraw"),
+    path("return/<str:token>/", worker_views.come_back, name="return"),
+]
+_for_a_call = [
+    path("", calls.result, name="call-result"),
+    path("hang-up/", calls.hang_up, name="hang-up"),
+    path("no-microphone/", calls.no_microphone, name="no-microphone"),
+    path("rating/", calls.rate, name="rate-call"),
+]
+_for_a_study = [
+    path("", dashboard.dashboard, name="dashboard"),
+    path("figures/<slug:key>.<slug:kind>", dashboard.download, name="figure"),
+    path("settings/", staff_views.overview, name="study-settings"),
+    path("settings.toml", staff_views.plan_file, name="study-file"),
+    path("edit/", staff_views.edit, name="edit-study"),
+    path("act/", staff_views.act, name="study-action"),
+    path("preview/", staff_views.preview, name="preview"),
+    path("review/<slug:purpose>/", review_views.review, name="review"),
+    path(
+        "review/<slug:purpose>/<slug:pseudonym>/", review_views.participant_page, name="participant"
+    ),
+    path("erase/<slug:pseudonym>/", review_views.erase, name="erase"),
+    path("payments/", review_views.payments, name="payments"),
+    path("reports/", review_views.reports, name="reports"),
+    path("exports/", exports.exports, name="exports"),
+    path("exports/<int:job_id>/", exports.export_file, name="export-file"),
+]
+_for_staff: list[URLPattern | URLResolver] = [
+    path("", staff_views.study_list, name="staff"),
+    path("sign-in/<int:user_id>/<str:token>/", sign_in.by_link, name="sign-in"),
+    path("new-study/", staff_views.new_study, name="new-study"),
+    path("studies/<slug:slug>/", include(_for_a_study)),
+    path("calls/", call_views.call_list, name="staff-calls"),
+    path("calls/<uuid:call_id>/", call_views.call_detail, name="staff-call"),
+    path("turns/<int:turn_id>/audio.wav", call_views.turn_audio, name="turn-audio"),
+    path("turns/<int:turn_id>/correction/", call_views.correct, name="correct-turn"),
+    path("turns/<int:turn_id>/redaction/", call_views.redact, name="redact-turn"),
+    path("domains/", domains.domain_list, name="domains"),
+    path("domains/<slug:name>/chat/", domains.chat, name="domain-chat"),
+    path("uploads/<int:job_id>/", domains.choose_columns, name="domain-columns"),
+]
 urlpatterns = [
-    path("", studies.home, name="home"),
-    path("s/<slug:slug>/", calls.call_page, name="study"),
-    path("s/<slug:slug>/calls/", calls.start, name="start-call"),
-    path("calls/<uuid:call_id>/", calls.result, name="call-result"),
-    path("calls/<uuid:call_id>/hang-up/", calls.hang_up, name="hang-up"),
-    path("calls/<uuid:call_id>/no-microphone/", calls.no_microphone, name="no-microphone"),
-    path("calls/<uuid:call_id>/rating/", calls.rate, name="rate-call"),
-    path("staff/sign-in/<int:user_id>/<str:token>/", sign_in.by_link, name="sign-in"),
-    path("staff/calls/", dashboard.call_list, name="staff-calls"),
-    path("staff/calls/<uuid:call_id>/", dashboard.call_detail, name="staff-call"),
-    path("staff/turns/<int:turn_id>/audio.wav", dashboard.turn_audio, name="turn-audio"),
+    path("", worker_views.home, name="home"),
+    path("s/<slug:slug>/", include(_for_workers)),
+    path("calls/<uuid:call_id>/", include(_for_a_call)),
+    path("staff/", include(_for_staff)),
+    path("healthz", health.alive, name="alive"),
+    path("readyz", health.ready, name="ready"),
+    path("metrics", metrics.metrics, name="metrics"),
+    path("admin/studies/study/add/", RedirectView.as_view(pattern_name="new-study")),
     path("admin/", admin.site.urls),
 ]

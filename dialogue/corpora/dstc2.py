@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import takewhile
 from pathlib import Path
 from typing import Annotated, TypeVar
 
@@ -76,6 +77,8 @@ class _Semantics(_Part):
 class _LabelledTurn(_Part):
     goal_labels: dict[str, str]
     semantics: _Semantics | None = None
+    # Callroom's exports say "decoder" where nobody has checked a turn.
+    label_source: str = ""
 
 
 class _Label(_Part):
@@ -156,11 +159,12 @@ def read_labelled(folder: Path) -> LabelledCall:
         raise InputError(
             f"{folder}: log.json has {len(log.turns)} turns and label.json has {len(label.turns)}."
         )
-    labels = (
+    labels = tuple(
         TurnLabel(turn.goal_labels, _acts(turn.semantics.acts) if turn.semantics else None)
-        for turn in label.turns
+        for turn in takewhile(lambda turn: turn.label_source != "decoder", label.turns)
     )
-    return LabelledCall(log, label.caller_id or log.session_id, tuple(labels))
+    log = replace(log, turns=log.turns[: len(labels)])
+    return LabelledCall(log, label.caller_id or log.session_id, labels)
 
 
 def read_rating(folder: Path) -> tuple[str, bool | None]:

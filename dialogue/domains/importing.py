@@ -60,7 +60,7 @@ def propose(name: str, path: Path, choices: Choices) -> tuple[Table, Specificati
         if slot in (*search, NAME)
     }
     slots = {column: naming.propose_wording(table, column) for column in table.columns}
-    for column, spoken in choices.spoken.items():
+    for column, spoken in ((c, words) for c, words in choices.spoken.items() if c in slots):
         if "yes_no" in slots[column]:
             slots[column]["yes_no"]["holds"] = spoken
         elif spoken != (glossary_entry(column) | slots[column])["label"]:
@@ -88,6 +88,8 @@ def import_table(path: Path, folder: Path, choices: Choices) -> None:
         raise InputError(f"At most {MAX_SEARCHED} columns can be searched by.")
     try:
         domain = build_domain(folder.name, table, specification)
+    except ValidationError as error:
+        raise InputError(f"The wording is wrong. {first_problem(error)}") from error
     except ValueError as error:
         raise InputError(f"{path.name}: {error}.") from error
     for slot, values in domain.informable.items():

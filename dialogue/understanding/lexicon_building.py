@@ -57,9 +57,9 @@ def _phrases(domain: Domain, plain: frozenset[str]) -> Iterator[tuple[str, Sense
     values = [(slot, value) for slot, each in domain.spoken_values.items() for value in each]
     yield from ((value, Sense("exact", slot, value)) for slot, value in values)
     for slot, value in values:
-        for form in spoken_forms(value):
+        for said in spoken_forms(value):
             # "One" is more often just a word.
-            yield form, Sense("common" if form == "one" else "exact", slot, value)
+            yield said, Sense("common" if said == "one" else "exact", slot, value)
     for slot, value in values:
         for synonym in (*domain.slots[slot].synonyms.get(value, ()), f"{value}s"):
             yield synonym, Sense("synonym", slot, value)
@@ -80,7 +80,7 @@ def _phrases(domain: Domain, plain: frozenset[str]) -> Iterator[tuple[str, Sense
             # A name like "Ask" is more often just a word.
             match = "common" if plain.issuperset(form) and len(form) < 3 else "exact"
             yield " ".join(form), Sense(match, NAME, name)
-        yield from ((form, Sense("exact", NAME, name)) for form in spoken_forms(name))
+        yield from ((said, Sense("exact", NAME, name)) for said in spoken_forms(name))
         for start in range(len(core) if len(core) > 2 else 0):
             pair = core[start : start + 2]
             if len(pair) == 2 and any(uses[word] == 1 and word not in plain for word in pair):

@@ -29,13 +29,17 @@ def train_understanding(
     policy: Policy,
     seed: int,
     report: Callable[[str], None] = lambda step: None,
+    turns: Sequence[Example] = (),
 ) -> Understanding:
-    """`policy` conducts the simulated calls that stand in for real ones when those are few."""
+    """`policy` conducts the simulated calls that stand in for real ones when those are few.
+
+    Single labelled `turns` train the decoder, but tell the tracker nothing.
+    """
     calls = [_respelt(domain, call) for call in calls]
     fitting, held_out = split_by_caller(calls, _HELD_OUT_SHARE, seed)
     if len(held_out) < _ENOUGH_CALLS:
         report("Training the decoder")
-        decoder = train_decoder(domain, _examples(domain, calls), seed)
+        decoder = train_decoder(domain, [*_examples(domain, calls), *turns], seed)
         unseen = generate_examples(domain, decoder.lexicon, 3000, Random(seed + 1))
         report("Fitting the tracker to simulated calls")
         tracker = simulated_tracker(domain, policy, seed)
@@ -48,9 +52,8 @@ def train_understanding(
     first = calibrated(first, temperatures)
     tracker = fit_tracker((_decoded(first, call) for call in held_out), shrinkage=1.0)
     report(f"Training the decoder on all {len(calls)} calls")
-    return Understanding(
-        calibrated(train_decoder(domain, _examples(domain, calls), seed), temperatures), tracker
-    )
+    decoder = train_decoder(domain, [*_examples(domain, calls), *turns], seed)
+    return Understanding(calibrated(decoder, temperatures), tracker)
 
 
 def simulated_tracker(domain: Domain, policy: Policy, seed: int) -> Tracker:

@@ -54,7 +54,8 @@ class ActiveGP(Arm):
         # a sure failure is in doubt, and that is how their leniency gets measured.
         yes = flips.chance_of_yes(success)
         doubt = min(yes, 1 - yes) - flips.no_to_success
-        return Verdict(self.rule.asks(doubt, self._is_curious(point, success)), success)
+        reason = self.rule.reason_to_ask(doubt, self._is_curious(point, success))
+        return Verdict(bool(reason), success, reason)
 
     def learn(self, call: Observation, verdict: Verdict, rating: bool | None) -> float | None:
         self.rule = self.rule.after(verdict.asked)

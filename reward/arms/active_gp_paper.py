@@ -25,7 +25,9 @@ class PublishedGP(Arm):
     def judge(self, call: Observation) -> Verdict:
         probability = float(self.classifier.probability(self._embedding.embed([call.features]))[0])
         limit = threshold(self._calls_seen)
-        return Verdict(1 - limit <= probability <= limit, probability)
+        if 1 - limit <= probability <= limit:
+            return Verdict(True, probability, f"p was between {1 - limit:.2f} and {limit:.2f}.")
+        return Verdict(False, probability)
 
     def learn(self, call: Observation, verdict: Verdict, rating: bool | None) -> float | None:
         self._calls_seen += 1

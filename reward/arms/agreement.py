@@ -8,7 +8,7 @@ class Agreement(Arm):
     sees_objective = True
 
     def judge(self, call: Observation) -> Verdict:
-        return Verdict(asked=True)
+        return Verdict(asked=True, reason="This arm always asks.")
 
     def learn(self, call: Observation, verdict: Verdict, rating: bool | None) -> float | None:
         return rating if rating == call.objective else None

@@ -6,7 +6,7 @@ from reward.trained_models import TrainedModels
 
 class Subjective(Arm):
     def judge(self, call: Observation) -> Verdict:
-        return Verdict(asked=True)
+        return Verdict(asked=True, reason="This arm always asks.")
 
     def learn(self, call: Observation, verdict: Verdict, rating: bool | None) -> float | None:
         return rating

@@ -4,6 +4,7 @@ import { Microphone } from "./microphone.js";
 import { Speaker, localVoice } from "./speaker.js";
 import * as view from "./view.js";
 
+const WAIT_MS = 1500;
 const { element } = view;
 const page = element("call").dataset;
 const microphone = new Microphone();
@@ -33,17 +34,7 @@ async function start(withMicrophone) {
     }
   }
   view.show("connecting");
-  try {
-    if (!page.call) {
-      const response = await post(page.start, { task: page.task });
-      // The study has paused or the task has moved on, and the page will say which.
-      if ([409, 503].includes(response.status)) return location.reload();
-      if (!response.ok) return stop("ready", response.status === 403 ? "cookies" : "server");
-      page.call = (await response.json()).call;
-    }
-  } catch {
-    return stop("ready", "unreachable");
-  }
+  if (!page.call && !(await getLine(withMicrophone))) return;
   connection = new Connection({
     path: `${page.call}socket/`,
     start: { type: "start", sample_rate: withMicrophone ? context.sampleRate : null },
@@ -56,6 +47,22 @@ async function start(withMicrophone) {
     },
     onLost: () => stop("lost"),
   });
+}
+
+/** Ask for a call, and go on asking while there is a queue. */
+async function getLine(withMicrophone) {
+  const fields = { task: page.task, ...(withMicrophone ? {} : { typed: "" }) };
+  for (let waited = false; ; waited = true) {
+    const response = await post(page.start, fields).catch(() => null);
+    // The microphone may have been lost meanwhile.
+    if (!["connecting", "waiting"].includes(page.state)) return false;
+    // The study has paused or the task has moved on, and the page will say which.
+    if ([409, 503].includes(response?.status)) return location.reload();
+    if (response?.status === 200) return (page.call = (await response.json()).call);
+    if (response?.status === 202) view.showWait(await response.json());
+    else if (!waited) return stop("ready", { 403: "cookies" }[response?.status] ?? (response ? "server" : "unreachable"));
+    await new Promise((resolve) => setTimeout(resolve, WAIT_MS));
+  }
 }
 
 function stop(state, trouble = null) {

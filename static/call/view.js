@@ -1,5 +1,8 @@
 // What the call page shows: whose turn it is, what has been said, and any trouble.
 
+import { titled } from "./troubles.js";
+
+export { showTrouble } from "./troubles.js";
 export const element = (id) => document.getElementById(id);
 
 const IN_CALL = ["interrupt", "hang-up", "typing"];
@@ -8,6 +11,7 @@ const STATES = {
   interrupted: ["Your call is on hold", "Nothing is lost. Resume it within a minute.", ["start", "start-typing", "hang-up"]],
   permission: ["Allow the microphone", "Look for your browser's question, near the address bar.", []],
   connecting: ["Connecting…", "", []],
+  waiting: ["All lines are busy", "", []],
   speaking: ["The system is speaking", "Wait, or interrupt.", IN_CALL],
   listening: ["Your turn", "Speak now. There is no button to hold.", IN_CALL],
   hearing: ["Listening…", "Pause when you have finished.", IN_CALL],
@@ -18,26 +22,6 @@ const STATES = {
   ending: ["The call is over", "One moment…", []],
 };
 const CONTROLS = ["start", "start-typing", "reload", ...IN_CALL];
-
-const TROUBLES = {
-  NotAllowedError: ["Your microphone is blocked", "Click the icon at the left of the address bar, allow the microphone, and try again."],
-  NotFoundError: ["No microphone was found", "Plug in a microphone or a headset, and try again."],
-  NotReadableError: ["Your microphone is busy", "Close any other app or tab that is using it, and try again."],
-  InsecureError: ["This page cannot use a microphone", "Open the link in a tab of its own, at an address that starts with https."],
-  unplugged: ["Your microphone was disconnected", "Plug it back in, then resume the call."],
-  silent: ["We can't hear anything from your microphone", "Check that it is not muted and that the right one is chosen, then speak again."],
-  unreachable: ["We couldn't reach the server", "Check your internet connection, and try again."],
-  cookies: ["This site needs cookies", "Allow them for this site, then reload the page."],
-  server: ["Something went wrong on our side", "Wait a moment, and try again."],
-  voiceless: ["Replies will be shown but not spoken", "This browser has no voice of its own on this device."],
-  unknown: ["Your microphone could not be started", "Try again, or open this link in another browser."],
-};
-
-function titled(target, title, detail) {
-  const strong = Object.assign(document.createElement("strong"), { textContent: title });
-  const span = Object.assign(document.createElement("span"), { textContent: detail });
-  target.replaceChildren(strong, " ", span);
-}
 
 export function show(state) {
   const [title, detail, controls] = STATES[state];
@@ -52,9 +36,12 @@ export function show(state) {
   showLevel(0);
 }
 
-export function showTrouble(name) {
-  element("alert").hidden = !name;
-  if (name) titled(element("alert"), ...(TROUBLES[name] ?? TROUBLES.unknown));
+export function showWait({ place, secs_left: secsLeft }) {
+  show("waiting");
+  const limit = secsLeft === null ? "" : ` Waiting counts as work. If it takes over ${Math.max(1, Math.ceil(secsLeft / 60))} more minute(s), you get your code anyway.`;
+  const [title, detail] = [`All lines are busy. You are number ${place} in the queue`, `Keep this page in view: your call starts by itself.${limit}`];
+  // A screen reader would repeat an unchanged status.
+  if (element("status").textContent !== `${title} ${detail}`) titled(element("status"), title, detail);
 }
 
 export function showRefusal(reason) {

@@ -6,8 +6,8 @@ import pytest
 from dialogue.acts import Act
 from dialogue.full_acts import SystemTurn
 from dialogue.goals import Goal, draw_goal, objective_success
-from dialogue.tasks import task_text
 from dialogue.simulation.channel import ErrorChannel
+from dialogue.tasks import task_text
 
 ETHIOPIAN = {"food": "ethiopian"}
 

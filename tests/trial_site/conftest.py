@@ -1,12 +1,19 @@
 import io
 import json
+import re
 
+import numpy as np
 import pytest
 from django.core.management import call_command
+from django.utils import timezone
 
 from dialogue.acts import TextHypothesis
-from trial_site.calls.admission import start_call
+from trial_site.calls.admission import admit
 from trial_site.calls.conversation import Conversation
+from trial_site.calls.models import Call
+from trial_site.calls.question import take_rating
+from trial_site.learning.tasks import judge_call, learn_calls
+from trial_site.studies.models import Study
 
 
 @pytest.fixture
@@ -22,13 +29,41 @@ def command(monkeypatch):
     return run
 
 
-def typed_call(study, *lines, end="hung_up"):
-    """A call by a new participant, made without the socket."""
-    call = start_call(study.participants.create())
-    conversation = Conversation(call, "test")
+def joined(study, **fields):
+    return study.participants.create(
+        accepted_at=timezone.now(), checked_at=timezone.now(), **fields
+    )
+
+
+def typed_call(who, *lines, end="hung_up"):
+    """A call made without the socket, by a participant or by a new one in a study."""
+    call = admit(joined(who) if isinstance(who, Study) else who, typed=True)
+    conversation = Conversation(call, "test", typed=True)
     for line in lines or ("korean food", "what is the phone number"):
         conversation.store(conversation.prepare((TextHypothesis(line, 1.0),)), None)
     if end:
         conversation.end(end)
-    call.refresh_from_db()
-    return call
+    return Call.objects.get(pk=call.pk)
+
+
+def spoken_call(who, *lines):
+    """The same, with a recording for each turn."""
+    call = admit(joined(who) if isinstance(who, Study) else who, typed=True)
+    conversation = Conversation(call, "test", typed=True)
+    for line in lines or ("korean food",):
+        conversation.store(conversation.prepare((TextHypothesis(line, 1.0),)), np.zeros(1600))
+    conversation.end("hung_up")
+    return Call.objects.get(pk=call.pk)
+
+
+def process(call, rating=None):
+    """Judge a call and learn from it, as the workers would."""
+    judge_call(call.pk)
+    if rating is not None:
+        take_rating(call, rating)
+    learn_calls(call.learner_id)
+    return Call.objects.get(pk=call.pk)
+
+
+def step(response):
+    return re.search(r'data-step="(.*?)"', response.text)[1]

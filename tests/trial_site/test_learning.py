@@ -13,22 +13,15 @@ from django.utils import timezone
 from reward.arm import Verdict
 from reward.arms import ARMS
 from tests.conftest import eventually
-from tests.trial_site.conftest import typed_call
-from trial_site.calls.admission import start_call
+from tests.trial_site.conftest import joined, process, typed_call
+from trial_site.calls.admission import admit
 from trial_site.calls.conversation import Conversation
 from trial_site.calls.models import Call, Rating
 from trial_site.calls.question import await_verdict, question_stands, take_rating
 from trial_site.dashboard.status import study_status
-from trial_site.embedded import workers
 from trial_site.learning import steps, versions
 from trial_site.learning.models import Update
-from trial_site.learning.tasks import judge_call, learn_calls
-
-
-def process(call):
-    judge_call(call.pk)
-    learn_calls(call.learner_id)
-    return Call.objects.get(pk=call.pk)
+from trial_site.workers import workers
 
 
 def age(call, secs):
@@ -140,7 +133,7 @@ def test_a_call_that_keeps_failing_is_set_aside_and_shown(make_study, admin_clie
     for _ in range(3):
         process(broken)
     assert (process(broken).stage, process(typed_call(study)).stage) == ("set_aside", "learned")
-    assert "could not be learned from" in admin_client.get("/staff/calls/").text
+    assert "could not be learned from" in admin_client.get("/staff/studies/trial/").text
     broken.turns.update(action="inform")
     admin_client.post("/admin/calls/call/", {"action": "try_again", "_selected_action": broken.pk})
     assert process(broken).stage == "learned"
@@ -192,7 +185,7 @@ def test_an_arm_without_a_prediction_skips_a_call_whose_question_expired(make_st
 
 
 def test_a_call_of_nothing_but_noise_does_not_count(make_study):
-    conversation = Conversation(start_call(make_study().participants.create()), "test")
+    conversation = Conversation(admit(joined(make_study()), typed=True), "test")
     conversation.store(conversation.prepare(()), np.zeros(1600))
     conversation.end("hung_up")
     assert Call.objects.get().stage == "unused"

@@ -31,8 +31,9 @@ def test_the_admin_shows_every_record_and_rewrites_none(make_study, admin_client
     judge_call(call.pk)
     take_rating(call, True)
     learn_calls(call.learner_id)
+    call.participant.payments.create(kind="bonus", amount=1, marked_by="admin")
     ours = [model for model in admin.site._registry if model.__module__.startswith("trial_site")]
-    assert len(ours) == 11
+    assert len(ours) == 12
     for model in ours:
         listing = f"/admin/{model._meta.app_label}/{model._meta.model_name}/"
         record = f"{listing}{model.objects.first().pk}/"

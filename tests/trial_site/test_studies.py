@@ -3,7 +3,6 @@ from collections import Counter
 
 import pytest
 from django.core.files.storage import default_storage
-from django.db import connection
 
 from tests.trial_site.conftest import typed_call
 from trial_site import catalogue
@@ -11,44 +10,10 @@ from trial_site.calls.admission import obstacle
 from trial_site.calls.models import Call
 from trial_site.learning import versions
 from trial_site.learning.tasks import judge_call
-from trial_site.studies import creation
-from trial_site.studies.models import Learner, Study
-
-
-def test_an_admin_creates_a_study_whose_learners_start_from_nothing(
-    transactional_db, admin_client, monkeypatch
-):
-    def pin(content, real=creation.pin):
-        assert not connection.in_atomic_block, "Live calls would wait for the database's lock."
-        return real(content)
-
-    monkeypatch.setattr(creation, "pin", pin)
-    fields = {
-        "slug": "pilot",
-        "title": "Pilot",
-        "domain": "restaurants",
-        "recogniser": "pocketsphinx",
-        "starting_policy": "empty",
-        "spot_check_rate": "1.5",
-        "arms": ["active_gp", "objective"],
-        "embedding": "simulated",
-        "learners_per_arm": "2",
-    }
-    assert "between 0 and 1" in admin_client.post("/admin/studies/study/add/", fields).text
-    admin_client.post("/admin/studies/study/add/", fields | {"spot_check_rate": "0.1"})
-    assert Learner.objects.filter(arm__study__slug="pilot").count() == 4
-    policy = versions.policy_at(Learner.objects.first().pk, 0)
-    assert not policy.to_arrays()["return_sums"].any()
-
-    change = f"/admin/studies/study/{Study.objects.get().pk}/change/"
-    admin_client.post(change, {"title": "Renamed", "recogniser": "whisper"})
-    assert list(Study.objects.values_list("title", "recogniser", "is_open")) == [
-        ("Renamed", "pocketsphinx", False)
-    ]
 
 
 def test_calls_are_spread_evenly_over_learners(make_study):
-    study = make_study(arms=("active_gp", "objective"), learners_per_arm=2)
+    study = make_study(arms=("active_gp", "objective"), learners=2)
     assert set(Counter(typed_call(study).learner for _ in range(8)).values()) == {2}
 
 

@@ -18,7 +18,7 @@ class CallAdmin(RecordAdmin):
         return reverse("staff-call", args=[call.pk])
 
     def has_retry_permission(self, request: HttpRequest) -> bool:
-        return request.user.has_perm("calls.change_call")
+        return request.user.is_superuser
 
     @admin.action(
         description="Try again to learn from calls that were set aside", permissions=["retry"]

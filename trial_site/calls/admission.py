@@ -1,29 +1,33 @@
-"""Starting a call."""
+"""Starting a call, or a wait for one."""
 
 import random
-import shutil
 
-from django.conf import settings
-from django.db import transaction
-from django.db.models import Count, Q
+from django.utils import timezone
 
 from dialogue.generation import greeting
+from trial_site.calls import waiting_room
+from trial_site.calls.assignment import free_learners
+from trial_site.calls.capacity import has_room, load_of
 from trial_site.calls.models import Call, Stage
-from trial_site.learning.versions import check_latest, latest_version
+from trial_site.database import one_at_a_time
+from trial_site.learning import versions
+from trial_site.operations.health import disk_is_nearly_full
 from trial_site.studies.models import Learner, Participant, Study
 from trial_site.studies.participation import current_task
 from trial_site.studies.pinned import Pinned, Unavailable
+from trial_site.studies.steps import next_step
 
 
 def obstacle(study: Study) -> str:
-    """Why the study admits no new call, in words for staff; or "" if it does."""
-    if not study.is_open:
-        return "It is not marked as open."
-    if shutil.disk_usage(settings.CALLROOM_HOME).free < settings.MIN_FREE_BYTES:
+    """Why not even those with a place can call, in words for staff; or "" if they can."""
+    # Paid workers may finish in a paused study. Open-ended ones would never stop.
+    if study.state == Study.State.PAUSED and not study.plan.calls_per_worker:
+        return "It is paused."
+    if disk_is_nearly_full():
         return "The disk is nearly full."
     try:
         Pinned(study).check()
-        check_latest(study)
+        versions.check_latest(study)
     except Unavailable as error:
         return str(error)
     return ""
@@ -33,23 +37,39 @@ def open_call(participant: Participant) -> Call | None:
     return participant.calls.filter(stage=Stage.OPEN).first()
 
 
-@transaction.atomic
-def start_call(participant: Participant) -> Call:
-    """A second click or a second tab gets the call that is already open."""
-    if call := open_call(participant):
-        return call
+def admit(participant: Participant, typed: bool) -> Call | waiting_room.Waiting | None:
+    """None if they have no call to make. A second click gets the call that is already open."""
+    with one_at_a_time():
+        participant = participant.locked()
+        participant.study = study = Study.objects.get(pk=participant.study_id)
+        if call := open_call(participant):
+            return call
+        if next_step(participant) != "call":
+            return None
+        load, (own, others) = load_of(participant, typed), waiting_room.ahead_of(participant)
+        room = has_room(load * (1 + own + others))
+        reason = obstacle(study) if room else ""
+        if reason and not study.plan.calls_per_worker:
+            raise Unavailable(reason)
+        learners = free_learners(study) if room and not reason else []
+        if len(learners) <= (own if study.plan.one_call_at_a_time else 0):
+            return waiting_room.wait(participant, 1 + own + (0 if room else others), not room)
+        waiting_room.stop_waiting(participant)
+        return _start(participant, learners[0], load)
+
+
+def _start(participant: Participant, learner: Learner, load: float) -> Call:
     study = participant.study
-    learner = _least_used_learner(study)
+    if not (study.locked_at or study.is_rehearsal):
+        Study.objects.filter(pk=study.pk).update(locked_at=timezone.now())
+    version = versions.latest_version(versions.locked(learner))
     return participant.calls.create(
         task=current_task(participant),
         learner=learner,
-        policy_version=latest_version(learner).number,
+        policy_version=version.number,
+        policy_calls=version.calls,
+        evaluation=study.evaluating,
+        load=load,
         greeting=greeting(Pinned(study).domain()).text,
-        spot_check=random.random() < study.spot_check_rate,
+        spot_check=study.evaluating or random.random() < study.plan.spot_check_rate,
     )
-
-
-def _least_used_learner(study: Study) -> Learner:
-    used = Count("calls", filter=~Q(calls__stage=Stage.UNUSED))
-    learners = Learner.objects.filter(arm__study=study).annotate(used=used)
-    return min(learners, key=lambda learner: (learner.used, random.random()))

@@ -4,10 +4,13 @@ import asyncio
 import json
 import logging
 import os
+import secrets
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
+from weakref import WeakSet
 
 from channels.db import DatabaseSyncToAsync
 from channels.generic.websocket import AsyncWebsocketConsumer
@@ -22,10 +25,15 @@ from trial_site.calls.protocol import (
     MESSAGE,
     MICROPHONE_LOST_CODE,
     PAGE_CLOSED_CODES,
+    TOO_FAST_CODE,
+    TRY_AGAIN_CODE,
+    Allowance,
     Signal,
     Start,
     Text,
 )
+from trial_site.database import OUTAGES
+from trial_site.operations.health import STOPPING
 from trial_site.studies.participation import own_calls
 
 _LOG = logging.getLogger(__name__)
@@ -40,14 +48,20 @@ async def _in_pool(function: Callable[..., _Result], *args: Any, **kwargs: Any) 
 
 
 class CallConsumer(AsyncWebsocketConsumer):
+    # The sockets of this process that hold a call.
+    live: ClassVar[WeakSet["CallConsumer"]] = WeakSet()
+
     _call: Call
     _line: Line | None = None
     _ticker: asyncio.Task[None] | None = None
     _over = False
 
     async def connect(self) -> None:
-        self._busy = asyncio.Lock()
-        call = await _in_pool(self._own_call)
+        self._busy, self._allowance = asyncio.Lock(), Allowance(time.monotonic())
+        self._name = secrets.token_hex(8)
+        call = None
+        with suppress(*OUTAGES):
+            call = None if STOPPING.is_set() else await _in_pool(self._own_call)
         if call is None:
             await self.close()
             return
@@ -55,9 +69,16 @@ class CallConsumer(AsyncWebsocketConsumer):
         await self.accept()
 
     async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
-        await self._run(
-            self._take_audio(bytes_data or b"") if text_data is None else self._take(text_data)
-        )
+        if self._over:
+            return
+        audio_secs = len(bytes_data or b"") / 2 / self._line.sample_rate if self._line else 0
+        if not self._allowance.spend(audio_secs, time.monotonic()):
+            await self._send(_refusal("This page is sending faster than anyone speaks."))
+            await self._close(TOO_FAST_CODE)
+        elif text_data is None:
+            await self._run(self._take_audio(bytes_data or b""))
+        else:
+            await self._run(self._take(text_data, time.perf_counter()))
 
     async def disconnect(self, code: int) -> None:
         self._over = True
@@ -69,28 +90,30 @@ class CallConsumer(AsyncWebsocketConsumer):
                 reason = self._line.blame(EndReason.PAGE_CLOSED) if left else EndReason.CONNECTION
                 if code == MICROPHONE_LOST_CODE:
                     reason = EndReason.MICROPHONE
-                await _in_pool(suspend_call, self._call.pk, reason, connection=self.channel_name)
+                with suppress(*OUTAGES):
+                    await _in_pool(suspend_call, self._call.pk, reason, connection=self._name)
+        self.live.discard(self)
 
     def _own_call(self) -> Call | None:
         call_id = self.scope["url_route"]["kwargs"]["call_id"]
         return own_calls(self.scope["session"]).filter(pk=call_id).first()
 
-    def _take(self, text: str) -> Outgoing:
+    def _take(self, text: str, received_at: float) -> Outgoing:
         try:
             message = MESSAGE.validate_json(text)
         except ValidationError as error:
             yield _refusal(first_problem(error))
             return
         match message, self._line:
+            case Text(), Line() if not self._call.participant.may_type:
+                yield _refusal("This study takes speech only.")
             case Start(sample_rate=rate), None:
-                self._line = Line(Conversation(self._call, self.channel_name), rate)
+                self._line = Line(Conversation(self._call, self._name, typed=rate is None), rate)
                 yield from self._line.open()
             case (Start(), _) | (_, None):
                 yield _refusal("A call begins with one 'start' message.")
-            case Text(), _ if not self._call.participant.study.allow_typing:
-                yield _refusal("This study takes speech only.")
             case Text(text=said), Line() as line:
-                yield from line.read(said)
+                yield from line.read(said, received_at)
             case Signal(type="hang_up"), Line() as line:
                 yield from line.hang_up()
             case Signal(type=kind), Line() as line:
@@ -103,21 +126,40 @@ class CallConsumer(AsyncWebsocketConsumer):
             yield from self._line.hear(pcm)
 
     async def _run(self, steps: Outgoing) -> None:
-        """Advance the steps in the pool, sending each message as soon as it is ready."""
         async with self._busy:
             try:
-                while not self._over and (message := await _in_pool(next, steps, None)):
-                    await self._send(message)
-            except Displaced:
-                await self._send(await _in_pool(self._why_displaced))
-            except Exception:
-                _LOG.exception("Call %s failed", self._call.pk)
-                # A socket that has been displaced must not end its successor's call.
-                held = {"connection__in": (self.channel_name, "")}
-                await _in_pool(end_call, self._call.pk, EndReason.SERVER_ERROR, **held)
-                await self._send({"type": "ended"})
-        if self._line and not self._ticker:
+                await self._advance(steps)
+            except OUTAGES:
+                _LOG.warning("Call %s must wait for the database", self._call.pk)
+                await self._close(TRY_AGAIN_CODE)
+        if self._line and not (self._ticker or self._over):
             self._ticker = asyncio.create_task(self._tick(self._line))
+            self.live.add(self)
+
+    async def _advance(self, steps: Outgoing) -> None:
+        """Advance the steps in the pool, sending messages as soon as they are ready."""
+        try:
+            more = True
+            while more and not self._over:
+                messages, more = await _in_pool(_until_slow, steps)
+                for message in messages:
+                    await self._send(message)
+        except Displaced:
+            await self._send(await _in_pool(self._why_displaced))
+        except OUTAGES:
+            raise
+        except Exception:
+            _LOG.exception("Call %s failed", self._call.pk)
+            # A socket that has been displaced must not end its successor's call.
+            held = {"connection__in": (self._name, "")}
+            await _in_pool(end_call, self._call.pk, EndReason.SERVER_ERROR, **held)
+            await self._send({"type": "ended"})
+
+    async def _close(self, code: int | None = None) -> None:
+        if not self._over:
+            self._over = True
+            with suppress(OSError):
+                await self.close(code)
 
     async def _send(self, message: dict[str, object] | bytes) -> None:
         # A caller may go at any moment. `disconnect` follows, and records how.
@@ -127,17 +169,28 @@ class CallConsumer(AsyncWebsocketConsumer):
                 return
             await self.send(text_data=json.dumps(message))
             if message["type"] in ("ended", "elsewhere"):
-                self._over = True
-                await self.close()
+                await self._close()
 
     async def _tick(self, line: Line) -> None:
         while not self._over:
             await asyncio.sleep(_TICK_SECS)
             await self._run(line.tick())
+            if STOPPING.is_set() and not line.in_turn:
+                await self._close(TRY_AGAIN_CODE)
 
     def _why_displaced(self) -> dict[str, object]:
         still_open = Call.objects.filter(pk=self._call.pk, stage=Stage.OPEN).exists()
         return {"type": "elsewhere" if still_open else "ended"}
+
+
+def _until_slow(steps: Outgoing) -> tuple[list[dict[str, object] | bytes], bool]:
+    """Messages up to the next one that slow work may follow, and whether there may be more."""
+    messages = []
+    for message in steps:
+        messages.append(message)
+        if isinstance(message, bytes) or message["type"] in ("hearing", "turn"):
+            return messages, True
+    return messages, False
 
 
 def _refusal(reason: str) -> dict[str, object]:

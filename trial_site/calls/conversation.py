@@ -2,14 +2,15 @@
 
 import time
 from dataclasses import asdict, dataclass
+from typing import Any
 
 import numpy as np
+from django.conf import settings
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
-from pydantic import TypeAdapter
 
 from dialogue.acts import TextHypothesis
 from dialogue.generation import Reply
@@ -19,12 +20,14 @@ from dialogue.state import State
 from dialogue.system import Answer, DialogueSystem
 from policy.features import state_features
 from reward.features import TurnView, turn_features
+from trial_site.calls.capacity import is_aloud, load_of
 from trial_site.calls.ending import end_call
 from trial_site.calls.models import Call, EndReason, Stage
+from trial_site.database import OUTAGES
 from trial_site.learning.versions import policy_at
 from trial_site.studies.pinned import Pinned
 
-_STATE = TypeAdapter(State)
+_NOTE_PRESENCE_SECS = 8
 
 
 class Displaced(Exception):
@@ -39,29 +42,54 @@ class Prepared:
 
 
 class Conversation:
-    def __init__(self, call: Call, connection: str) -> None:
+    def __init__(self, call: Call, connection: str, typed: bool = False) -> None:
         """Take the call over from any other socket, at its last stored turn."""
         self.call, self._connection = call, connection
         self.pinned = Pinned(call.participant.study)
         self.pinned.check()
-        self.voice = self.pinned.voice()
+        self.is_aloud = is_aloud(call.participant, typed)
+        self.voice = self.pinned.voice() if self.is_aloud else None
+        if not Call.objects.filter(pk=call.pk, stage=Stage.OPEN).exists():
+            raise Displaced
         policy = policy_at(call.learner_id, call.policy_version)
+        policy = policy.greedy() if call.evaluation else policy
         self._system = DialogueSystem(self.pinned.domain(), self.pinned.understanding(), policy)
         taken = Call.objects.filter(pk=call.pk, stage=Stage.OPEN).update(
-            connection=connection, end_reason=EndReason.CONNECTION, last_seen_at=timezone.now()
+            connection=connection,
+            end_reason=EndReason.CONNECTION,
+            last_seen_at=timezone.now(),
+            load=load_of(call.participant, typed),
         )
         if not taken:
             raise Displaced
         turns = list(call.turns.all())
-        self.history = [{"caller": turn.said, "system": turn.reply} for turn in turns]
+        self.history = [self.shown(turn.said, turn.reply, turn.system_turn) for turn in turns]
+        self._noted_at = time.monotonic()
         self.has_spoken = any(not turn.typed for turn in turns)
-        self.state = _STATE.validate_python(turns[-1].state) if turns else State()
+        self.state = turns[-1].next_state() if turns else State()
         greeting = Reply(call.greeting, call.greeting)
         self.last_reply = Reply(turns[-1].reply, turns[-1].speech) if turns else greeting
 
+    def shown(self, said: str, reply: str, system_turn: dict[str, Any]) -> dict[str, object]:
+        """A turn as the page gets it. A bot cannot read, so it gets the acts too."""
+        words = {"caller": said, "system": self.visible(reply)}
+        return {**words, "acts": system_turn} if self.call.participant.is_bot else {**words}
+
+    def visible(self, reply: str) -> str:
+        """In a study whose replies are only heard, the page never has their text."""
+        return reply if self.pinned.study.plan.show_replies else ""
+
     def keep_alive(self) -> None:
+        """Most checks only read, since every open call makes one every two seconds."""
+        if time.monotonic() - self._noted_at > min(_NOTE_PRESENCE_SECS, settings.RESUME_SECS / 4):
+            self._note_presence()
+        elif not self._held().exists():
+            raise Displaced
+
+    def _note_presence(self) -> None:
         if not self._held().update(last_seen_at=timezone.now()):
             raise Displaced
+        self._noted_at = time.monotonic()
 
     def prepare(self, heard: tuple[TextHypothesis, ...]) -> Prepared:
         """Work out the answer and voice its first sentence. It binds nothing until it is stored."""
@@ -79,11 +107,13 @@ class Conversation:
         answer, exchange = prepared.answer, prepared.answer.exchange
         audio = ""
         if samples is not None:
-            name = f"audio/{self.pinned.study.pk}/{self.call.pk}/{exchange.state.turns:02}.wav"
+            name = f"{self.call.audio_folder(self.pinned.study.pk)}/{exchange.state.turns:02}.wav"
             audio = default_storage.save(name, ContentFile(to_wav(samples)))
         try:
             with transaction.atomic():
-                self.keep_alive()
+                if exchange.ends_call:
+                    self.call.participant.locked()
+                self._note_presence()
                 self.call.turns.create(
                     number=exchange.state.turns,
                     typed=samples is None,
@@ -103,9 +133,9 @@ class Conversation:
                 )
                 if exchange.ends_call:
                     self.end(EndReason.GOODBYE if exchange.said_goodbye else EndReason.TURN_LIMIT)
-        except Exception:
-            # No voice may stay on disk that the record does not know of.
-            if audio:
+        except Exception as error:
+            # No voice may stay that the record does not know of. In an outage it may know.
+            if audio and not isinstance(error, OUTAGES):
                 default_storage.delete(audio)
             raise
         self.state, self.last_reply = exchange.state, answer.reply

@@ -12,9 +12,11 @@ from pydantic import TypeAdapter
 
 from dialogue.full_acts import SystemTurn
 from dialogue.goals import Goal, objective_success
-from trial_site.calls.models import FAULTS, Call, Stage
+from trial_site.calls.models import FAULTS, Call, EndReason, Stage, Transcript
 from trial_site.celery import wake
+from trial_site.studies.models import Outcome, Participant
 from trial_site.studies.pinned import Pinned, Unavailable
+from trial_site.studies.places import note_presence
 
 _GOAL, _SYSTEM_TURNS = TypeAdapter(Goal), TypeAdapter(list[SystemTurn])
 
@@ -22,20 +24,43 @@ _GOAL, _SYSTEM_TURNS = TypeAdapter(Goal), TypeAdapter(list[SystemTurn])
 @transaction.atomic
 def end_call(call_id: UUID, reason: str = "", **only_if: Any) -> None:
     """End an open call that still meets `only_if`. With no reason, the one on its row stands."""
-    call = Call.objects.select_for_update().filter(pk=call_id, stage=Stage.OPEN, **only_if).first()
-    if call is None:
+    found = Call.objects.filter(pk=call_id, stage=Stage.OPEN, **only_if)
+    if not (call := found.select_related("participant__study").first()):
+        return
+    # Always the participant's lock before the call's, so that nothing deadlocks.
+    participant = call.participant.locked()
+    if not (call := found.select_for_update().first()):
         return
     call.end_reason, call.ended_at, call.connection = reason or call.end_reason, timezone.now(), ""
     turns = _SYSTEM_TURNS.validate_python(list(call.turns.values_list("system_turn", flat=True)))
     # A cough makes a turn, but no exchange.
-    if call.turns.exclude(heard=[]).exists() and call.end_reason not in FAULTS:
-        domain = Pinned(call.participant.study).domain()
-        goal = _GOAL.validate_python(call.task.goal)
-        call.stage, call.objective_success = Stage.ENDED, objective_success(domain, goal, turns)
+    exchanged = call.turns.exclude(heard=[]).exists()
+    if exchanged and call.end_reason not in FAULTS:
+        call.stage = Stage.ENDED
+        if call.task.goal is not None:
+            domain, goal = Pinned(participant.study).domain(), _GOAL.validate_python(call.task.goal)
+            call.objective_success = objective_success(domain, goal, turns)
         wake("judge_call", str(call.pk))
     else:
         call.stage = Stage.UNUSED
+    call.turn_count = len(turns)
+    # A call that we lost is paid for. A dead microphone is not ours.
+    call.credited = call.end_reason == EndReason.SERVER_ERROR or (
+        exchanged and call.end_reason != EndReason.MICROPHONE
+    )
     call.save()
+    Transcript.refresh(call)
+    if call.credited:
+        _credit(participant)
+
+
+def _credit(participant: Participant) -> None:
+    participant.credited_calls += 1
+    wanted = participant.study.plan.calls_per_worker
+    if 0 < wanted <= participant.credited_calls and not participant.outcome:
+        note_presence(participant)
+        participant.outcome = Outcome.FINISHED
+    participant.save(update_fields=["credited_calls", "outcome"])
 
 
 def suspend_call(call_id: UUID, reason: str, **only_if: Any) -> None:

@@ -1,8 +1,9 @@
 """The turn-taking of a live call. It blocks, so the socket runs each step in a pool."""
 
+import math
 import time
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 import numpy as np
 import soxr
@@ -15,6 +16,7 @@ from dialogue.speech.voice import sentences
 from trial_site.calls.conversation import Conversation, Prepared
 from trial_site.calls.models import EndReason
 from trial_site.calls.silence import SilenceWatch
+from trial_site.operations.metrics import REPLY_SECONDS
 
 # What to send to the page: JSON, or one sentence as a WAV file.
 Outgoing = Iterator[dict[str, object] | bytes]
@@ -23,22 +25,27 @@ Outgoing = Iterator[dict[str, object] | bytes]
 class Line:
     def __init__(self, conversation: Conversation, sample_rate: int | None) -> None:
         self.conversation = conversation
+        self.sample_rate = sample_rate or SAMPLE_RATE
         self._silence = SilenceWatch(time.monotonic(), sample_rate is None, conversation.has_spoken)
         self._listener = conversation.pinned.listener() if sample_rate else None
-        self._resampler = soxr.ResampleStream(
-            sample_rate or SAMPLE_RATE, SAMPLE_RATE, 1, quality="MQ"
-        )
+        self._resampler = soxr.ResampleStream(self.sample_rate, SAMPLE_RATE, 1, quality="MQ")
         self._listening = False
         self._prepared: Prepared | None = None
+        # When the audio heard so far would have arrived, had none of it been held up.
+        self._due_at = math.inf
+
+    @property
+    def in_turn(self) -> bool:
+        return bool(self._listener and self._listener.in_turn)
 
     def open(self) -> Outgoing:
         """Say the greeting, or say the last reply again, in case it never arrived."""
-        greeting = self.conversation.call.greeting
+        greeting = self.conversation.visible(self.conversation.call.greeting)
         yield {"type": "history", "greeting": greeting, "turns": self.conversation.history}
         yield from self._speak(self.conversation.last_reply)
 
     def listen(self, played: bool) -> None:
-        self._listening = True
+        self._listening, self._due_at = True, math.inf
         if played:
             self._silence.reply_played(time.monotonic())
 
@@ -48,6 +55,7 @@ class Line:
         if not (self._listener and self._listening):
             return
         start = time.perf_counter()
+        self._due_at = min(start, self._due_at + len(samples) / SAMPLE_RATE)
         for event in self._listener.hear(samples):
             match event:
                 case Started():
@@ -58,11 +66,13 @@ class Line:
                 case Ended(heard, turn_samples):
                     self._silence.caller_acted(time.monotonic(), typed=False)
                     prepared = self._prepare(heard, time.perf_counter() - start)
-                    yield from self._answer(prepared, turn_samples)
+                    quiet_secs = self.conversation.pinned.study.turn_settings["stop_secs"]
+                    yield from self._answer(prepared, turn_samples, self._due_at - quiet_secs)
 
-    def read(self, text: str) -> Outgoing:
+    def read(self, text: str, received_at: float) -> Outgoing:
         self._silence.caller_acted(time.monotonic(), typed=True)
-        yield from self._answer(self.conversation.prepare((TextHypothesis(text, 1.0),)), None)
+        prepared = self.conversation.prepare((TextHypothesis(text, 1.0),))
+        yield from self._answer(prepared, None, received_at)
 
     def tick(self) -> Outgoing:
         self.conversation.keep_alive()
@@ -73,7 +83,7 @@ class Line:
             case "prompt":
                 conversation = self.conversation
                 prompt = prompt_after_silence(conversation.pinned.domain(), conversation.state)
-                yield {"type": "prompt", "text": prompt.text}
+                yield {"type": "prompt", "text": conversation.visible(prompt.text)}
                 yield from self._speak(prompt)
             case "give_up":
                 yield from self._end(EndReason.CALLER_SILENT)
@@ -102,11 +112,14 @@ class Line:
             self._prepared = replace(prepared, timings=timings)
         return self._prepared
 
-    def _answer(self, prepared: Prepared, samples: np.ndarray | None) -> Outgoing:
+    def _answer(self, prepared: Prepared, samples: np.ndarray | None, since: float) -> Outgoing:
         answer, self._prepared = prepared.answer, None
-        self.conversation.store(prepared, samples)
+        timings = prepared.timings | {"reply": time.perf_counter() - since}
+        self.conversation.store(replace(prepared, timings=timings), samples)
+        REPLY_SECONDS.labels("typed" if samples is None else "spoken").observe(timings["reply"])
         said = answer.heard[0].text if answer.heard else ""
-        yield {"type": "turn", "caller": said, "system": answer.reply.text}
+        shown = self.conversation.shown(said, answer.reply.text, asdict(answer.exchange.system))
+        yield {"type": "turn", **shown}
         yield from self._speak(answer.reply)
         if answer.exchange.ends_call:
             yield {"type": "ended"}
@@ -118,7 +131,8 @@ class Line:
             self._listener.reset()
         voice = self.conversation.voice
         # Without a voice here, the page reads the words out itself.
-        yield {"type": "speaking", "read_out": "" if voice else reply.speech}
+        read_out = reply.speech if self.conversation.is_aloud and not voice else ""
+        yield {"type": "speaking", "read_out": read_out}
         if voice:
             yield from map(voice.wav, sentences(reply.speech))
         yield {"type": "spoken"}

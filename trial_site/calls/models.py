@@ -5,8 +5,14 @@ from django.conf import settings
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
+from pydantic import TypeAdapter
 
+from dialogue.acts import ActHypothesis, Acts
+from dialogue.state import State
 from trial_site.studies.models import Learner, Participant, Task
+
+_STATE, _HYPOTHESES = TypeAdapter(State), TypeAdapter(list[ActHypothesis])
+_ACTS: TypeAdapter[Acts] = TypeAdapter(Acts)
 
 
 class EndReason(models.TextChoices):
@@ -30,11 +36,12 @@ class Stage(models.TextChoices):
     JUDGED = "judged", "To be learned"
     LEARNED = "learned", "Learned"
     SET_ASIDE = "set_aside", "Set aside"
+    EVALUATED = "evaluated", "Judged, for evaluation only"
     # A fault, or a call in which the caller said nothing.
     UNUSED = "unused", "Not counted"
 
 
-COUNTED_STAGES = (Stage.ENDED, Stage.JUDGED, Stage.LEARNED, Stage.SET_ASIDE)
+COUNTED_STAGES = (Stage.ENDED, Stage.JUDGED, Stage.LEARNED, Stage.SET_ASIDE, Stage.EVALUATED)
 
 
 class Call(models.Model):
@@ -45,6 +52,12 @@ class Call(models.Model):
     task = models.ForeignKey(Task, models.PROTECT, related_name="calls")
     learner = models.ForeignKey(Learner, models.PROTECT, related_name="calls")
     policy_version = models.PositiveIntegerField()
+    # How many calls that version had learned from.
+    policy_calls = models.PositiveIntegerField(default=0)
+    # Made on a frozen policy that does not explore.
+    evaluation = models.BooleanField(default=False)
+    # The cores that it is expected to keep busy.
+    load = models.FloatField(default=0)
     greeting = models.TextField()
     stage = models.CharField(max_length=20, choices=Stage, default=Stage.OPEN, db_index=True)
     started_at = models.DateTimeField(default=timezone.now, db_index=True)
@@ -55,7 +68,10 @@ class Call(models.Model):
     # While the call is open, this is how it will end unless it is resumed.
     end_reason = models.CharField(max_length=20, choices=EndReason, default=EndReason.CONNECTION)
     ended_at = models.DateTimeField(null=True)
+    turn_count = models.PositiveSmallIntegerField(default=0)
     objective_success = models.BooleanField(null=True)
+    # Whether it counts towards pay.
+    credited = models.BooleanField(default=False)
 
     # Two reasons to put the question besides the arm's own. Neither makes a rating train.
     spot_check = models.BooleanField(default=False)
@@ -66,6 +82,7 @@ class Call(models.Model):
 
     class Meta:
         ordering = ["-started_at"]
+        indexes = [models.Index(fields=["learner", "evaluation", "stage"])]
         constraints = [
             models.UniqueConstraint(
                 fields=["participant"], condition=Q(stage=Stage.OPEN), name="one_open_call_each"
@@ -88,6 +105,9 @@ class Call(models.Model):
     def is_fault(self) -> bool:
         return self.stage != Stage.OPEN and self.end_reason in FAULTS
 
+    def audio_folder(self, study_id: int) -> str:
+        return f"audio/{study_id}/{self.pk}"
+
 
 def questions_expired_before() -> datetime:
     """The question of a call that ended before this can no longer be answered."""
@@ -102,6 +122,18 @@ def ready_to_learn() -> Q:
         | Q(ended_at__lt=questions_expired_before())
     )
     return Q(stage=Stage.JUDGED) & settled
+
+
+def backlog_secs(calls: "models.QuerySet[Call]") -> float:
+    """How long the oldest call that could be judged or learned has been ready."""
+    unfinished = calls.filter(stage__in=(Stage.ENDED, Stage.JUDGED))
+    pending = unfinished.filter(Q(stage=Stage.ENDED) | ready_to_learn()).order_by("ended_at")
+    oldest = pending.values_list("ended_at", "rating__created_at", "verdict__asked").first()
+    ended_at, rated_at, asked = oldest or (None, None, None)
+    if not ended_at:
+        return 0.0
+    expired_at = ended_at + timedelta(seconds=settings.QUESTION_SECS)
+    return (timezone.now() - ((rated_at or expired_at) if asked else ended_at)).total_seconds()
 
 
 class Turn(models.Model):
@@ -124,8 +156,19 @@ class Turn(models.Model):
     reward_features = models.JSONField()
     timings = models.JSONField()
 
+    # A researcher's corrections. What was recognised and decoded stays as it was.
+    transcription = models.TextField(null=True)  # noqa: DJ001 (empty means that nothing was said)
+    corrected_acts = models.JSONField(null=True)
+    # An admin has erased its words and its recording.
+    redacted = models.BooleanField(default=False)
+
     class Meta:
         ordering = ["number"]
+        indexes = [
+            models.Index(
+                fields=["call"], condition=Q(transcription__isnull=False), name="corrected"
+            )
+        ]
         constraints = [
             models.UniqueConstraint(fields=["call", "number"], name="one_turn_by_number")
         ]
@@ -137,12 +180,48 @@ class Turn(models.Model):
     def said(self) -> str:
         return self.heard[0]["text"] if self.heard else ""
 
+    def next_state(self) -> State:
+        """PostgreSQL keeps no order of keys, and a belief lists its likeliest value first."""
+        state = _STATE.validate_python(self.state)
+        for slot, goal in state.belief.goals.items():
+            state.belief.goals[slot] = dict(sorted(goal.items(), key=lambda item: -item[1]))
+        return state
+
+    def understood(self) -> list[ActHypothesis]:
+        return _HYPOTHESES.validate_python(self.caller_acts)
+
+    def correction(self) -> Acts | None:
+        return None if self.corrected_acts is None else _ACTS.validate_python(self.corrected_acts)
+
+    def system_acts(self) -> Acts:
+        return _ACTS.validate_python(self.system_turn["acts"])
+
+
+class Transcript(models.Model):
+    """A call's words in one small row, since searching its turns would read their features too."""
+
+    call = models.OneToOneField(Call, models.CASCADE, primary_key=True, related_name="transcript")
+    text = models.TextField()
+
+    def __str__(self) -> str:
+        return f"transcript of {self.call_id}"
+
+    @staticmethod
+    def refresh(call: Call) -> None:
+        turns = call.turns.only("call", "heard", "transcription", "reply")
+        text = "\n".join(f"{each.said}\n{each.transcription or ''}\n{each.reply}" for each in turns)
+        Transcript.objects.update_or_create(call=call, defaults={"text": text.casefold()})
+
 
 class Rating(models.Model):
     """The caller's own answer. An unanswered question has no row."""
 
     call = models.OneToOneField(Call, models.PROTECT, related_name="rating")
     success = models.BooleanField()
+    # In evaluation: from 0 to 5, as in Vandyke et al.
+    quality = models.PositiveSmallIntegerField(null=True)
+    # To the study's own questions, by their text.
+    answers = models.JSONField(default=dict)
     created_at = models.DateTimeField(default=timezone.now)
 
     def __str__(self) -> str:

@@ -9,6 +9,8 @@ MAX_TEXT_CHARACTERS = 500
 # Close codes that mean the page was closed or left, not that the connection was lost.
 PAGE_CLOSED_CODES = (1001, 4001)
 MICROPHONE_LOST_CODE = 4002
+# The server's own: connect again to resume; and too much was sent.
+TRY_AGAIN_CODE, TOO_FAST_CODE = 4012, 4008
 
 
 class Start(BaseModel):
@@ -38,3 +40,17 @@ class Signal(BaseModel):
 MESSAGE: TypeAdapter[Start | Text | Signal] = TypeAdapter(
     Annotated[Start | Text | Signal, Field(discriminator="type")]
 )
+
+
+class Allowance:
+    """A page may send audio at twice its real pace, after a burst. Any message costs a little."""
+
+    _PACE, _BURST_SECS, _LEAST_SECS = 2.0, 120.0, 0.02
+
+    def __init__(self, now: float) -> None:
+        self._secs, self._at = self._BURST_SECS, now
+
+    def spend(self, audio_secs: float, now: float) -> bool:
+        self._secs = min(self._BURST_SECS, self._secs + self._PACE * (now - self._at))
+        self._secs, self._at = self._secs - max(audio_secs, self._LEAST_SECS), now
+        return self._secs >= 0

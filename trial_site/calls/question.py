@@ -4,7 +4,7 @@ import time
 from datetime import timedelta
 
 from django.conf import settings
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import Q
 from django.utils import timezone
 
@@ -24,6 +24,9 @@ def await_verdict(call: Call) -> None:
         if timezone.now() >= deadline:
             unjudged.filter(ended_at__gte=questions_expired_before()).update(timed_out=True)
             return
+        # With PostgreSQL, a crowd that hangs up together must not hold the whole pool.
+        if connection.vendor == "postgresql" and not connection.in_atomic_block:
+            connection.close()
         time.sleep(_POLL_SECS)
 
 
@@ -40,13 +43,16 @@ def question_stands(call: Call) -> bool:
 
 def may_be_asked(call: Call) -> bool:
     """Whether to show the question now, once the verdict has had its time."""
-    await_verdict(call)
+    if not call.spot_check:
+        await_verdict(call)
     return question_stands(call)
 
 
 @transaction.atomic
-def take_rating(call: Call, success: bool) -> None:
+def take_rating(
+    call: Call, success: bool, quality: int | None = None, answers: dict[str, str] | None = None
+) -> None:
     """The first answer to a standing question counts, and no other."""
-    if question_stands(call):
-        Rating.objects.create(call=call, success=success)
+    if Call.objects.select_for_update().filter(pk=call.pk).first() and question_stands(call):
+        Rating.objects.create(call=call, success=success, quality=quality, answers=answers or {})
         wake("learn_calls", call.learner_id)

@@ -7,36 +7,25 @@ from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
-from trial_site.calls.admission import obstacle, open_call, start_call
+from trial_site.calls.admission import admit
 from trial_site.calls.ending import end_call, suspend_call
 from trial_site.calls.models import FAULTS, Call, EndReason, Stage
 from trial_site.calls.protocol import MAX_TEXT_CHARACTERS
 from trial_site.calls.question import may_be_asked, take_rating
-from trial_site.studies.models import Study
-from trial_site.studies.participation import current_task, find_participant, join, own_calls
+from trial_site.studies.answers import QUALITY, read_answers
+from trial_site.studies.models import Participant, Study
+from trial_site.studies.participation import current_task, find_participant, own_calls
 from trial_site.studies.pinned import Pinned, Unavailable
+from trial_site.studies.steps import next_step
 
 
-@require_safe
-@never_cache
-def call_page(request: HttpRequest, slug: str) -> HttpResponse:
-    study = get_object_or_404(Study, slug=slug)
-    participant = find_participant(study, request.session)
-    call = open_call(participant) if participant else None
-    last = participant.calls.first() if participant else None
-    if last and not call and may_be_asked(last):
-        return redirect("call-result", last.pk)
-    try:
-        if not call and (reason := obstacle(study)):
-            raise Unavailable(reason)
-        notice = Pinned(study).domain().notice
-    except Unavailable as error:
-        return render(request, "calls/paused.html", {"study": study, "reason": error}, status=503)
+def call_page(request: HttpRequest, participant: Participant, call: Call | None) -> HttpResponse:
     context = {
-        "study": study,
+        "study": participant.study,
+        "participant": participant,
         "call": call,
-        "task": call.task if call else current_task(participant or join(study, request.session)),
-        "notice": notice,
+        "task": call.task if call else current_task(participant),
+        "notice": Pinned(participant.study).domain().notice,
         "max_text": MAX_TEXT_CHARACTERS,
         "resume_secs": int(settings.RESUME_SECS),
     }
@@ -45,16 +34,21 @@ def call_page(request: HttpRequest, slug: str) -> HttpResponse:
 
 @require_POST
 def start(request: HttpRequest, slug: str) -> HttpResponse:
-    study = get_object_or_404(Study, slug=slug)
-    participant = find_participant(study, request.session)
+    participant = find_participant(get_object_or_404(Study, slug=slug), request.session)
     if participant is None:
         return JsonResponse({"error": "Open the study's link first."}, status=403)
-    if not open_call(participant) and obstacle(study):
+    stale = JsonResponse({"error": "That task is over. Reload the page."}, status=409)
+    try:
+        # A tab left open must not start a call whose task it does not show.
+        at_work = next_step(participant) == "call" or participant.calls.filter(stage=Stage.OPEN)
+        if not at_work or request.POST.get("task") != str(current_task(participant).number):
+            return stale
+        admitted = admit(participant, typed=participant.may_type and "typed" in request.POST)
+    except Unavailable:
         return JsonResponse({"error": "This study is paused."}, status=503)
-    # A tab left open must not start a call whose task it does not show.
-    if request.POST.get("task") != str(current_task(participant).number):
-        return JsonResponse({"error": "That task is over. Reload the page."}, status=409)
-    return JsonResponse({"call": reverse("call-result", args=[start_call(participant).pk])})
+    if isinstance(admitted, Call):
+        return JsonResponse({"call": reverse("call-result", args=[admitted.pk])})
+    return JsonResponse(vars(admitted), status=202) if admitted else stale
 
 
 @require_POST
@@ -79,7 +73,15 @@ def result(request: HttpRequest, call_id: UUID) -> HttpResponse:
     study = call.participant.study
     if call.stage == Stage.OPEN:
         return redirect("study", study.slug)
-    context = {"study": study, "call": call, "ask": may_be_asked(call)}
+    context = {
+        "study": study,
+        "participant": call.participant,
+        "call": call,
+        "ask": may_be_asked(call),
+        "qualities": QUALITY if call.evaluation else (),
+        # They go with spot checks alone, so that their answers are a fair sample.
+        "questions": study.plan.questions_after("call") if call.spot_check else (),
+    }
     return render(request, "calls/result.html", context)
 
 
@@ -88,7 +90,10 @@ def rate(request: HttpRequest, call_id: UUID) -> HttpResponse:
     call = _own_call(request, call_id)
     if (answer := request.POST.get("answer")) not in ("yes", "no"):
         return HttpResponseBadRequest("The answer must be yes or no.")
-    take_rating(call, answer == "yes")
+    points = {str(point): point for point in range(len(QUALITY))} if call.evaluation else {}
+    questions = call.participant.study.plan.questions_after("call") if call.spot_check else []
+    quality = points.get(request.POST.get("quality", ""))
+    take_rating(call, answer == "yes", quality, read_answers(questions, request.POST))
     return redirect("call-result", call.pk)
 
 

@@ -32,4 +32,4 @@ def by_link(request: HttpRequest, user_id: int, token: str) -> HttpResponse:
         login(request, user)
     elif not request.user.is_staff:
         return render(request, "dashboard/link_used.html", status=403)
-    return redirect("staff-calls")
+    return redirect("staff")

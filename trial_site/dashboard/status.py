@@ -1,4 +1,4 @@
-"""A study's counts, for the `status` command and the staff page."""
+"""A study's counts, for the `status` command."""
 
 from typing import Any
 
@@ -39,4 +39,6 @@ def study_status(study: Study) -> dict[str, Any]:
     for arm, reason, count in ended.annotate(count=Count("pk")):
         end_reasons.setdefault(arm, {})[reason] = count
     totals = {name: sum(learner[name] for learner in learners) for name in COUNTS}
-    return {"study": study.slug, **totals, "learners": learners, "end_reasons": end_reasons}
+    status = {"study": study.slug, **totals, "learners": learners, "end_reasons": end_reasons}
+    rehearsal = Study.objects.filter(original=study).first()
+    return status | ({"rehearsal": study_status(rehearsal)} if rehearsal else {})

@@ -1,57 +1,120 @@
-from uuid import UUID
+"""A study's dashboard, and the downloads of its figures."""
 
-from django.contrib.admin.views.decorators import staff_member_required
-from django.core.paginator import Paginator
-from django.db.models import Count
-from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, render
-from django.views.decorators.cache import never_cache
-from pydantic import TypeAdapter
+from dataclasses import dataclass
+from functools import cached_property
 
-from dialogue.acts import ActHypothesis
-from trial_site.calls.admission import obstacle
-from trial_site.calls.models import Call, Turn
-from trial_site.dashboard.status import study_status
-from trial_site.storage import read_stored
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import render
+
+from trial_site.calls.corrections import corrected_turns, word_errors
+from trial_site.colours import colours_of
+from trial_site.dashboard import curves, trust
+from trial_site.dashboard.comparison import compare
+from trial_site.dashboard.frame import Frame, load_frame
+from trial_site.dashboard.health import health_of
+from trial_site.dashboard.tables import Table
+from trial_site.roles import for_researchers
 from trial_site.studies.models import Study
-
-_PAGE = 50
-_ACTS = TypeAdapter(list[ActHypothesis])
-_CALLS = Call.objects.select_related("participant__study", "learner__arm", "verdict", "rating")
+from trial_site.studies.pinned import Unavailable
 
 
-@staff_member_required
-@never_cache
-def call_list(request: HttpRequest) -> HttpResponse:
-    studies = Study.objects.order_by("-created_at")
-    slug = request.GET.get("study")
-    study = get_object_or_404(studies, slug=slug) if slug else studies.first()
-    context: dict[str, object] = {"studies": studies, "study": study}
-    if study:
-        calls = _CALLS.filter(participant__study=study).annotate(turn_count=Count("turns"))
-        context |= {
-            "page": Paginator(calls.order_by("-started_at"), _PAGE).get_page(
-                request.GET.get("page")
-            ),
-            "status": study_status(study),
-            "obstacle": obstacle(study),
-        }
-    return render(request, "dashboard/calls.html", context)
+@dataclass(frozen=True)
+class Figures:
+    """A study's figures, under the choices in a page's address."""
+
+    study: Study
+    request: HttpRequest
+
+    def _number(self, name: str, default: int) -> int:
+        given = self.request.GET.get(name, "")
+        return max(1, int(given[:9])) if given.isdecimal() else default
+
+    @property
+    def without_excluded(self) -> bool:
+        return "without_excluded" in self.request.GET
+
+    @cached_property
+    def frame(self) -> Frame:
+        return load_frame(self.study, self.without_excluded)
+
+    @property
+    def window(self) -> int:
+        return self._number("window", curves.usual_window(self.frame))
+
+    @property
+    def evaluation(self) -> bool:
+        return self.request.GET.get("phase") == "evaluation"
+
+    @property
+    def baseline(self) -> str:
+        given = self.request.GET.get("baseline", "")
+        return given if given in self.frame.arms else next(iter(self.frame.arms))
+
+    def curves(self) -> list[Table]:
+        return curves.learning_curves(self.frame, self.window)
+
+    def comparison(self) -> list[Table]:
+        numbers = self.frame["number"][self.frame["evaluation"] == self.evaluation]
+        first, last = self._number("first", 1), self._number("last", int(numbers.max(initial=1)))
+        return compare(self.frame, self.evaluation, first, last, self.baseline)
+
+    def trust(self) -> list[Table]:
+        return trust.against_spot_checks(self.frame)
+
+    def table(self, key: str) -> Table:
+        if key == "map":
+            try:
+                return trust.embedding_map(self.study, self.without_excluded)
+            except Unavailable as error:
+                raise Http404 from error
+        for source in (
+            self.curves,
+            self.comparison,
+            self.trust,
+            lambda: health_of(self.study).tables,
+        ):
+            for table in source():
+                if table.key == key:
+                    return table
+        raise Http404
 
 
-@staff_member_required
-@never_cache
-def call_detail(request: HttpRequest, call_id: UUID) -> HttpResponse:
-    call = get_object_or_404(_CALLS, pk=call_id)
-    turns = [(turn, _ACTS.validate_python(turn.caller_acts)) for turn in call.turns.all()]
-    return render(request, "dashboard/call.html", {"call": call, "turns": turns})
+@for_researchers
+def dashboard(request: HttpRequest, study: Study) -> HttpResponse:
+    figures = Figures(study, request)
+    frame, learning, (scores, calibration) = figures.frame, figures.curves(), figures.trust()
+    training = frame.where(frame["evaluation"] == 0)
+    errors, words, transcribed = word_errors(corrected_turns(study))
+    context = {
+        "study": study,
+        "figures": figures,
+        "health": health_of(study),
+        "has_calls": len(frame["number"]) > 0,
+        "curves": [(each, training.count(each.key)) for each in learning if each.rows],
+        "unrated": [name for name in frame.arms if not training.of_arm(name).count("rated")],
+        "comparison": figures.comparison(),
+        "lone_learners": any(len(own) == 1 for own in frame.arms.values()),
+        "scores": scores,
+        "calibration": calibration,
+        "excluded": study.participants.exclude(excluded_for="").count(),
+        "word_error_rate": 100 * errors / words if words else None,
+        "transcribed": transcribed,
+        "charts": {
+            "colours": colours_of(frame.arms),
+            "tables": {each.key: vars(each) for each in (*learning, calibration)},
+        },
+    }
+    return render(request, "dashboard/dashboard.html", context)
 
 
-@staff_member_required
-@never_cache
-def turn_audio(request: HttpRequest, turn_id: int) -> HttpResponse:
-    turn = get_object_or_404(Turn.objects.exclude(audio=""), pk=turn_id)
-    try:
-        return HttpResponse(read_stored(turn.audio), content_type="audio/wav")
-    except FileNotFoundError as error:
-        raise Http404 from error
+@for_researchers
+def download(request: HttpRequest, study: Study, key: str, kind: str) -> HttpResponse:
+    if kind not in ("csv", "tex", "json"):
+        raise Http404
+    table = Figures(study, request).table(key)
+    if kind == "json":
+        return JsonResponse(vars(table))
+    text, media = (table.csv(), "csv") if kind == "csv" else (table.latex(), "x-tex")
+    disposition = f'attachment; filename="{study.slug}-{table.key}.{kind}"'
+    headers = {"Content-Disposition": disposition}
+    return HttpResponse(text, f"text/{media}; charset=utf-8", headers=headers)

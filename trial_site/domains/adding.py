@@ -5,9 +5,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from dialogue.domains.building import load_domain
+from dialogue.domains.domain import Domain
 from dialogue.domains.importing import Choices, import_table
 from dialogue.errors import InputError
-from policy.baselines import HandWritten
 from trial_site import catalogue
 
 
@@ -24,7 +24,7 @@ def add_domain(
     table: Path,
     choices: Choices,
     replace: bool,
-    seed: int,
+    train: Callable[[Domain], bytes],
     report: Callable[[str], None],
 ) -> Path:
     check_name(name, replace)
@@ -37,12 +37,9 @@ def add_domain(
         domain = load_domain(folder)
         report(
             f"{len(domain.entities)} {domain.plural}, such as '{domain.names[0]}', "
-            f"searched by {', '.join(domain.informable)}"
+            f"searched by {', '.join(domain.informable)}. Training its decoder."
         )
-        from dialogue.understanding.training import train_understanding
-
-        trained = train_understanding(domain, [], HandWritten(), seed, report)
-        (folder / catalogue.UNDERSTANDING).write_bytes(trained.to_bytes())
+        (folder / catalogue.UNDERSTANDING).write_bytes(train(domain))
         if target.exists():
             target.rename(Path(scratch, ".replaced"))
         folder.rename(target)

@@ -1,6 +1,7 @@
 """A participant without a browser, who goes through the real pages and socket."""
 
 import json
+import os
 import re
 import time
 from typing import Any
@@ -23,13 +24,21 @@ class Phone:
         self.site, self.study, self.call_path = site, study, ""
         self.session = requests.Session()
         self.session.trust_env = False
+        # Where the site's certificate is not a public one.
+        self.session.verify = os.environ.get("SSL_CERT_FILE") or True
 
     def get(self, path: str) -> requests.Response:
         return self.session.get(self.site + path, timeout=_TIMEOUT_SECS)
 
-    def post(self, path: str, **fields: str) -> requests.Response:
-        token = {"csrfmiddlewaretoken": self.session.cookies["callroom_csrf"]}
-        return self.session.post(self.site + path, fields | token, timeout=_TIMEOUT_SECS)
+    def post(self, path: str, files: Any = None, **fields: str) -> requests.Response:
+        fields["csrfmiddlewaretoken"] = self.session.cookies.get("callroom_csrf") or ""
+        return self.session.post(
+            self.site + path,
+            fields,
+            files=files,
+            headers={"Origin": self.site},
+            timeout=_TIMEOUT_SECS,
+        )
 
     def dial(self, spoken: bool = False) -> list[Any]:
         """Start a call, or resume the open one, and hear the system out."""
@@ -37,9 +46,12 @@ class Phone:
         page.raise_for_status()
         (task,) = re.findall(r'data-task="(\d+)"', page.text)
         self.call_path = self.post(f"/s/{self.study}/calls/", task=task).json()["call"]
+        return self.pick_up(spoken)
+
+    def pick_up(self, spoken: bool) -> list[Any]:
         self.connect()
         self.send(type="start", sample_rate=SAMPLE_RATE if spoken else None)
-        return self.until("spoken")
+        return self.until("spoken", "ended", "elsewhere")
 
     def connect(self, origin: str = "") -> None:
         cookies = "; ".join(f"{name}={value}" for name, value in self.session.cookies.items())
@@ -50,6 +62,8 @@ class Phone:
             max_size=None,
             max_queue=None,
             proxy=None,
+            ping_interval=None,
+            compression=None,
         )
         # The socket outlives this method. `hang_up`, or the end of the site, closes it.
         self.socket = opening.__enter__()

@@ -1,4 +1,5 @@
 from django.db import models
+from django.db.models import Q
 from django.utils import timezone
 
 from trial_site.calls.models import Call
@@ -14,6 +15,7 @@ class Verdict(models.Model):
     success = models.BooleanField(null=True)
     probability = models.FloatField(null=True)
     asked = models.BooleanField()
+    reason = models.CharField(max_length=200, blank=True)
     judged_by_version = models.PositiveIntegerField()
     created_at = models.DateTimeField(default=timezone.now)
 
@@ -22,15 +24,18 @@ class Verdict(models.Model):
 
 
 class ModelVersion(models.Model):
-    """A learner after so many updates. Version 0 is where it began."""
+    """A learner after an update or a rebuild. Version 0 is where it began."""
 
     learner = models.ForeignKey(Learner, models.PROTECT, related_name="versions")
     number = models.PositiveIntegerField()
+    # How many calls its policy has learned from.
+    calls = models.PositiveIntegerField(default=0)
     # Empty once the file has been pruned.
     file = models.CharField(max_length=200, blank=True)
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
+        indexes = [models.Index(fields=["learner"], condition=~Q(file=""), name="kept_versions")]
         constraints = [
             models.UniqueConstraint(fields=["learner", "number"], name="one_version_by_number")
         ]
@@ -48,6 +53,8 @@ class Update(models.Model):
     rating = models.BooleanField(null=True)
     # The share of the reward for success that the policy got: null if the arm skipped the call.
     reward = models.FloatField(null=True)
+    # Left out of the latest version, because its participant is excluded.
+    withheld = models.BooleanField(default=False)
 
     def __str__(self) -> str:
         return f"{self.call} in {self.version}"

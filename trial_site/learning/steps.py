@@ -1,7 +1,6 @@
 """Judging a call and learning from it. Each takes effect once, however often it is tried."""
 
 import numpy as np
-from django.core.files.storage import default_storage
 from django.db import transaction
 from django.db.models import QuerySet
 
@@ -11,6 +10,11 @@ from trial_site.celery import wake
 from trial_site.learner import CallRecord
 from trial_site.learning import versions
 from trial_site.learning.models import Update, Verdict
+from trial_site.studies.models import Participant
+
+
+class Overtaken(Exception):
+    """Another worker, or a change to the log, got there first. Nothing has been stored."""
 
 
 def record_of(call: Call) -> CallRecord:
@@ -28,37 +32,48 @@ def record_of(call: Call) -> CallRecord:
 def judge(call: Call) -> None:
     version = versions.latest_version(call.learner)
     verdict = versions.load(version).judge(record_of(call))
+    # In evaluation every call is rated as a spot check, and none trains.
+    asked = verdict.asked and not call.evaluation
     with transaction.atomic():
-        if _at(call, Stage.ENDED).update(stage=Stage.JUDGED, failures=0):
+        stage = Stage.EVALUATED if call.evaluation else Stage.JUDGED
+        if _at(call, Stage.ENDED).update(stage=stage, failures=0):
             Verdict.objects.create(
                 call=call,
                 success=verdict.success,
                 probability=verdict.probability,
-                asked=verdict.asked,
+                asked=asked,
+                reason=verdict.reason[:200] if asked else "",
                 judged_by_version=version.number,
             )
-            wake("learn_calls", call.learner_id)
+            if not asked or Rating.objects.filter(call=call).exists():
+                wake("learn_calls", call.learner_id)
 
 
 def learn(call: Call) -> None:
     """The new version and the call's mark commit together, after the file is safely written."""
     latest = versions.latest_version(call.learner)
-    learner, stored = versions.load(latest), call.verdict
-    verdict = arm.Verdict(stored.asked, stored.probability)
+    learner, verdict = versions.load(latest), verdict_of(call)
     rating = Rating.objects.filter(call=call).values_list("success", flat=True).first()
-    reward = learner.learn(record_of(call), verdict, rating)
-    file = versions.write_file(call.learner, latest.number + 1, learner.to_bytes())
-    try:
-        with transaction.atomic():
-            unchanged = versions.latest_version(call.learner) == latest
-            if unchanged and _at(call, Stage.JUDGED).update(stage=Stage.LEARNED):
-                version = call.learner.versions.create(number=latest.number + 1, file=file)
-                trained_on = rating if verdict.asked else None
-                Update.objects.create(version=version, call=call, rating=trained_on, reward=reward)
-    finally:
-        if not call.learner.versions.filter(number=latest.number + 1, file=file).exists():
-            default_storage.delete(file)
+    withheld = bool(call.participant.excluded_for)
+    reward = None if withheld else learner.learn(record_of(call), verdict, rating)
+    with versions.next_version(latest, learner.to_bytes()) as version, transaction.atomic():
+        if not _at(call, Stage.JUDGED).update(stage=Stage.LEARNED):
+            raise Overtaken
+        versions.locked(call.learner)
+        excluded = Participant.objects.filter(pk=call.participant_id).exclude(excluded_for="")
+        if versions.latest_version(call.learner) != latest or excluded.exists() != withheld:
+            raise Overtaken
+        version.calls += reward is not None
+        version.save()
+        trained_on = rating if verdict.asked else None
+        Update.objects.create(
+            version=version, call=call, rating=trained_on, reward=reward, withheld=withheld
+        )
     versions.prune(call.learner)
+
+
+def verdict_of(call: Call) -> arm.Verdict:
+    return arm.Verdict(call.verdict.asked, call.verdict.probability)
 
 
 def _at(call: Call, stage: Stage) -> QuerySet[Call]:

@@ -1,59 +1,78 @@
-"""The Celery tasks. Each looks in the database for what is left to do."""
+"""The Celery tasks that judge and learn. Each looks in the database for what is left to do."""
 
 import errno
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 
 from celery import shared_task
-from django.db import OperationalError
 from django.db.models import F
 
-from trial_site.calls.ending import end_abandoned_calls
 from trial_site.calls.models import Call, Stage, ready_to_learn
 from trial_site.celery import wake
-from trial_site.learning import steps
+from trial_site.database import OUTAGES
+from trial_site.learning import rebuilding, steps, versions
+from trial_site.learning.models import ModelVersion
+from trial_site.studies.models import Learner
 from trial_site.studies.pinned import Unavailable
 
 _LOG = logging.getLogger(__name__)
 _MAX_FAILURES = 3
 # One learner's backlog yields to the others after this many calls.
 _BATCH = 20
+_CALLS = Call.objects.select_related("participant", "learner__arm__study")
+_STALE = Learner.objects.filter(rebuilds_done__lt=F("rebuilds_wanted"))
 
 
 @shared_task(name="judge_call")
 def judge_call(call_id: str) -> None:
-    if call := Call.objects.filter(pk=call_id, stage=Stage.ENDED).first():
-        _attempt(steps.judge, call)
+    with suppress(*OUTAGES):
+        if call := _CALLS.filter(pk=call_id, stage=Stage.ENDED).first():
+            _attempt(steps.judge, call)
 
 
 @shared_task(name="learn_calls")
 def learn_calls(learner_id: int) -> None:
-    ready = Call.objects.filter(ready_to_learn(), learner=learner_id).order_by("ended_at")
-    for call in ready[:_BATCH]:
-        _attempt(steps.learn, call)
+    """A worker that is overtaken leaves the learner to the other, so calls stay in order."""
+    with suppress(steps.Overtaken, *OUTAGES):
+        if stale := _STALE.filter(pk=learner_id).first():
+            rebuilding.rebuild(stale)
+        ready = _CALLS.filter(ready_to_learn(), stage=Stage.JUDGED).select_related("verdict")
+        calls = list(
+            ready.filter(learner=learner_id, evaluation=False).order_by("ended_at")[:_BATCH]
+        )
+        learned = [_attempt(steps.learn, call) for call in calls]
+        if sum(learned) == _BATCH:
+            wake("learn_calls", learner_id)
 
 
-@shared_task(name="sweep")
-def sweep() -> None:
-    """Find what no message announces: abandoned calls, expired questions, and lost messages."""
-    end_abandoned_calls()
-    for call_id in Call.objects.filter(stage=Stage.ENDED).values_list("pk", flat=True)[:_BATCH]:
+def wake_learners() -> None:
+    unjudged = Call.objects.filter(stage=Stage.ENDED).order_by("-ended_at")
+    for call_id in unjudged.values_list("pk", flat=True)[: 5 * _BATCH]:
         wake("judge_call", str(call_id))
-    ready = Call.objects.filter(ready_to_learn()).order_by()
-    for learner_id in ready.values_list("learner", flat=True).distinct():
+    ready = Call.objects.filter(ready_to_learn()).order_by().values_list("learner", flat=True)
+    for learner_id in {*ready.distinct(), *_STALE.values_list("pk", flat=True)}:
         wake("learn_calls", learner_id)
+    # Versions from before a rebuild stay only until the calls that use them end.
+    kept = ModelVersion.objects.exclude(file="").filter(number__gt=0)
+    for learner in {each.learner for each in kept.filter(number__lt=F("learner__rebuilt_as"))}:
+        versions.prune(learner)
 
 
-def _attempt(step: Callable[[Call], None], call: Call) -> None:
+def _attempt(step: Callable[[Call], None], call: Call) -> bool:
     """A call that keeps failing is set aside. Trouble that is not its own only delays it."""
     try:
         step(call)
+    except (steps.Overtaken, *OUTAGES):
+        raise
     except Exception as error:
-        disk_full = isinstance(error, OSError) and error.errno == errno.ENOSPC
-        if disk_full or isinstance(error, Unavailable | OperationalError):
+        disk_full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+        if disk_full or isinstance(error, Unavailable):
             _LOG.warning("Call %s must wait: %s", call.pk, error)
-            return
+            return False
         _LOG.exception("Could not %s call %s", step.__name__, call.pk)
         failed = Call.objects.filter(pk=call.pk, stage=call.stage)
         failed.update(failures=F("failures") + 1, last_error=repr(error))
         failed.filter(failures__gte=_MAX_FAILURES).update(stage=Stage.SET_ASIDE)
+        return False
+    return True

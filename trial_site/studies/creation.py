@@ -1,78 +1,130 @@
 """Creating a study: pinning its components and storing each learner's first version."""
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
+from functools import partial
 
-from django.db import transaction
+from django.db import IntegrityError, transaction
 
 from dialogue.domains.domain import Domain
+from dialogue.errors import InputError
 from dialogue.speech.listener import TurnSettings
+from dialogue.speech.models import RECOGNISERS
 from dialogue.speech.vocabulary import vocabulary_of
 from dialogue.tracker import Tracker
 from policy.gp_sarsa import GPSarsa
-from reward.arms import DEFAULT_ARM, make_arm
-from reward.trained_models import NAMES
+from reward.arms import make_arm
+from reward.trained_models import NAMES, TrainedModels
 from trial_site import catalogue, learner
 from trial_site.lab.pretraining import train_starting_policy
 from trial_site.learning.versions import store_first_version
-from trial_site.studies.models import Study
+from trial_site.studies.models import Arm, Study
 from trial_site.studies.pinned import pin
+from trial_site.studies.plan import Mistakes, StudyPlan
+
+_TAKEN = {"name": "There is a study of this name already."}
 
 
 @dataclass(frozen=True)
-class StudyPlan:
-    slug: str
-    title: str
-    domain: str = catalogue.DEFAULT_DOMAIN
-    # Empty for the best one that is installed.
-    recogniser: str = ""
-    arms: tuple[str, ...] = (DEFAULT_ARM,)
-    embedding: str = catalogue.DEFAULT_EMBEDDING
-    learners_per_arm: int = 1
-    starting_policy: str = "empty"
-    allow_typing: bool = False
-    spot_check_rate: float = 0.0
+class NewArm:
+    arm: Arm
+    learners: int
+    first_version: bytes
 
 
-def create_study(plan: StudyPlan) -> Study:
-    models = catalogue.speech_models()
-    recogniser = plan.recogniser or models.best_recogniser()
-    voice = "piper" if models.has("piper") else ""
-    domain = catalogue.find_domain(plan.domain)
-    understanding = catalogue.find_understanding(domain)
-    networks = catalogue.trained_models(plan.embedding)
-    study = Study(
-        slug=plan.slug,
-        title=plan.title,
-        allow_typing=plan.allow_typing,
-        spot_check_rate=plan.spot_check_rate,
-        starting_policy=plan.starting_policy,
-        domain=plan.domain,
-        recogniser=recogniser,
-        voice=voice,
-        turn_settings=asdict(TurnSettings()),
-        fingerprints={name: models.fingerprint(name) for name in (recogniser, voice) if name},
-        components={
-            "domain": pin(domain.to_bytes()),
-            "understanding": pin(understanding.to_bytes()),
-            "vocabulary": pin(vocabulary_of(domain).to_bytes()),
-            **{name: pin(networks.read(name)) for name in NAMES},
-        },
-    )
-    policy = _starting_policy(plan, domain, understanding.tracker)
-    starts = {
-        name: learner.Learner(policy, make_arm(name, networks)).to_bytes() for name in plan.arms
-    }
-    with transaction.atomic():
-        study.save()
-        for name, start in starts.items():
-            arm = study.arms.create(name=name)
-            for number in range(1, plan.learners_per_arm + 1):
-                store_first_version(arm.learners.create(number=number), start)
+def create_study(plan: StudyPlan, state: str = Study.State.DRAFT) -> Study:
+    if Study.objects.filter(slug=plan.name).exists():
+        raise Mistakes(_TAKEN)
+    study = Study(slug=plan.name, state=state)
+    # The slow part comes first, since in SQLite a transaction holds up live calls.
+    arms = prepare(study, plan)
+    try:
+        with transaction.atomic():
+            study.save()
+            add_arms(study, arms)
+    except IntegrityError as error:
+        raise Mistakes(_TAKEN) from error
     return study
 
 
+def prepare(study: Study, plan: StudyPlan) -> list[NewArm]:
+    """Fill the study in from the plan, without saving it."""
+    _check(plan)
+    models = catalogue.speech_models()
+    domain = catalogue.find_domain(plan.domain)
+    understanding = catalogue.find_understanding(domain)
+    usual = catalogue.trained_models(plan.embedding)
+    study.recogniser = plan.recogniser or models.best_recogniser()
+    study.voice = "piper" if models.has("piper") else ""
+    study.title, study.domain, study.turn_settings = plan.title, plan.domain, asdict(TurnSettings())
+    study.plan = plan.model_copy(update={"recogniser": study.recogniser})
+    study.definition = study.plan.model_dump(mode="json")
+    study.fingerprints = {
+        name: models.fingerprint(name) for name in (study.recogniser, study.voice) if name
+    }
+    study.components = {
+        "domain": pin(domain.to_bytes()),
+        "understanding": pin(understanding.to_bytes()),
+        "vocabulary": pin(vocabulary_of(domain).to_bytes()),
+        **{name: pin(usual.read(name)) for name in NAMES},
+    }
+    policy, arms = _starting_policy(plan, domain, understanding.tracker), []
+    for each in plan.arms:
+        networks = catalogue.trained_models(each.embedding or plan.embedding, each.reward_model)
+        arm = Arm(
+            name=each.label,
+            method=each.method,
+            quota=plan.quota if each.quota is None else each.quota,
+            components={name: pin(networks.read(name)) for name in NAMES},
+        )
+        start = learner.Learner(policy, make_arm(each.method, networks)).to_bytes()
+        arms.append(NewArm(arm, each.learners or plan.learners, start))
+    return arms
+
+
+def add_arms(study: Study, arms: list[NewArm]) -> None:
+    for new in arms:
+        new.arm.study = study
+        new.arm.save()
+        for number in range(1, new.learners + 1):
+            store_first_version(new.arm.learners.create(number=number), new.first_version)
+
+
+def _check(plan: StudyPlan) -> None:
+    """What the plan asks for must be on this machine."""
+
+    def recogniser() -> None:
+        if plan.recogniser not in ("", *RECOGNISERS):
+            raise InputError(f"The recognisers are: {', '.join(RECOGNISERS)}.")
+        catalogue.speech_models().fingerprint(plan.recogniser or "pocketsphinx")
+
+    def method(name: str) -> None:
+        if make_arm(name, TrainedModels()).sees_objective and not plan.tasks:
+            raise InputError(f"'{name}' needs objective success, so the study needs tasks.")
+
+    checks: dict[str, Callable[[], object]] = {
+        "domain": lambda: catalogue.find_understanding(catalogue.find_domain(plan.domain)),
+        "recogniser": recogniser,
+        "embedding": partial(catalogue.trained_models, plan.embedding),
+    }
+    for place, arm in enumerate(plan.arms, start=1):
+        checks[f"arms.{place}.method"] = partial(method, arm.method)
+        models = partial(catalogue.trained_models, reward_model=arm.reward_model)
+        checks[f"arms.{place}.reward_model"] = models
+        if arm.embedding:
+            checks[f"arms.{place}.embedding"] = partial(catalogue.trained_models, arm.embedding)
+    mistakes = {}
+    for field, check in checks.items():
+        try:
+            check()
+        except InputError as error:
+            mistakes[field] = str(error)
+    if mistakes:
+        raise Mistakes(mistakes)
+
+
 def _starting_policy(plan: StudyPlan, domain: Domain, tracker: Tracker) -> GPSarsa:
-    if plan.starting_policy == Study.StartingPolicy.EMPTY:
+    if plan.starting_policy == "empty":
         return GPSarsa.empty(domain)
     own = catalogue.own_folder(domain.name) / "domain.toml"
     if domain.name == catalogue.DEFAULT_DOMAIN and not own.exists():

@@ -1,24 +1,36 @@
 import secrets
+from functools import cached_property
 
+from django.conf import settings
 from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from trial_site.studies.plan import StudyPlan
+
+DEMO = "demo"
 
 
 class Study(models.Model):
     """One trial. What defines it is pinned when it is created, and no upgrade changes that."""
 
-    class StartingPolicy(models.TextChoices):
-        EMPTY = "empty", "From nothing"
-        SIMULATED = "simulated", "Trained on simulated callers"
+    class State(models.TextChoices):
+        DRAFT = "draft"
+        OPEN = "open"
+        PAUSED = "paused"
+        CLOSED = "closed"
 
-    slug = models.SlugField("name in links", unique=True)
-    title = models.CharField(max_length=100, help_text="Participants see this.")
-    is_open = models.BooleanField("open", default=True, help_text="Untick to admit no new calls.")
-    allow_typing = models.BooleanField(default=False)
-    spot_check_rate = models.FloatField(
-        default=0.0,
-        help_text="The share of calls that are rated whatever the verdict, from 0 to 1.",
-    )
-    starting_policy = models.CharField(max_length=20, choices=StartingPolicy, default="empty")
+    slug = models.SlugField("name in links", unique=True, max_length=70)
+    title = models.CharField(max_length=100)
+    state = models.CharField(max_length=10, choices=State, default=State.DRAFT)
+    evaluating = models.BooleanField(default=False)
+    # Set by the first real call.
+    locked_at = models.DateTimeField(null=True)
+    researchers = models.ManyToManyField(settings.AUTH_USER_MODEL, related_name="studies")
+    # Set on a rehearsal, the copy that bots and previews use.
+    original = models.OneToOneField("self", models.PROTECT, null=True, related_name="rehearsal")
+    # A `StudyPlan`, with every field written out.
+    definition = models.JSONField(default=dict)
 
     domain = models.CharField(max_length=50)
     recogniser = models.CharField(max_length=30)
@@ -27,27 +39,37 @@ class Study(models.Model):
     # The SHA-256 of each stored component, and the fingerprint of each speech model.
     components = models.JSONField()
     fingerprints = models.JSONField()
-    created_at = models.DateTimeField(auto_now_add=True)
+    # Counts withdrawals and redactions, so that an export can tell if one overtook it.
+    erasures = models.PositiveIntegerField(default=0)
+    created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
         verbose_name_plural = "studies"
-        constraints = [
-            models.CheckConstraint(
-                condition=models.Q(spot_check_rate__range=(0, 1)),
-                name="spot_check_rate_is_a_share",
-                violation_error_message="The spot check rate must be between 0 and 1.",
-            )
-        ]
 
     def __str__(self) -> str:
         return self.slug
+
+    @cached_property
+    def plan(self) -> StudyPlan:
+        return StudyPlan.model_validate(self.definition)
+
+    @property
+    def is_rehearsal(self) -> bool:
+        return self.original_id is not None
 
 
 class Arm(models.Model):
     study = models.ForeignKey(Study, models.PROTECT, related_name="arms")
     name = models.CharField(max_length=40)
+    # A module of `reward.arms`.
+    method = models.CharField(max_length=40)
+    # Training calls for each of its learners. Zero is no limit.
+    quota = models.PositiveIntegerField(default=0)
+    # The SHA-256 of each network that it has in place of the study's.
+    components = models.JSONField(default=dict)
 
     class Meta:
+        ordering = ["pk"]
         constraints = [models.UniqueConstraint(fields=["study", "name"], name="one_arm_by_name")]
 
     def __str__(self) -> str:
@@ -57,8 +79,14 @@ class Arm(models.Model):
 class Learner(models.Model):
     arm = models.ForeignKey(Arm, models.PROTECT, related_name="learners")
     number = models.PositiveSmallIntegerField()
+    # While fewer are done than are wanted, it still holds calls that it should not, or lacks some.
+    rebuilds_wanted = models.PositiveIntegerField(default=0)
+    rebuilds_done = models.PositiveIntegerField(default=0)
+    # The version that the last rebuild made. Those before it may hold erased calls.
+    rebuilt_as = models.PositiveIntegerField(default=0)
 
     class Meta:
+        ordering = ["pk"]
         constraints = [
             models.UniqueConstraint(fields=["arm", "number"], name="one_learner_by_number")
         ]
@@ -71,13 +99,70 @@ def new_pseudonym() -> str:
     return f"p-{secrets.token_hex(6)}"
 
 
+class Outcome(models.TextChoices):
+    FINISHED = "finished", "Finished"
+    RELEASED = "released", "Let go early, on full pay"
+    PART_PAID = "part_paid", "Paid for part"
+    DECLINED = "declined", "Did not consent"
+    NO_DEVICE = "no_device", "Unusable device"
+
+
+COMPLETE = (Outcome.FINISHED, Outcome.RELEASED)
+
+
 class Participant(models.Model):
     study = models.ForeignKey(Study, models.PROTECT, related_name="participants")
     pseudonym = models.CharField(max_length=20, unique=True, default=new_pseudonym)
-    joined_at = models.DateTimeField(auto_now_add=True)
+    is_bot = models.BooleanField(default=False)
+    # For admins alone. They outlive a withdrawal, because the pay does.
+    platform_id = models.CharField(max_length=64, blank=True)
+    submission_id = models.CharField(max_length=64, blank=True)
+
+    joined_at = models.DateTimeField(default=timezone.now)
+    # When they took a place: by consenting to this text, in a study that has one.
+    accepted_at = models.DateTimeField(null=True)
+    consent_text = models.TextField(blank=True)
+    voice_may_be_published = models.BooleanField(default=False)
+    checked_at = models.DateTimeField(null=True)
+    # Blank while they are still at work, or have left without a word.
+    outcome = models.CharField(max_length=10, choices=Outcome, blank=True)
+    # To the study's closing questions, by their text.
+    answers = models.JSONField(null=True)
+
+    credited_calls = models.PositiveIntegerField(default=0)
+    last_seen_at = models.DateTimeField(default=timezone.now)
+    active_secs = models.FloatField(default=0)
+    waited_secs = models.FloatField(default=0)
+    waiting_since = models.DateTimeField(null=True, db_index=True)
+    waits_for_capacity = models.BooleanField(default=False)
+
+    # Two separate decisions, each with its reason. Blank is "not decided against".
+    pay_refused_for = models.CharField(max_length=200, blank=True)
+    excluded_for = models.CharField(max_length=200, blank=True)
+    withdrawn_at = models.DateTimeField(null=True, db_index=True)
+    erased_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["study", "platform_id"],
+                condition=~Q(platform_id=""),
+                name="one_participant_by_platform_id",
+            )
+        ]
 
     def __str__(self) -> str:
         return self.pseudonym
+
+    @property
+    def may_type(self) -> bool:
+        return self.is_bot or self.study.plan.allow_typing
+
+    def locked(self) -> "Participant":
+        """A fresh copy, held until the transaction ends."""
+        fresh = Participant.objects.select_for_update(no_key=True).get(pk=self.pk)
+        fresh.study = self.study
+        return fresh
 
 
 class Task(models.Model):
@@ -85,7 +170,8 @@ class Task(models.Model):
 
     participant = models.ForeignKey(Participant, models.PROTECT, related_name="tasks")
     number = models.PositiveIntegerField()
-    goal = models.JSONField()
+    # Null where callers are left to their own goals.
+    goal = models.JSONField(null=True)
     steps = models.JSONField()
 
     class Meta:
@@ -95,3 +181,40 @@ class Task(models.Model):
 
     def __str__(self) -> str:
         return f"{self.participant} task {self.number}"
+
+
+class Payment(models.Model):
+    """An amount that an admin has marked as paid on the platform."""
+
+    class Kind(models.TextChoices):
+        APPROVAL = "approval"
+        BONUS = "bonus"
+
+    participant = models.ForeignKey(Participant, models.PROTECT, related_name="payments")
+    kind = models.CharField(max_length=10, choices=Kind)
+    amount = models.DecimalField(max_digits=8, decimal_places=2)
+    marked_by = models.CharField(max_length=150)
+    marked_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["participant"], condition=Q(kind="approval"), name="approved_once"
+            ),
+            models.CheckConstraint(condition=Q(amount__gt=0), name="payments_are_positive"),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.kind} of {self.amount} to {self.participant}"
+
+
+class ProblemReport(models.Model):
+    study = models.ForeignKey(Study, models.PROTECT, related_name="reports")
+    # Null if the problem was getting in at all.
+    participant = models.ForeignKey(Participant, models.PROTECT, null=True, related_name="reports")
+    text = models.TextField()
+    read = models.BooleanField(default=False)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"report {self.pk}"

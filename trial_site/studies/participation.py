@@ -4,16 +4,20 @@ from dataclasses import asdict
 from random import Random
 
 from django.contrib.sessions.backends.base import SessionBase
+from django.core import signing
 from django.db import transaction
 from django.db.models import QuerySet
 
 from dialogue.goals import draw_goal
-from dialogue.tasks import task_text
+from dialogue.tasks import own_goal_text, task_text
 from trial_site.calls.models import COUNTED_STAGES, Call
 from trial_site.studies.models import Participant, Study, Task
 from trial_site.studies.pinned import Pinned
 
 _SESSION_KEY = "participants"
+# Long enough to come back for a code, or to withdraw.
+_REMEMBERED_SECS = 365 * 86400
+_RETURN = signing.Signer(salt="callroom.return")
 
 
 def _pseudonyms(session: SessionBase) -> list[str]:
@@ -21,7 +25,10 @@ def _pseudonyms(session: SessionBase) -> list[str]:
 
 
 def find_participant(study: Study, session: SessionBase) -> Participant | None:
-    return study.participants.filter(pseudonym__in=_pseudonyms(session)).first()
+    """On a shared computer, the one who came last."""
+    known = _pseudonyms(session)
+    own = study.participants.filter(pseudonym__in=known)
+    return max(own, key=lambda each: known.index(each.pseudonym), default=None)
 
 
 def own_calls(session: SessionBase) -> QuerySet[Call]:
@@ -30,20 +37,39 @@ def own_calls(session: SessionBase) -> QuerySet[Call]:
     return own.select_related("participant__study")
 
 
-def join(study: Study, session: SessionBase) -> Participant:
-    participant = study.participants.create()
-    session[_SESSION_KEY] = [*_pseudonyms(session), participant.pseudonym]
-    return participant
+def remember(participant: Participant, session: SessionBase) -> None:
+    """In place of anyone else whom this browser has been in the study."""
+    known = _pseudonyms(session)
+    others = participant.study.participants.filter(pseudonym__in=known)
+    dropped = set(others.values_list("pseudonym", flat=True))
+    session[_SESSION_KEY] = [*(each for each in known if each not in dropped), str(participant)]
+    if "_auth_user_id" not in session:
+        session.set_expiry(_REMEMBERED_SECS)
+
+
+def return_token(participant: Participant) -> str:
+    """For a private link, with which another browser becomes this participant."""
+    return _RETURN.sign(participant.pseudonym)
+
+
+def by_return_token(study: Study, token: str) -> Participant | None:
+    try:
+        return study.participants.filter(pseudonym=_RETURN.unsign(token)).first()
+    except signing.BadSignature:
+        return None
 
 
 def current_task(participant: Participant) -> Task:
     domain = Pinned(participant.study).domain()
     with transaction.atomic():
+        participant.locked()
         last = participant.tasks.order_by("number").last()
         if last and not last.calls.filter(stage__in=COUNTED_STAGES).exists():
             return last
         number = last.number + 1 if last else 1
-        goal = draw_goal(domain, Random(f"{participant.pseudonym}/{number}"))
-        return participant.tasks.create(
-            number=number, goal=asdict(goal), steps=task_text(domain, goal, Random())
-        )
+        if not participant.study.plan.tasks:
+            return participant.tasks.create(number=number, goal=None, steps=own_goal_text(domain))
+        rng = Random(f"{participant.pseudonym}/{number}")
+        goal = draw_goal(domain, rng)
+        steps = task_text(domain, goal, rng)
+        return participant.tasks.create(number=number, goal=asdict(goal), steps=steps)

@@ -23,7 +23,7 @@ from reward.arms import make_arm
 from reward.trained_models import NAMES, TrainedModels
 from trial_site.catalogue import speech_models
 from trial_site.storage import read_stored
-from trial_site.studies.models import Study
+from trial_site.studies.models import Arm, Study
 
 _Part = TypeVar("_Part")
 _TURN_SETTINGS = TypeAdapter(TurnSettings)
@@ -47,12 +47,18 @@ def pin(content: bytes) -> str:
 class Pinned:
     study: Study
 
-    def check(self) -> None:
-        for kind, digest in self.study.components.items():
+    def check_files(self) -> None:
+        by_arm = self.study.arms.values_list("components", flat=True)
+        for kind, digest in {
+            each for own in (self.study.components, *by_arm) for each in own.items()
+        }:
             if not default_storage.exists(_path(digest)):
                 raise Unavailable(f"Its {kind} file, {_path(digest)}, is missing. Restore it.")
         self.domain()
         self.understanding()
+
+    def check(self) -> None:
+        self.check_files()
         models = speech_models()
         for name, fingerprint in self.study.fingerprints.items():
             if not models.has(name):
@@ -66,8 +72,9 @@ class Pinned:
     def understanding(self) -> Understanding:
         return self._component("understanding", Understanding.from_bytes)
 
-    def trained_models(self) -> TrainedModels:
-        return _trained_models(tuple(self.study.components[name] for name in NAMES))
+    def trained_models(self, arm: Arm | None = None) -> TrainedModels:
+        digests = self.study.components | (arm.components if arm else {})
+        return _trained_models(tuple(digests[name] for name in NAMES))
 
     def listener(self) -> Listener:
         name = self.study.recogniser
@@ -84,7 +91,7 @@ class Pinned:
     def warm_up(self) -> None:
         self.check()
         for arm in self.study.arms.all():
-            make_arm(arm.name, self.trained_models())
+            make_arm(arm.method, self.trained_models(arm))
         self.listener()
         if voice := self.voice():
             for sentence in sentences(greeting(self.domain()).speech):

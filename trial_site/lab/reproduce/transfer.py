@@ -17,7 +17,7 @@ from trial_site.lab.simulation import learn_from_simulation
 from trial_site.learner import Learner
 
 # Figures 1 and 2: for each domain, the pools that its rewards come from.
-_REWARDS = {
+_REWARDS: dict[str, dict[str, tuple[str, ...]]] = {
     "SFR": {"in-domain RNN": ("SFR",), "TT RNN": ("TT",)},
     "SFH": {"in-domain RNN": ("SFH",), "TT RNN": ("TT",)},
     "LAP": {"pool3 RNN": KEYS[:3], "pool4 RNN": KEYS},

@@ -1,45 +1,61 @@
 import socket
 from argparse import ArgumentParser
+from contextlib import nullcontext
 from typing import Any
 
-import uvicorn
 from django.conf import settings
+from django.db import connection
 from django.urls import reverse
 
 from dialogue.errors import InputError
 from trial_site.command import CallroomCommand, between
-from trial_site.studies.models import Study
+from trial_site.studies.models import DEMO, Study
+
+_LOOPBACK = "127.0.0.1"
 
 
 class Command(CallroomCommand):
-    help = "Serve the site, with its Celery workers in the same process."
+    help = "Serve the site. Without REDIS_URL, its Celery workers run in the same process."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument(
             "--port", type=between(int, 0, 65535), default=8000, help="0 takes any free port"
         )
+        parser.add_argument("--host", default=_LOOPBACK, help="another needs CALLROOM_URL")
 
-    def handle(self, *args: Any, port: int, **options: Any) -> None:
+    def handle(self, *args: Any, port: int, host: str, **options: Any) -> None:
+        if host not in (_LOOPBACK, "localhost") and not settings.PUBLIC_URL:
+            raise InputError("Set CALLROOM_URL to the site's https address before using --host.")
         try:
-            listener = socket.create_server(("127.0.0.1", port))
+            listener = socket.create_server((host, port), backlog=1024)
         except OSError as error:
-            raise InputError(f"Port {port} is not free. Choose another with --port.") from error
+            raise InputError(
+                f"Port {port} is not free on {host}. Choose another with --port."
+            ) from error
         self.report(f"Starting Callroom, with its data in {settings.CALLROOM_HOME}")
+
         from trial_site.asgi import application
         from trial_site.dashboard.sign_in import sign_in_path
-        from trial_site.embedded import server_config, workers
-        from trial_site.home import DEMO, prepare_home
+        from trial_site.home import prepare_home
+        from trial_site.server import Server
+        from trial_site.workers import workers
 
         admin = prepare_home(self.report)
-        for study in Study.objects.filter(is_open=True):
+        for study in Study.objects.filter(state=Study.State.OPEN, original=None):
             self._warm_up(study)
-        site = f"http://localhost:{listener.getsockname()[1]}"
-        with workers():
-            self.stdout.write(f"\nParticipant link:  {site}{reverse('study', args=[DEMO.slug])}")
-            self.stdout.write(f"Admin link:        {site}{sign_in_path(admin)}")
-            self.stdout.write("\nThe admin link works once. Press Ctrl+C to stop.")
+        connection.close()
+        local = f"http://localhost:{listener.getsockname()[1]}"
+        site = settings.PUBLIC_URL or local
+        with nullcontext() if settings.REDIS_URL else workers():
+            if settings.PUBLIC_URL:
+                # Here the output goes to a log, which is no place for a way in.
+                self.stdout.write(f"Serving {local} for {site}. `admin_link` signs an admin in.")
+            else:
+                self.stdout.write(f"\nParticipant link:  {site}{reverse('study', args=[DEMO])}")
+                self.stdout.write(f"Admin link:        {site}{sign_in_path(admin)}")
+                self.stdout.write("\nThe admin link works once. Press Ctrl+C to stop.")
             self.stdout.flush()
-            uvicorn.Server(server_config(application)).run([listener])
+            Server(application).run([listener])
 
     def _warm_up(self, study: Study) -> None:
         """Load the study's models now, so that its first caller does not wait for them."""

@@ -23,4 +23,9 @@ class Command(CallroomCommand):
         for arm, reasons in status["end_reasons"].items():
             ended = ", ".join(f"{count} {reason}" for reason, count in reasons.items())
             self.stdout.write(f"How {arm}'s calls ended: {ended}")
+        if rehearsal := status.get("rehearsal"):
+            self.stdout.write(
+                f"Bots and previews made {rehearsal['calls']} calls, apart from these."
+            )
+            self.stdout.write(f"See them with `status {rehearsal['study']}`.")
         return None

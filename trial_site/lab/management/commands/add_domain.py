@@ -1,4 +1,5 @@
 from argparse import ArgumentParser
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -23,11 +24,13 @@ class Command(CallroomCommand):
     def handle(self, *args: Any, name: str, table: Path, **options: Any) -> None:
         from dialogue.domains.importing import Choices
         from trial_site.domains.adding import add_domain
+        from trial_site.domains.training import trained_understanding
 
         search, ask = (
             list(filter(str.strip, options[key].split(","))) for key in ("search", "ask")
         )
         given = {key: options[key] for key in ("ontology", "noun", "name_column", "sheet")}
         choices = Choices(search, ask, **given)
-        folder = add_domain(name, table, choices, options["replace"], options["seed"], self.report)
+        train = partial(trained_understanding, seed=options["seed"])
+        folder = add_domain(name, table, choices, options["replace"], train, self.report)
         self.report(f"Saved in {folder}. Try it with `chat --domain {name}`.")

@@ -1,0 +1,45 @@
+// The check of speakers and microphone, through the same capture as a call.
+
+import { Microphone } from "./microphone.js";
+import { showTrouble, titled } from "./troubles.js";
+
+const RECORD_MS = 4000;
+const [form, button, status, alert] = ["check", "record", "status", "alert"].map((id) => document.getElementById(id));
+
+async function record() {
+  const [context, microphone, frames] = [new AudioContext(), new Microphone(), []];
+  try {
+    await microphone.open(context, { onFrame: ({ pcm }) => frames.push(pcm), onLost() {} });
+    titled(status, "Speak now.", "Recording for four seconds…");
+    await new Promise((resolve) => setTimeout(resolve, RECORD_MS));
+    return { recording: new Blob(frames), rate: context.sampleRate };
+  } finally {
+    microphone.close();
+    context.close();
+  }
+}
+
+async function check() {
+  const body = new FormData(form);
+  try {
+    for (const [name, value] of Object.entries(await record())) body.set(name, value);
+  } catch (error) {
+    return showTrouble(error.name);
+  }
+  const response = await fetch(form.action, { method: "POST", body }).catch(() => null);
+  if (response?.ok) return location.reload();
+  if (![400, 429].includes(response?.status)) return showTrouble(response ? "server" : "unreachable");
+  alert.hidden = false;
+  titled(alert, "That did not work.", (await response.json()).error);
+}
+
+document.getElementById("play").addEventListener("click", () => document.getElementById("beeps").play());
+form.addEventListener("submit", async (event) => {
+  event.preventDefault();
+  if (button.ariaDisabled) return;
+  showTrouble(null);
+  button.ariaDisabled = "true";
+  await check();
+  button.ariaDisabled = null;
+  status.replaceChildren();
+});

@@ -1,0 +1,35 @@
+"""How many calls the site can hold before replies slow down. `benchmark load` measures it."""
+
+from django.conf import settings
+from django.db.models import Sum
+
+from trial_site.calls.models import Call, Stage
+from trial_site.studies.models import Participant
+
+CALLS_PER_CORE = {"typed": 100, "pocketsphinx": 10, "whisper": 4, "vosk": 4}
+
+
+def is_aloud(participant: Participant, typed: bool) -> bool:
+    """Someone who types reads the replies, unless the study does not show them."""
+    return not typed or not (participant.study.plan.show_replies or participant.is_bot)
+
+
+def load_of(participant: Participant, typed: bool) -> float:
+    """In cores."""
+    kind = participant.study.recogniser if is_aloud(participant, typed) else "typed"
+    return 1 / CALLS_PER_CORE[kind]
+
+
+def load_in_use() -> float:
+    """As a share of the whole."""
+    return (Call.objects.filter(stage=Stage.OPEN).aggregate(all=Sum("load"))["all"] or 0) / _cores()
+
+
+def has_room(load: float) -> bool:
+    used = load_in_use()
+    return not used or used + load / _cores() <= 1 + 1e-9
+
+
+def _cores() -> float:
+    # One process runs Python on one core. Only the speech libraries reach past that.
+    return settings.CORES if settings.REDIS_URL else min(settings.CORES, 2)

@@ -1,0 +1,129 @@
+"""A researcher's transcription and acts for a turn, and an admin's redaction of one."""
+
+import re
+
+from django.core.files.storage import default_storage
+from django.db import transaction
+from django.db.models import QuerySet
+from rapidfuzz.distance import Levenshtein
+
+from dialogue.acts import (
+    DONTCARE,
+    NAME,
+    SLOTLESS_KINDS,
+    THIS,
+    VALUE_KINDS,
+    Act,
+    Acts,
+    TextHypothesis,
+)
+from dialogue.domains.domain import Domain
+from dialogue.errors import InputError
+from dialogue.state import State
+from dialogue.understanding.examples import Example
+from dialogue.understanding.words import words
+from trial_site.calls.models import Stage, Transcript, Turn
+from trial_site.studies.models import Study
+from trial_site.studies.pinned import Pinned
+from trial_site.studies.withdrawal import forget_copies
+
+MAX_CHARACTERS = 1000
+# Slots and values may hold brackets, so an act ends only where the next begins.
+_ACT = re.compile(r"\s*([a-z]+)\((.*?)\)(?=[\s,]*(?:[a-z]+\(|$)),?", re.IGNORECASE)
+
+
+def parse_acts(domain: Domain, text: str) -> Acts:
+    """As they are shown: `inform(food=thai) request(phone) bye()`."""
+    acts, position, text = set(), 0, text.strip()
+    while position < len(text):
+        if not (found := _ACT.match(text, position)):
+            raise InputError(f"'{text[position:].strip()}' is not like inform(food=thai).")
+        slot, _, value = (part.strip() for part in found[2].partition("="))
+        acts.add(_checked(domain, Act(found[1].lower(), slot.lower(), value)))
+        position = found.end()
+    return tuple(sorted(acts))
+
+
+def _checked(domain: Domain, act: Act) -> Act:
+    values = {NAME: domain.names, THIS: ()} | domain.informable
+    if act.kind in SLOTLESS_KINDS and not act.slot:
+        return Act(act.kind)
+    if act.kind == "request" and not act.value:
+        if act.slot not in domain.requestable:
+            raise InputError(f"A caller can request: {', '.join(domain.requestable)}.")
+        return act
+    if act.kind not in VALUE_KINDS:
+        kinds = ", ".join(VALUE_KINDS)
+        raise InputError(
+            f"'{act}' is no act. These take slot=value: {kinds}. Request takes a slot. "
+            f"These take nothing: {', '.join(SLOTLESS_KINDS)}."
+        )
+    if act.slot not in values:
+        raise InputError(f"There is no slot '{act.slot}', only {', '.join(values)}.")
+    spellings = {value.casefold(): value for value in (*values[act.slot], DONTCARE)}
+    if act.value.casefold() not in spellings:
+        raise InputError(f"'{act.value}' is not a value of {act.slot}.")
+    return Act(act.kind, act.slot, spellings[act.value.casefold()])
+
+
+@transaction.atomic
+def correct(turn: Turn, transcription: str, acts: str) -> None:
+    if max(len(transcription), len(acts)) > MAX_CHARACTERS or "\0" in transcription:
+        raise InputError(f"Each may hold {MAX_CHARACTERS:,} characters of text.")
+    parsed = parse_acts(Pinned(turn.call.participant.study).domain(), acts)
+    turn.transcription = " ".join(transcription.split())
+    turn.corrected_acts = [{"kind": a.kind, "slot": a.slot, "value": a.value} for a in parsed]
+    if not Turn.objects.filter(pk=turn.pk, redacted=False).update(
+        transcription=turn.transcription, corrected_acts=turn.corrected_acts
+    ):
+        raise InputError("This turn has been redacted.")
+    Transcript.refresh(turn.call)
+
+
+def redact(turn: Turn) -> None:
+    """Its words and recording go for good. Its acts hold only the domain's words, and stay."""
+    if turn.call.stage == Stage.OPEN:
+        raise InputError("Wait until the call has ended.")
+    if turn.audio:
+        default_storage.delete(turn.audio)
+    with transaction.atomic():
+        Turn.objects.filter(pk=turn.pk).update(
+            redacted=True, heard=[], audio="", transcription=None
+        )
+        Transcript.refresh(turn.call)
+    forget_copies(turn.call.participant)
+
+
+def corrected_turns(study: Study) -> QuerySet[Turn]:
+    turns = Turn.objects.filter(transcription__isnull=False).order_by()
+    # As a list, so that the database starts from the few corrected turns.
+    calls = list(turns.values_list("call", flat=True).distinct())
+    return turns.filter(call__in=calls, call__participant__study=study)
+
+
+def word_errors(turns: QuerySet[Turn]) -> tuple[int, int, int]:
+    """Errors, words and turns, over those spoken turns that have a transcription."""
+    spoken = turns.filter(typed=False, transcription__isnull=False)
+    pairs = [
+        (words(said or ""), words(heard[0]["text"] if heard else ""))
+        for said, heard in spoken.values_list("transcription", "heard")
+    ]
+    errors = sum(Levenshtein.distance(said, heard) for said, heard in pairs)
+    return errors, sum(len(said) for said, _ in pairs), len(pairs)
+
+
+def corrected_examples(study: Study, domain: Domain) -> list[Example]:
+    """Each corrected turn as it was heard, and again as it was said."""
+    if study.domain != domain.name:
+        raise InputError(f"'{study}' is a study of {study.domain}, not of {domain.name}.")
+    examples = []
+    for turn in corrected_turns(study).select_related("call__participant").order_by("pk"):
+        before = turn.call.turns.filter(number=turn.number - 1).first()
+        context = (before.next_state() if before else State()).system_acts
+        heard = tuple(TextHypothesis(**each) for each in turn.heard)
+        for hypotheses in dict.fromkeys([heard, (TextHypothesis(turn.transcription or "", 1.0),)]):
+            acts, caller = turn.correction() or (), turn.call.participant.pseudonym
+            examples.append(Example(context, hypotheses, acts, caller=caller))
+    if not examples:
+        raise InputError(f"'{study}' has no corrected turns. Correct some on its calls' pages.")
+    return examples

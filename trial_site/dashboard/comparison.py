@@ -1,0 +1,60 @@
+"""The arms side by side over a range of calls: Table 1 of Su et al."""
+
+import numpy as np
+
+from trial_site.dashboard.frame import MEASURES, Frame
+from trial_site.dashboard.intervals import Interval, Sample, of_difference, of_mean
+from trial_site.dashboard.tables import Rows, Table
+
+
+def compare(frame: Frame, evaluation: bool, first: int, last: int, baseline: str) -> list[Table]:
+    """The means, and each arm's difference from the baseline."""
+    numbers = frame["number"]
+    chosen = frame.where(
+        (frame["evaluation"] == evaluation) & (first <= numbers) & (numbers <= last)
+    )
+    arms = {name: chosen.of_arm(name) for name in frame.arms}
+    means: Rows = []
+    differences: Rows = []
+    for key in MEASURES:
+        samples = {name: _sample(arm, key) for name, arm in arms.items() if arm.count(key)}
+        for name, sample in samples.items():
+            about = {"arm": name, "measure": key}
+            sizes = {"calls": arms[name].count(key), "callers": len(sample.callers)}
+            estimate = _numbers(of_mean(sample), MEASURES[key].bounds)
+            means.append(about | estimate | sizes | {"learners": sample.learners})
+            if name != baseline and baseline in samples:
+                gap = _numbers(of_difference(sample, samples[baseline]), (-np.inf, np.inf))
+                differences.append(about | {"baseline": baseline} | gap)
+    span = f"{'evaluation ' * evaluation}calls {first} to {last} of each learner"
+    return [
+        Table("arms", f"Means over {span}, with 95% intervals", means, _shown(means, arms)),
+        Table(
+            "differences", f"Differences from {baseline}", differences, _shown(differences, arms)
+        ),
+    ]
+
+
+def _sample(arm: Frame, key: str) -> Sample:
+    known = ~np.isnan(arm[key])
+    values = MEASURES[key].scale * arm[key][known]
+    return Sample.of(values, arm["learner"][known], arm["caller"][known])
+
+
+def _numbers(interval: Interval, bounds: tuple[float, float]) -> dict[str, object]:
+    ends: list[float | None] = [None, None]
+    if (width := interval.half_width) is not None:
+        ends = np.clip([interval.mean - width, interval.mean + width], *bounds).round(4).tolist()
+    return {"mean": round(interval.mean, 4), "low": ends[0], "high": ends[1]}
+
+
+def _shown(rows: Rows, arms: dict[str, Frame]) -> Rows:
+    shown: dict[object, dict[str, object]] = {}
+    titles = dict.fromkeys(MEASURES[str(row["measure"])].title for row in rows)
+    for row in rows:
+        text = f"{row['mean']:.1f}"
+        text += "" if row["low"] is None else f" [{row['low']:.1f}, {row['high']:.1f}]"
+        text += f" (n = {row['calls']})" if "calls" in row else ""
+        own = shown.setdefault(row["arm"], {"Arm": row["arm"], **titles})
+        own[MEASURES[str(row["measure"])].title] = text.replace("-", "−")
+    return [shown[name] for name in arms if name in shown]

@@ -1,0 +1,181 @@
+"""Whether a trial is healthy, and what to do where it is not."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+from django.db.models import Count, F, Q, QuerySet
+
+from trial_site.calls.admission import obstacle
+from trial_site.calls.assignment import fills
+from trial_site.calls.models import (
+    COUNTED_STAGES,
+    FAULTS,
+    Call,
+    Stage,
+    Turn,
+    backlog_secs,
+    questions_expired_before,
+    ready_to_learn,
+)
+from trial_site.calls.waiting_room import queue
+from trial_site.celery import ALL_QUEUES
+from trial_site.dashboard.tables import Rows, Table
+from trial_site.operations.models import Heartbeat
+from trial_site.studies.models import COMPLETE, Learner, Outcome, Study
+from trial_site.studies.places import holders, is_full, places_lapsed_before
+
+_RECENT_CALLS, _FEWEST = 100, 10
+_SLOW_SECS, _BEHIND_SECS = 1.5, 30
+_PUT = Q(verdict__asked=True) | Q(spot_check=True) | Q(timed_out=True)
+_END_TITLES = {
+    "goodbye": "Goodbye",
+    "hung_up": "Hung up",
+    "page_closed": "Closed the page",
+    "caller_silent": "Fell silent",
+    "turn_limit": "Turn limit",
+    "microphone": "Fault: microphone",
+    "connection": "Fault: connection",
+    "server_error": "Fault: server",
+}
+
+
+@dataclass(frozen=True)
+class Health:
+    troubles: list[str]
+    figures: dict[str, str]
+    tables: list[Table]
+
+
+def health_of(study: Study) -> Health:
+    learners, workers = fills(study), Heartbeat.alive()
+    calls = Call.objects.filter(learner__in=[each.learner for each in learners])
+    # Filtering by stage first is much the quicker way in a large study.
+    unfinished = calls.filter(stage__in=(Stage.ENDED, Stage.JUDGED))
+    backlog = unfinished.filter(Q(stage=Stage.ENDED) | ready_to_learn()).count()
+    recent = list(calls.exclude(stage=Stage.OPEN).values_list("pk", flat=True)[:_RECENT_CALLS])
+    timings = Turn.objects.filter(call__in=recent).order_by().values_list("timings", flat=True)
+    replies = [each["reply"] for each in timings if "reply" in each]
+    usual, slow = np.percentile(replies, [50, 95]) if replies else (0, 0)
+    waiting = queue().filter(study=study).count()
+    counted, quota = (
+        sum(getattr(each, name) for each in learners) for name in ("counted", "quota")
+    )
+    endings = _endings(study, calls)
+    figures = {
+        "Evaluation calls" if study.evaluating else "Calls": f"{counted:,}"
+        + (f" of {quota:,}" if all(each.quota for each in learners) else ""),
+        "In progress": str(sum(each.open for each in learners)),
+        "Waiting room": str(waiting),
+        "Reply, median / 95%": f"{usual:.2f} / {slow:.2f} s" if replies else "–",
+        "Faults": str(sum(int(str(row[_END_TITLES[k]])) for row in endings.rows for k in FAULTS)),
+        "To be learned": str(backlog),
+        "Worker process": "Alive" if workers.issuperset(ALL_QUEUES) else "Missing",
+    }
+    troubles = _troubles(study, calls, Call.objects.filter(pk__in=recent), workers)
+    if slow > _SLOW_SECS and len(replies) >= _FEWEST:
+        troubles.append(
+            f"One reply in twenty takes over {slow:.1f} s, and slow replies change the experiment. "
+            "Stop other work on the server, or lower CALLROOM_CORES to admit fewer calls."
+        )
+    if waiting:
+        troubles.append(
+            f"{waiting} waiting for a line, and the wait is paid. If it lasts, "
+            "let fewer workers in at once on the platform."
+        )
+    return Health(troubles, figures, [_funnel(study), endings])
+
+
+def _troubles(
+    study: Study, calls: QuerySet[Call], recent: QuerySet[Call], workers: set[str]
+) -> list[str]:
+    expired = _PUT & Q(stage__in=COUNTED_STAGES, ended_at__lt=questions_expired_before())
+    counts = recent.aggregate(
+        all=Count("pk"),
+        microphone=Count("pk", filter=Q(end_reason="microphone")),
+        lost=Count("pk", filter=Q(end_reason__in=("connection", "server_error"))),
+        late=Count("pk", filter=Q(timed_out=True)),
+        put=Count("pk", filter=expired),
+        unanswered=Count("pk", filter=expired & Q(rating=None)),
+    )
+
+    def often(name: str, among: str = "all", share: float = 0.1) -> bool:
+        return counts[among] >= _FEWEST and counts[name] > share * counts[among]
+
+    missing = ", ".join(each for each in ALL_QUEUES if each not in workers)
+    reason, behind = obstacle(study), backlog_secs(calls)
+    set_aside = calls.filter(stage=Stage.SET_ASIDE).count()
+    reports = study.reports.filter(read=False).count()
+    stale = Learner.objects.filter(arm__study=study, rebuilds_done__lt=F("rebuilds_wanted")).count()
+    last = f"of the last {counts['all']} calls"
+    signs = {
+        f"No call can start. {reason}": reason,
+        f"No worker process is alive for: {missing}. Calls are kept until one is. "
+        "Start `callroom worker`, or restart the site.": missing,
+        f"Learning is {behind:.0f} s behind. Check that Redis is up and the disk has room, "
+        "or start another worker.": behind > _BEHIND_SECS and not missing,
+        f"{set_aside} could not be learned from. An admin can see why, and try again, "
+        "under Admin, Calls.": set_aside,
+        f"{counts['lost']} {last} lost their connection or met an error. "
+        "Read the server's log, and check that the proxy passes WebSockets.": often("lost"),
+        f"{counts['microphone']} {last} ended with a dead microphone. "
+        "Ask for a headset in the study's description.": often("microphone", share=0.2),
+        f"{counts['late']} {last} got their verdict late, so the caller was asked anyway. "
+        "Give judging a worker of its own.": often("late"),
+        f"{counts['unanswered']} of {counts['put']} recent questions went unanswered. "
+        "Preview the study to see what workers see.": often("unanswered", "put", 0.2),
+        f"Workers have sent {reports} unread reports. Read them under Reports.": reports,
+        f"{stale} learners are being rebuilt after an exclusion or a withdrawal. "
+        "This passes by itself.": stale,
+        "The quota is taken, so newcomers are turned away. Stop recruiting, or start the "
+        "evaluation.": study.state == Study.State.OPEN and is_full(study),
+    }
+    return [text for text, holds in signs.items() if holds]
+
+
+def _funnel(study: Study) -> Table:
+    stayed = Q(withdrawn_at=None)
+    unfinished = Q(outcome__in=("", Outcome.PART_PAID)) & stayed
+    gone = unfinished & Q(last_seen_at__lt=places_lapsed_before())
+    accepted = Q(accepted_at__isnull=False)
+    at_check = Q(checked_at=None, credited_calls=0) if study.plan.microphone_check else Q(pk=None)
+    steps = {
+        "Arrived": Q(),
+        "Have not answered the consent page": unfinished & ~accepted,
+        "Did not consent": Q(outcome=Outcome.DECLINED) & stayed,
+        "Had no usable device": Q(outcome=Outcome.NO_DEVICE) & stayed,
+        "Left at the device check": gone & accepted & at_check,
+        "Left before a first call": gone & accepted & ~at_check & Q(credited_calls=0),
+        "Left between calls": gone & Q(credited_calls__gt=0),
+        "Withdrew": ~stayed,
+        "Let go early": Q(outcome=Outcome.RELEASED) & stayed,
+        "Finished": Q(outcome=COMPLETE[0]) & stayed,
+    }
+    counts = study.participants.aggregate(
+        **{f"step{n}": Count("pk", filter=each or None) for n, each in enumerate(steps.values())}
+    )
+    rows: Rows = [{"Workers": name, "Count": counts[f"step{n}"]} for n, name in enumerate(steps)]
+    rows.insert(-1, {"Workers": "Still at work", "Count": holders(study).count()})
+    return Table("funnel", "Where workers drop out", rows)
+
+
+def _endings(study: Study, calls: QuerySet[Call]) -> Table:
+    arms = dict(Learner.objects.filter(arm__study=study).values_list("pk", "arm__name"))
+    put = _PUT & Q(stage__in=COUNTED_STAGES)
+    over = Q(rating=None, ended_at__lt=questions_expired_before())
+    grouped = (
+        calls.exclude(stage=Stage.OPEN)
+        .order_by()
+        .values_list("learner", "end_reason")
+        .annotate(Count("pk"), put=Count("pk", filter=put), lost=Count("pk", filter=put & over))
+    )
+    totals: Counter[tuple[str, str]] = Counter()
+    for learner, reason, count, questions, unanswered in grouped:
+        totals[arms[learner], _END_TITLES[reason]] += count
+        totals[arms[learner], "Questions put"] += questions
+        totals[arms[learner], "Unanswered"] += unanswered
+    titles = (*_END_TITLES.values(), "Questions put", "Unanswered")
+    names = dict.fromkeys(arms.values())
+    rows: Rows = [{"Arm": arm} | {title: totals[arm, title] for title in titles} for arm in names]
+    shown: Rows = [{"": title} | {arm: totals[arm, title] for arm in names} for title in titles]
+    return Table("endings", "How calls end", rows, shown)

@@ -1,0 +1,47 @@
+"""What SQLite and PostgreSQL do differently. In SQLite, every transaction has the write lock."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.db import InterfaceError, OperationalError, connection, transaction
+
+# The database is away or busy. Trying again later may work.
+OUTAGES = (OperationalError, InterfaceError)
+_ADMISSION_LOCK = 7001
+
+
+@contextmanager
+def one_at_a_time() -> Iterator[None]:
+    """A transaction for handing out places, which no other such transaction overlaps."""
+    with transaction.atomic():
+        if connection.vendor == "postgresql":
+            with connection.cursor() as cursor:
+                cursor.execute("SELECT pg_advisory_xact_lock(%s)", [_ADMISSION_LOCK])
+        yield
+
+
+@contextmanager
+def snapshot() -> Iterator[None]:
+    """A transaction that reads one state of the database and holds up no writer."""
+    connection.ensure_connection()
+    settings = vars(connection)
+    mode, settings["transaction_mode"] = settings.get("transaction_mode"), "DEFERRED"
+    try:
+        with transaction.atomic():
+            if connection.vendor == "postgresql":
+                with connection.cursor() as cursor:
+                    cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+            yield
+    finally:
+        settings["transaction_mode"] = mode
+
+
+def forget_deleted_rows() -> None:
+    """SQLite's journal keeps old pages until it is emptied. PostgreSQL vacuums by itself."""
+    if connection.vendor == "sqlite" and not connection.in_atomic_block:
+        with connection.cursor() as cursor:
+            # Waiting for a long reader, such as an export, would hold up every writer.
+            (patience,) = cursor.execute("PRAGMA busy_timeout").fetchone()
+            cursor.execute("PRAGMA busy_timeout=500")
+            cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            cursor.execute(f"PRAGMA busy_timeout={patience:d}")

@@ -1,0 +1,1 @@
+"""The corpus, in four formats, with its data card."""

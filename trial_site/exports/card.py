@@ -1,0 +1,106 @@
+"""The data card: what an export holds, how it was made, and what its fields mean."""
+
+import json
+from collections import Counter
+from typing import Any
+
+import tomli_w
+from django.db.models import Count
+from django.utils import timezone
+
+from trial_site import VERSION
+from trial_site.exports.folder import CHECKSUMS, Folder
+from trial_site.exports.records import FIELDS
+from trial_site.exports.selection import Selection
+from trial_site.studies.models import Study
+
+# A code would let anyone claim the pay, and the rest identify people.
+_PRIVATE = {
+    "contact",
+    "consent",
+    "prolific_study",
+    "completion_code",
+    "no_consent_code",
+    "unusable_device_code",
+}
+_LAYOUTS = {
+    "jsonl": "`calls.jsonl` has one call on each line, with its turns inside it.",
+    "csv": "`calls.csv` has a row for each call, and `turns.csv` one for each turn. Text that a "
+    "spreadsheet would run as a formula has an apostrophe put before it.",
+    "dstc2": "`data/` has a folder for each call in DSTC2's layout, and `calls.flist` lists them. "
+    "`feedback.success` is the rating, or null. Where a turn's `label-source` is `decoder`, its "
+    "labels are the system's own guesses: a score against those measures agreement, not accuracy. "
+    "The fields below stand under DSTC2's names.",
+    "convlab": "`data.zip` is a data set called `callroom` in ConvLab-3's unified format. Put this "
+    "folder in `data/unified_datasets/` under that name. A user turn's words and acts are the "
+    "system's own guesses unless its `label_source` is `researcher`; its state is the tracker's.",
+}
+
+
+def data_card(study: Study, selection: Selection, counts: Counter[str], folder: Folder) -> str:
+    settings = study.plan.model_dump(mode="json", exclude=_PRIVATE, exclude_none=True)
+    versions = {"callroom": VERSION, "voice": study.voice or "the browser's own"}
+    versions |= study.fingerprints | study.components
+    for arm in study.arms.all():
+        own = arm.components.items()
+        versions |= {f"{arm.name}: {k}": v for k, v in own if v != study.components[k]}
+    consents = study.participants.exclude(consent_text="").filter(withdrawn_at=None)
+    texts = [text for text, _ in consents.values_list("consent_text").annotate(Count("pk"))]
+    main = ("calls.jsonl", "calls.csv", "turns.csv", "calls.flist", "data.zip", CHECKSUMS)
+    parts = {
+        "Contents": _LAYOUTS[selection.format]
+        + " `answers.csv`, if there is one, has the answers to the closing questions."
+        + " `audio/metadata.jsonl`, if there is one, lists the recordings.\n\n"
+        + _table(("Of", "Count"), counts),
+        "Selection": "One snapshot of the database. Participants who withdrew are in no export. "
+        "Ratings that an arm chose to ask for are a biased sample: see `rating_is_unbiased`.\n\n"
+        + _block(selection.model_dump_json(indent=1)),
+        "Study settings": _block(tomli_w.dumps(settings | {"turn_taking": study.turn_settings})),
+        "Component versions": _table(("Component", "Version or SHA-256"), versions),
+        "Consent": "\n\n".join(map(_block, texts or [study.plan.consent or "None was asked for."])),
+        "Fields of a call": _table(("Field", "Meaning"), _meanings("call")),
+        "Fields of a turn": _table(("Field", "Meaning"), _meanings("turn")),
+        "Checksums": f"`sha256sum -c {folder.name(CHECKSUMS)}` checks all {folder.files} files.\n\n"
+        + _table(
+            ("File", "SHA-256"),
+            {folder.name(each): folder.digest(each) for each in main if folder.path(each).exists()},
+        ),
+    }
+    heading = (
+        f"# Calls of the study `{study.slug}`\n\nExported {timezone.now():%Y-%m-%d %H:%M} UTC.\n"
+    )
+    body = "".join(f"\n## {title}\n\n{text}\n" for title, text in parts.items())
+    return (_front_matter(folder) if selection.format == "jsonl" else "") + heading + body
+
+
+def _front_matter(folder: Folder) -> str:
+    """For `datasets`, which would otherwise guess types from the first lines. JSON is YAML too."""
+    configs = [{"config_name": "default", "data_files": folder.name("calls.jsonl")}]
+    info = {"features": _features("call")}
+    return f"---\nconfigs: {json.dumps(configs)}\ndataset_info: {json.dumps(info)}\n---\n"
+
+
+def _features(record: str) -> list[dict[str, Any]]:
+    def typed(kind: str) -> dict[str, Any]:
+        item = kind.strip("[]")
+        return (
+            {"dtype": kind}
+            if item == kind
+            else {"list": _features(item) if item in FIELDS else item}
+        )
+
+    return [{"name": name} | typed(kind) for name, (kind, _) in FIELDS[record].items()]
+
+
+def _meanings(record: str) -> dict[str, str]:
+    return {f"`{name}`": meaning for name, (_, meaning) in FIELDS[record].items()}
+
+
+def _table(headings: tuple[str, str], rows: dict[str, Any]) -> str:
+    lines = (" | ".join(map(str, row)) for row in (headings, ("---", "---"), *rows.items()))
+    return "\n".join(f"| {line} |" for line in lines)
+
+
+def _block(text: str) -> str:
+    """Indented, so that nothing in it is taken for markup."""
+    return "\n".join(f"    {line}".rstrip() for line in text.strip().splitlines())

@@ -1,0 +1,135 @@
+"""ConvLab-3's unified format, as a data set called `callroom`."""
+
+import json
+import zipfile
+from collections.abc import Iterable
+
+from dialogue.acts import DONTCARE, NAME, THIS, Acts
+from dialogue.domains.domain import Domain
+from trial_site.exports.dstc2_format import acts_of
+from trial_site.exports.folder import Folder
+from trial_site.exports.records import Record
+
+_DATASET, _SPLIT, _SAMPLE = "callroom", "train", 10
+_INTENTS = {
+    "ack": "acknowledge",
+    "affirm": "say yes",
+    "bye": "end the call",
+    "canthelp": "say that nothing meets this constraint",
+    "canthelp.exception": "name what does meet the constraints, but was offered already",
+    "confirm": "check that the venue has this value",
+    "deny": "turn this value down",
+    "expl-conf": "check that the caller wants this value",
+    "hello": "greet",
+    "help": "ask for help, or give it",
+    "inform": "give a value",
+    "negate": "say no",
+    "offer": "name the venue under discussion",
+    "repeat": "ask to hear it again",
+    "reqalts": "ask for another venue",
+    "reqmore": "ask whether there is anything else",
+    "request": "ask for a slot's value",
+    "restart": "start again",
+    "select": "ask which of two values is wanted",
+    "thankyou": "thank",
+    "unknown": "say that the table lacks this slot's value",
+    "welcomemsg": "open the call",
+}
+_PREPROCESS = b'"""Callroom wrote this data set ready to use."""\n\n\ndef preprocess():\n    pass\n'
+
+
+def write_convlab(folder: Folder, calls: Iterable[Record], domain: Domain) -> None:
+    binary: set[tuple[str, ...]] = set()
+    sample = []
+    with zipfile.ZipFile(folder.path("data.zip"), "w", zipfile.ZIP_DEFLATED) as archive:
+        with archive.open("data/dialogues.json", "w", force_zip64=True) as file:
+            file.write(b"[")
+            for index, call in enumerate(calls):
+                dialogue = _dialogue(index, call, domain)
+                file.write(b",\n" * bool(index) + json.dumps(dialogue).encode())
+                acts = (
+                    act for turn in dialogue["turns"] for act in turn["dialogue_acts"]["binary"]
+                )
+                binary.update(tuple(act.values()) for act in acts)
+                sample += [dialogue] * (index < _SAMPLE)
+            file.write(b"]")
+        archive.writestr("data/ontology.json", json.dumps(_ontology(domain, binary), indent=1))
+    folder.add("data.zip")
+    folder.json("dummy_data.json", sample)
+    # ConvLab's checker looks for one.
+    folder.write("preprocess.py", _PREPROCESS)
+
+
+def _ontology(domain: Domain, binary: set[tuple[str, ...]]) -> Record:
+    slots = {
+        slot: {
+            "description": wording.label,
+            "is_categorical": slot in domain.informable,
+            "possible_values": list(domain.informable.get(slot, ())),
+        }
+        for slot, wording in domain.slots.items()
+    }
+    keys = ("intent", "domain", "slot", "value")
+    acts = [dict(zip(keys, act, strict=True)) for act in sorted(binary)]
+    return {
+        "domains": {domain.name: {"description": f"find {domain.describe({})}", "slots": slots}},
+        "intents": {name: {"description": text} for name, text in _INTENTS.items()},
+        "binary_dialogue_acts": acts,
+        "state": {domain.name: dict.fromkeys((*domain.informable, NAME), "")},
+    }
+
+
+def _dialogue(index: int, call: Record, domain: Domain) -> Record:
+    def turn(speaker: str, text: str, acts: Acts, **more: object) -> Record:
+        described = {"dialogue_acts": _acts(acts, text, domain), **more}
+        return {"speaker": speaker, "utterance": text, "utt_idx": len(turns), **described}
+
+    turns: list[Record] = []
+    turns.append(turn("system", call["greeting"], acts_of([{"kind": "welcomemsg"}]), db_results={}))
+    for each in call["turns"]:
+        corrected = each["corrected_acts"]
+        acts = acts_of(each["acts"][0]["acts"] if corrected is None else corrected)
+        state = dict.fromkeys((*domain.informable, NAME), "")
+        state |= {b["slot"]: b["value"] for b in each["belief"] if b["probability"] >= 0.5}
+        said = each["heard"] if each["transcription"] is None else each["transcription"]
+        about = {name: each[name] for name in ("typed", "redacted", "file_name")}
+        about["label_source"] = "decoder" if corrected is None else "researcher"
+        turns.append(turn("user", said or "", acts, state={domain.name: state}, **about))
+        turns.append(turn("system", each["reply"], acts_of(each["system_acts"]), db_results={}))
+    goal = {
+        "description": call["task"],
+        "inform": {domain.name: {each["slot"]: each["value"] for each in call["task_constraints"]}},
+        "request": {domain.name: dict.fromkeys(call["task_requests"], "")},
+    }
+    facts = ("participant", "bot", "arm", "objective_success", "rating", "rating_is_unbiased")
+    return {
+        "dataset": _DATASET,
+        "data_split": _SPLIT,
+        "dialogue_id": f"{_DATASET}-{_SPLIT}-{index}",
+        "original_id": call["call"],
+        "domains": [domain.name],
+        "goal": goal,
+        **{name: call[name] for name in facts},
+        "turns": turns,
+    }
+
+
+def _acts(acts: Acts, text: str, domain: Domain) -> dict[str, list[Record]]:
+    kinds: dict[str, list[Record]] = {"categorical": [], "non-categorical": [], "binary": []}
+    for act in acts:
+        slot = "" if act.slot == THIS else act.slot
+        written: Record = {
+            "intent": act.kind,
+            "domain": domain.name,
+            "slot": slot,
+            "value": act.value,
+        }
+        if not (slot and act.value):
+            kinds["binary"].append(written)
+        elif slot in domain.informable:
+            kinds["categorical"].append(written)
+        else:
+            start = text.find(act.value) if act.value != DONTCARE else -1
+            span = {"start": start, "end": start + len(act.value)} if start >= 0 else {}
+            kinds["non-categorical"].append(written | span)
+    return kinds

@@ -1,0 +1,112 @@
+"""DSTC2's layout. There a turn is the system's output and then the caller's input."""
+
+import math
+from collections.abc import Iterable, Iterator
+
+from dialogue.acts import NAME, Act, ActHypothesis, Acts, to_dstc2
+from dialogue.domains.domain import Domain
+from dialogue.tracker import METHODS, Belief, Tracker
+from trial_site.exports.folder import Folder
+from trial_site.exports.records import Record
+
+_WELCOME = (Act("welcomemsg"),)
+
+
+def write_dstc2(folder: Folder, calls: Iterable[Record], domain: Domain) -> None:
+    informable = domain.informable | {NAME: domain.names}
+    ontology = {"informable": informable, "requestable": domain.requestable, "method": METHODS[:-1]}
+    folder.json("ontology.json", ontology)
+    with folder.text("calls.flist") as listing:
+        for call in calls:
+            if call["turns"]:
+                place = f"{call['started_at'][:10]}/{call['call']}"
+                folder.json(f"data/{place}/log.json", _log(call))
+                folder.json(f"data/{place}/label.json", _label(call))
+                print(place, file=listing)
+
+
+def acts_of(written: list[Record]) -> Acts:
+    return tuple(Act(**act) for act in written)
+
+
+def _outputs(call: Record) -> list[tuple[str, Acts]]:
+    replies = [(turn["reply"], acts_of(turn["system_acts"])) for turn in call["turns"]]
+    return [(call["greeting"], _WELCOME), *replies]
+
+
+def _output(text: str, acts: Acts) -> Record:
+    return {"transcript": text, "dialog-acts": to_dstc2(acts), "aborted": False}
+
+
+def _log(call: Record) -> Record:
+    *outputs, last = _outputs(call)
+    turns = [
+        {
+            "turn-index": index,
+            "output": _output(*output),
+            "input": {
+                "typed": turn["typed"],
+                "live": {
+                    "asr-hyps": [
+                        {
+                            "asr-hyp": each["text"],
+                            "score": math.log(max(each["probability"], 1e-300)),
+                        }
+                        for each in turn["hypotheses"]
+                    ],
+                    "slu-hyps": [
+                        {"slu-hyp": to_dstc2(acts_of(each["acts"])), "score": each["probability"]}
+                        for each in turn["acts"]
+                    ],
+                },
+            },
+        }
+        for index, (output, turn) in enumerate(zip(outputs, call["turns"], strict=True))
+    ]
+    return {
+        "session-id": call["call"],
+        "session-date": call["started_at"][:10],
+        "session-time": call["started_at"][11:23],
+        "caller-id": call["participant"],
+        "system-specific": {name: call[name] for name in ("arm", "learner", "policy_calls", "bot")},
+        "turns": turns,
+        # The layout has no place for the reply to the caller's last words.
+        "last-output": _output(*last),
+    }
+
+
+def _label(call: Record) -> Record:
+    goal = {
+        "text": call["task"],
+        "constraints": [[each["slot"], each["value"]] for each in call["task_constraints"]],
+        "request-slots": call["task_requests"],
+    }
+    feedback: Record = {"success": call["rating"], "comments": None, "questionnaire": []}
+    return {
+        "session-id": call["call"],
+        "caller-id": call["participant"],
+        "task-information": {"goal": goal, "feedback": feedback},
+        "turns": list(_labelled_turns(call)),
+    }
+
+
+def _labelled_turns(call: Record) -> Iterator[Record]:
+    """Goals follow from the corrected acts where there are some, and else from the decoder's."""
+    belief, standing = Belief(), acts_of([{"kind": "welcomemsg"}])
+    for index, ((_, system), turn) in enumerate(zip(_outputs(call), call["turns"], strict=False)):
+        corrected = turn["corrected_acts"]
+        acts = acts_of(turn["acts"][0]["acts"] if corrected is None else corrected)
+        standing = standing if system == (Act("repeat"),) else system
+        belief = Tracker().update(belief, standing, [ActHypothesis(acts, 1.0)])
+        said = turn["heard"] if turn["typed"] and corrected is None else turn["transcription"]
+        method = belief.likeliest_method()
+        yield {
+            "turn-index": index,
+            "audio-file": turn["file_name"] or "",
+            "transcription": said or "",
+            "label-source": "decoder" if corrected is None else "researcher",
+            "semantics": {"json": to_dstc2(acts), "cam": "|".join(map(str, acts)) or "null()"},
+            "goal-labels": {s: value for s, value in belief.likeliest_goal().items() if s != NAME},
+            "method-label": "none" if method == "restart" else method,
+            "requested-slots": [slot for slot, p in belief.requested.items() if p > 0.5],
+        }

@@ -1,0 +1,59 @@
+"""An export as a job: written, packed, and kept in the storage for an admin to download."""
+
+import os
+import shutil
+import tarfile
+from pathlib import Path
+
+from django.conf import settings
+from django.core.files import File
+from django.core.files.storage import default_storage
+from django.db import transaction
+
+from trial_site.exports.selection import Selection
+from trial_site.exports.writing import Erased, erasures, export
+from trial_site.operations.jobs import Run
+from trial_site.operations.models import Job
+from trial_site.studies.models import Study
+
+
+def make_export(run: Run) -> None:
+    study, selection = run.job.study, Selection.model_validate(run.job.arguments)
+    assert study
+    name = f"{study.slug}-{selection.format}-{run.job.pk}"
+    # By a fixed name, so that what a killed run left is cleared by the next.
+    scratch = settings.CALLROOM_HOME / "scratch" / name
+    shutil.rmtree(scratch, ignore_errors=True)
+    before, stored = erasures(study), ""
+    try:
+        counts = export(
+            study, selection, scratch / name, lambda share: setattr(run, "progress", 0.8 * share)
+        )
+        with _packed(scratch / name).open("rb") as archive:
+            stored = default_storage.save(f"exports/{study.pk}/{name}.tar.gz", File(archive))
+        with transaction.atomic():
+            if Study.objects.select_for_update(no_key=True).get(pk=study.pk).erasures != before:
+                raise Erased
+            message = ", ".join(f"{counts[each]:,} {each}" for each in ("calls", "recordings"))
+            if run.row.update(state=Job.State.DONE, progress=1, file=stored, message=message):
+                stored = ""
+    except Erased:
+        run.row.update(state=Job.State.QUEUED, progress=0)
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+        if stored:
+            default_storage.delete(stored)
+
+
+def _packed(folder: Path) -> Path:
+    """A tar file, since a zip file's index would grow in memory with every recording."""
+    path = folder.with_name("archive.tar.gz")
+    with tarfile.open(path, "w:gz", compresslevel=3) as archive:
+        for root, _, files in os.walk(folder):
+            for file in (Path(root, name) for name in files):
+                entry = tarfile.TarInfo(str(file.relative_to(folder.parent)))
+                entry.size, entry.mtime = file.stat().st_size, int(file.stat().st_mtime)
+                with file.open("rb") as content:
+                    archive.addfile(entry, content)
+                archive.members.clear()  # type: ignore[attr-defined]
+    return path

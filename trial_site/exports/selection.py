@@ -1,0 +1,66 @@
+"""What goes into an export."""
+
+from datetime import date
+from typing import Literal
+
+from django.db.models import Q, QuerySet
+from pydantic import BaseModel
+
+from dialogue.errors import InputError
+from trial_site.calls.models import COUNTED_STAGES, Call
+from trial_site.studies.models import COMPLETE, Participant, Study
+
+FORMATS = ("jsonl", "csv", "dstc2", "convlab")
+STATUSES = ("finished", "unfinished", "excluded")
+
+
+class Selection(BaseModel, frozen=True):
+    format: Literal["jsonl", "csv", "dstc2", "convlab"]
+    # Empty is all of them.
+    arms: tuple[str, ...] = ()
+    statuses: tuple[Literal["finished", "unfinished", "excluded"], ...] = ()
+    # By the day, in UTC, on which a call started. Both ends are in.
+    since: date | None = None
+    until: date | None = None
+    include_bots: bool = False
+    # Faults, and calls in which nothing was said.
+    include_uncounted: bool = False
+    audio: bool = False
+    for_publication: bool = False
+
+    def check(self, study: Study) -> None:
+        names = list(study.arms.values_list("name", flat=True))
+        if unknown := set(self.arms).difference(names):
+            raise InputError(
+                f"There is no arm '{unknown.pop()}'. The arms are: {', '.join(names)}."
+            )
+        if self.since and self.until and self.since > self.until:
+            raise InputError(f"The first day, {self.since}, is after the last, {self.until}.")
+
+    def studies(self, study: Study) -> QuerySet[Study]:
+        rehearsal = Q(original=study) if self.include_bots else Q(pk=None)
+        return Study.objects.filter(Q(pk=study.pk) | rehearsal)
+
+    def takes_participant(self, participant: Participant) -> bool:
+        return (
+            not participant.withdrawn_at
+            and (self.include_bots or not participant.is_bot)
+            and status_of(participant) in (self.statuses or STATUSES)
+        )
+
+    def takes(self, call: Call) -> bool:
+        return (
+            self.takes_participant(call.participant)
+            and (self.include_uncounted or call.stage in COUNTED_STAGES)
+            and (not self.arms or call.learner.arm.name in self.arms)
+            and (self.since or date.min) <= call.started_at.date() <= (self.until or date.max)
+        )
+
+    def takes_voice(self, participant: Participant) -> bool:
+        return self.audio and (participant.voice_may_be_published or not self.for_publication)
+
+
+def status_of(participant: Participant) -> str:
+    if participant.excluded_for:
+        return "excluded"
+    return "finished" if participant.outcome in COMPLETE else "unfinished"

@@ -1,0 +1,120 @@
+"""Writing an export from one snapshot. It appears whole, or not at all."""
+
+import json
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from dialogue.errors import InputError
+from trial_site.database import snapshot
+from trial_site.exports.card import data_card
+from trial_site.exports.convlab_format import write_convlab
+from trial_site.exports.dstc2_format import write_dstc2
+from trial_site.exports.folder import Folder
+from trial_site.exports.plain_formats import write_csv, write_jsonl
+from trial_site.exports.records import Record, call_records, closing_answers
+from trial_site.exports.selection import Selection
+from trial_site.spreadsheets import row_writer
+from trial_site.storage import read_stored
+from trial_site.studies.models import Study
+from trial_site.studies.pinned import Pinned
+
+_WRITERS = {"jsonl": write_jsonl, "csv": write_csv, "dstc2": write_dstc2, "convlab": write_convlab}
+_COUNTED = ("calls", "turns", "participants", "rated calls", "calls by bots", "recordings")
+
+
+class Erased(InputError):
+    """Someone withdrew, or a turn was redacted, after the snapshot was taken."""
+
+    def __init__(self) -> None:
+        super().__init__("Data was erased while this export ran, so it was dropped. Run it again.")
+
+
+def erasures(study: Study) -> int:
+    return Study.objects.values_list("erasures", flat=True).get(pk=study.pk)
+
+
+def export(
+    study: Study, selection: Selection, out: Path, progress: Callable[[float], None]
+) -> Counter[str]:
+    """`out` is a new folder; or a .jsonl or .csv file, with the other files beside it."""
+    selection.check(study)
+    as_file = out.suffix.lower() == f".{selection.format}" and selection.format in ("jsonl", "csv")
+    if out.exists() and (out.is_file() or as_file or any(out.iterdir())):
+        raise InputError(f"{out} exists already. Choose another name, or remove it.")
+    out.parent.mkdir(parents=True, exist_ok=True)
+    before = erasures(study)
+    with TemporaryDirectory(dir=out.parent, prefix=".unfinished-") as scratch:
+        names = {f"calls.{selection.format}": out.name} if as_file else {}
+        folder = Folder(Path(scratch, "export"), names, f"{out.stem}." if as_file else "")
+        try:
+            with snapshot():
+                counts = _write(Study.objects.get(pk=study.pk), selection, folder, progress)
+        except FileNotFoundError as error:
+            if erasures(study) != before:
+                raise Erased from error
+            raise InputError(f"The recording {error.filename} is missing. Run `verify`.") from error
+        if erasures(study) != before:
+            raise Erased
+        if as_file:
+            _move_beside(folder.root, out)
+        else:
+            folder.root.rename(out)
+    return counts
+
+
+def _move_beside(root: Path, out: Path) -> None:
+    parts = sorted(root.iterdir(), key=lambda part: part.name == out.name)
+    if taken := [part.name for part in parts if out.with_name(part.name).exists()]:
+        raise InputError(f"{out.with_name(taken[0])} exists already. Choose another name.")
+    for part in parts:
+        part.rename(out.with_name(part.name))
+
+
+def _write(
+    study: Study, selection: Selection, folder: Folder, progress: Callable[[float], None]
+) -> Counter[str]:
+    counts = Counter(dict.fromkeys(_COUNTED, 0))
+    calls = _counted(call_records(study, selection, progress), counts)
+    calls = _with_audio(calls, folder) if selection.audio else calls
+    _WRITERS[selection.format](folder, calls, Pinned(study).domain())
+    answers = closing_answers(study, selection)
+    if first := list(islice(answers, 1)):
+        with folder.text("answers.csv") as file:
+            write = row_writer(file)
+            write(first[0].keys())
+            for answer in chain(first, answers):
+                write(answer.values())
+    card = data_card(study, selection, counts, folder)
+    folder.path("README.md").write_text(card, encoding="utf-8")
+    return counts
+
+
+def _counted(calls: Iterable[Record], counts: Counter[str]) -> Iterator[Record]:
+    participants = set()
+    for call in calls:
+        participants.add(call["participant"])
+        recordings = sum(bool(turn["file_name"]) for turn in call["turns"])
+        own = (1, len(call["turns"]), 0, call["rating"] is not None, call["bot"], recordings)
+        counts.update(dict(zip(_COUNTED, own, strict=True)) | {f"calls in {call['arm']}": 1})
+        counts["participants"] = len(participants)
+        yield call
+
+
+def _with_audio(calls: Iterable[Record], folder: Folder) -> Iterator[Record]:
+    """`audio/` is a folder that Hugging Face's `audiofolder` loads."""
+    with folder.text("audio/metadata.jsonl") as listing:
+        for call in calls:
+            for turn in (turn for turn in call["turns"] if turn["file_name"]):
+                name = f"{call['call'][:2]}/{call['call']}-{turn['number']:02}.wav"
+                folder.write(f"audio/{name}", read_stored(turn["file_name"]))
+                turn["file_name"] = folder.name(f"audio/{name}")
+                about = {"file_name": name, "call": call["call"], "turn": turn["number"]}
+                about |= {"participant": call["participant"], "synthetic": call["bot"]}
+                about |= {"heard": turn["heard"], "transcribed": turn["transcription"] is not None}
+                print(
+                    json.dumps(about | {"transcription": turn["transcription"] or ""}), file=listing
+                )
+            yield call

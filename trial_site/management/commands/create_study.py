@@ -1,0 +1,38 @@
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from django.contrib.auth.models import User
+
+from dialogue.errors import InputError
+from trial_site.command import CallroomCommand
+from trial_site.studies.models import DEMO, Study
+from trial_site.studies.plan import MAX_FILE_BYTES, Mistakes, read_plan
+
+
+class Command(CallroomCommand):
+    help = "Create a study from a TOML file. It starts as a draft."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("file", type=Path)
+        parser.add_argument("--open", action="store_true", help="let workers in at once")
+        parser.add_argument("--researcher", action="append", default=[], help="a staff user's name")
+
+    def handle(self, *args: Any, file: Path, researcher: list[str], **options: Any) -> None:
+        from trial_site.home import prepare_database
+        from trial_site.studies.creation import create_study
+
+        try:
+            with file.open("rb") as stream:
+                plan = read_plan(stream.read(MAX_FILE_BYTES + 1))
+            if plan.name == DEMO:
+                raise Mistakes({"name": "That is the demo's."})
+            prepare_database(self.report)
+            users = list(User.objects.filter(username__in=researcher, is_staff=True))
+            if unknown := set(researcher) - {user.username for user in users}:
+                raise InputError(f"There is no staff user '{unknown.pop()}'.")
+            study = create_study(plan, Study.State.OPEN if options["open"] else Study.State.DRAFT)
+        except InputError as error:
+            raise InputError(f"{file}: no study was created.\n{error}") from error
+        study.researchers.set(users)
+        self.report(f"Created '{study}' ({study.state}). See /staff/studies/{study}/settings/")

@@ -1,0 +1,53 @@
+"""Researchers see their own studies. Admins see all, and alone export, erase and see ids."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from django.contrib.admin.views.decorators import staff_member_required
+from django.core.exceptions import PermissionDenied
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest, HttpResponseBase
+from django.shortcuts import get_object_or_404
+from django.views.decorators.cache import never_cache
+
+from trial_site.studies.models import DEMO, Study
+
+View = Callable[..., HttpResponseBase]
+
+
+def studies_of(user: Any) -> QuerySet[Study]:
+    if not (user.is_active and user.is_staff):
+        return Study.objects.none()
+    if user.is_superuser:
+        return Study.objects.all()
+    own = user.studies.values("pk")
+    return Study.objects.filter(Q(pk__in=own) | Q(original__in=own) | Q(slug=DEMO))
+
+
+def for_staff(view: View) -> View:
+    return staff_member_required(never_cache(view))
+
+
+def for_researchers(view: View) -> View:
+    """The view gets the study that its URL names, if the user may see it."""
+
+    @wraps(view)
+    def guarded(request: HttpRequest, slug: str, **arguments: Any) -> HttpResponseBase:
+        return view(request, get_object_or_404(studies_of(request.user), slug=slug), **arguments)
+
+    return for_staff(guarded)
+
+
+def for_admins(view: View) -> View:
+    @wraps(view)
+    def guarded(request: HttpRequest, study: Study, **arguments: Any) -> HttpResponseBase:
+        require_admin(request)
+        return view(request, study, **arguments)
+
+    return for_researchers(guarded)
+
+
+def require_admin(request: HttpRequest) -> None:
+    if not request.user.is_superuser:
+        raise PermissionDenied

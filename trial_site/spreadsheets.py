@@ -1,0 +1,17 @@
+"""CSV that a spreadsheet opens as it was meant: accents intact, and no text run as a formula."""
+
+import csv
+from collections.abc import Callable, Iterable
+from typing import TextIO
+
+
+def row_writer(file: TextIO) -> Callable[[Iterable[object]], object]:
+    # Without the byte-order mark, Excel reads UTF-8 as another encoding.
+    file.write("\ufeff")
+    writer = csv.writer(file)
+    return lambda row: writer.writerow(map(_as_text, row))
+
+
+def _as_text(cell: object) -> object:
+    is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{cell}" if is_formula else cell

@@ -1,0 +1,24 @@
+"""Answers to a study's own questions, and to the question of quality."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from trial_site.studies.plan import Question
+
+# Stored as 0 to 5.
+QUALITY = ("Very poor", "Poor", "Slightly poor", "Slightly good", "Good", "Very good")
+MAX_ANSWER_CHARACTERS = 2000
+
+
+def read_answers(questions: Sequence[Question], form: Mapping[str, Any]) -> dict[str, str]:
+    """By each question's text. Any may be left unanswered."""
+    answers = {}
+    for number, question in enumerate(questions, start=1):
+        given = plain_text(form.get(f"question-{number}", ""))
+        if given and (given in question.choices or not question.choices):
+            answers[question.text] = given
+    return answers
+
+
+def plain_text(given: str, limit: int = MAX_ANSWER_CHARACTERS) -> str:
+    return given.replace("\0", "").replace("\r\n", "\n").strip()[:limit]

@@ -1,0 +1,74 @@
+"""Who is arriving at a study's link."""
+
+from django.conf import settings
+from django.core.exceptions import PermissionDenied
+from django.http import Http404, HttpRequest
+
+from dialogue.errors import InputError
+from trial_site.operations.rate_limits import NEW_PARTICIPANTS, address
+from trial_site.studies import prolific
+from trial_site.studies.models import DEMO, Participant, Study
+from trial_site.studies.participation import find_participant, remember
+from trial_site.studies.rehearsal import admits_bot
+
+
+class TooMany(Exception):
+    """Too many newcomers from one address."""
+
+
+def identify(request: HttpRequest, study: Study) -> Participant:
+    known = find_participant(study, request.session)
+    is_bot = admits_bot(study, request.GET.get("bot", ""))
+    if "bot" in request.GET and not is_bot:
+        raise PermissionDenied
+    if not is_bot and not known:
+        require_welcome(request, study)
+    on_prolific = study.plan.platform == "prolific"
+    if on_prolific and (not known or "PROLIFIC_PID" in request.GET):
+        participant = _from_prolific(request, study, known, is_bot)
+    else:
+        participant = known or _newcomer(request, study, is_bot)
+    if participant != known:
+        remember(participant, request.session)
+    return participant
+
+
+def require_welcome(request: HttpRequest, study: Study) -> None:
+    """Only previews and bots enter a rehearsal, and only staff the demo of a public site."""
+    private = study.slug == DEMO and settings.PUBLIC_URL and not request.user.is_staff
+    if study.is_rehearsal or private:
+        raise Http404
+
+
+def _from_prolific(
+    request: HttpRequest, study: Study, known: Participant | None, is_bot: bool
+) -> Participant:
+    arrival = prolific.read_arrival(request.GET)
+    # The back button brings an old link, whose token has expired.
+    if known and known.platform_id == arrival.worker:
+        return known
+    if not is_bot:
+        require_welcome(request, study)
+    signed = study.plan.secure_link and not is_bot
+    if signed:
+        prolific.check_secure_link(study.plan, arrival, request.GET.get("prolific_token", ""))
+    participant = study.participants.filter(platform_id=arrival.worker).first()
+    participant = participant or _newcomer(request, study, is_bot, arrival)
+    # Other researchers know a worker's id. Only the worker has the submission's too.
+    if participant.submission_id != arrival.submission and not signed:
+        raise InputError(
+            "You began this study under another submission. "
+            "Open it in the browser that you used then, or write to the researcher."
+        )
+    return participant
+
+
+def _newcomer(
+    request: HttpRequest, study: Study, is_bot: bool, arrival: prolific.Arrival | None = None
+) -> Participant:
+    if not (is_bot or NEW_PARTICIPANTS.take(address(request))):
+        raise TooMany
+    if arrival is None:
+        return study.participants.create(is_bot=is_bot)
+    defaults = {"submission_id": arrival.submission, "is_bot": is_bot}
+    return study.participants.get_or_create(defaults, platform_id=arrival.worker)[0]

@@ -1,0 +1,73 @@
+"""Who holds a place in a study's quota, and taking one."""
+
+from datetime import datetime, timedelta
+
+from django.conf import settings
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from trial_site.calls.assignment import fills
+from trial_site.database import one_at_a_time
+from trial_site.studies.models import Outcome, Participant, Study
+
+# A longer gap between two pages is a break, not work.
+_LONGEST_STEP_SECS = 600
+
+
+def places_lapsed_before() -> datetime:
+    return timezone.now() - timedelta(seconds=settings.PLACE_SECS)
+
+
+def holders(study: Study) -> QuerySet[Participant]:
+    """Those who are at work. Someone who has left stops counting against the quota."""
+    return study.participants.filter(
+        accepted_at__isnull=False,
+        outcome="",
+        withdrawn_at=None,
+        last_seen_at__gte=places_lapsed_before(),
+    )
+
+
+def is_full(study: Study) -> bool:
+    learners = fills(study)
+    if study.is_rehearsal or not all(each.quota for each in learners):
+        return False
+    wanted = sum(max(0, each.quota - each.counted) for each in learners)
+    done = holders(study).values_list("credited_calls", flat=True)
+    return wanted <= sum(max(0, study.plan.calls_per_worker - each) for each in done)
+
+
+def turned_away(study: Study) -> str:
+    """Why a newcomer gets no place: the study's state, or "full"; or "" if they do."""
+    if study.state != Study.State.OPEN:
+        return study.state
+    return "full" if is_full(study) else ""
+
+
+def take_place(participant: Participant, publish_voice: bool = False) -> None:
+    """With consent to the study's text, if it has one. A second click changes nothing."""
+    with one_at_a_time():
+        if not turned_away(participant.study):
+            newcomer = Participant.objects.filter(pk=participant.pk, accepted_at=None)
+            newcomer.update(
+                accepted_at=timezone.now(),
+                consent_text=participant.study.plan.consent,
+                voice_may_be_published=publish_voice,
+                outcome="",
+            )
+    participant.refresh_from_db()
+
+
+def leave(participant: Participant, outcome: Outcome) -> None:
+    """Before any work: for want of consent, or of a device that works."""
+    before = {"accepted_at": None} if outcome == Outcome.DECLINED else {"checked_at": None}
+    Participant.objects.filter(pk=participant.pk, outcome="", **before).update(outcome=outcome)
+
+
+def note_presence(participant: Participant) -> None:
+    now = timezone.now()
+    gap = (now - participant.last_seen_at).total_seconds()
+    worked = gap if gap < _LONGEST_STEP_SECS and not participant.outcome else 0
+    unchanged = Participant.objects.filter(pk=participant.pk, last_seen_at=participant.last_seen_at)
+    participant.last_seen_at, participant.active_secs = now, participant.active_secs + worked
+    unchanged.update(last_seen_at=now, active_secs=participant.active_secs)

@@ -1,0 +1,193 @@
+"""Everything that a researcher decides about a study. The form and the TOML file both give one."""
+
+import secrets
+import tomllib
+from collections import Counter
+from decimal import Decimal
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from dialogue.errors import InputError
+from trial_site import catalogue
+
+_HERE = Path(__file__).parent
+PRESETS = tuple(sorted(path.stem for path in (_HERE / "presets").glob("*.toml")))
+MAX_FILE_BYTES = 100_000
+# These say nothing about the experiment, so they can change after the first real call.
+UNLOCKED = (
+    "title",
+    "contact",
+    "minutes",
+    "pay",
+    "max_wait_minutes",
+    "completion_code",
+    "no_consent_code",
+    "unusable_device_code",
+    "secure_link",
+    "prolific_study",
+)
+
+_Lower = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
+_Word = Annotated[str, Field(max_length=50)]
+_Line = Annotated[str, Field(max_length=200, pattern=r"^[^\x00]*$")]
+_Code = Annotated[str, Field(pattern=r"^[A-Za-z0-9]{4,32}$")]
+_Quota = Annotated[int, Field(ge=0, le=1_000_000)]
+_Learners = Annotated[int, Field(ge=1, le=20)]
+
+
+def _new_code() -> str:
+    return "".join(secrets.choice("ABCDEFGHJKMNPQRSTUVWXYZ23456789") for _ in range(8))
+
+
+def _usual_consent() -> str:
+    return (_HERE / "consent.txt").read_text(encoding="utf-8").strip()
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True)
+
+
+class ArmPlan(_Part):
+    method: Annotated[_Word, _Lower]
+    # For telling apart two arms of one method.
+    name: Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{0,40}$")] = ""
+    reward_model: _Word = catalogue.DEFAULT_REWARD_MODEL
+    # Left out, these are the study's.
+    embedding: _Word | None = None
+    learners: _Learners | None = None
+    quota: _Quota | None = None
+
+    @property
+    def label(self) -> str:
+        return self.name or self.method
+
+
+class Question(_Part):
+    text: Annotated[_Line, Field(min_length=1)]
+    # With none, the answer is free text.
+    choices: Annotated[tuple[_Line, ...], Field(max_length=12)] = ()
+    after: Annotated[Literal["call", "study"], _Lower] = "study"
+
+
+class StudyPlan(_Part):
+    name: Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,50}$")]
+    title: Annotated[_Line, Field(min_length=1, max_length=100)] = "Talk to a voice assistant"
+
+    domain: _Word = catalogue.DEFAULT_DOMAIN
+    # Empty for the best one that is installed.
+    recogniser: Annotated[_Word, _Lower] = ""
+    embedding: _Word = catalogue.DEFAULT_EMBEDDING
+    starting_policy: Annotated[Literal["empty", "simulated"], _Lower] = "empty"
+    arms: Annotated[tuple[ArmPlan, ...], Field(min_length=1, max_length=12)] = (
+        ArmPlan(method="active_gp"),
+    )
+    learners: _Learners = 3
+    # Calls for each learner, in training and in evaluation. Zero is no limit.
+    quota: _Quota = 500
+    evaluation_quota: _Quota = 50
+    one_call_at_a_time: bool = False
+
+    calls_per_worker: Annotated[int, Field(ge=0, le=200)] = 10
+    tasks: bool = True
+    allow_typing: bool = False
+    show_replies: bool = True
+    microphone_check: bool = True
+    spot_check_rate: Annotated[float, Field(ge=0, le=1)] = 0.0
+    questions: Annotated[tuple[Question, ...], Field(max_length=12)] = ()
+
+    contact: _Line = ""
+    consent: str = Field(default_factory=_usual_consent, max_length=20_000, pattern=r"^[^\x00]*$")
+    minutes: Annotated[int, Field(ge=1, le=600)] = 20
+    pay: Annotated[Decimal, Field(ge=0, le=1000, decimal_places=2)] = Decimal(0)
+    currency: Annotated[_Line, Field(min_length=1, max_length=4)] = "£"
+    max_wait_minutes: Annotated[float, Field(gt=0, le=120)] = 10
+
+    platform: Annotated[Literal["generic", "prolific"], _Lower] = "generic"
+    secure_link: bool = False
+    prolific_study: Annotated[str, Field(pattern=r"^[A-Za-z0-9]{0,64}$")] = ""
+    completion_code: _Code = Field(default_factory=_new_code)
+    no_consent_code: _Code = Field(default_factory=_new_code)
+    unusable_device_code: _Code = Field(default_factory=_new_code)
+
+    def questions_after(self, what: str) -> list[Question]:
+        return [question for question in self.questions if question.after == what]
+
+    def money(self, amount: Decimal) -> str:
+        return f"{self.currency}{' ' * self.currency.isalpha()}{amount:.2f}"
+
+
+class Mistakes(InputError):
+    """What is wrong with a plan, by field. A place in a list counts from 1: `arms.2.quota`."""
+
+    def __init__(self, by_field: dict[str, str]) -> None:
+        super().__init__("\n".join(f"{field}: {cause}" for field, cause in by_field.items()))
+        self.by_field = by_field
+
+
+def preset(name: str) -> dict[str, Any]:
+    if name not in PRESETS:
+        raise Mistakes({"preset": f"There is none called '{name}', only {', '.join(PRESETS)}."})
+    return tomllib.loads((_HERE / "presets" / f"{name}.toml").read_text(encoding="utf-8"))
+
+
+def read_plan(content: bytes) -> StudyPlan:
+    if len(content) > MAX_FILE_BYTES:
+        raise InputError(f"A study file may hold {MAX_FILE_BYTES // 1000} kB.")
+    try:
+        given = tomllib.loads(content.decode("utf-8-sig"))
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"This is not a TOML file in UTF-8: {error}") from error
+    return parse_plan((preset(str(given.pop("preset"))) if "preset" in given else {}) | given)
+
+
+def parse_plan(given: dict[str, Any]) -> StudyPlan:
+    if isinstance(arms := given.get("arms"), list | tuple):
+        given = given | {"arms": [{"method": a} if isinstance(a, str) else a for a in arms]}
+    try:
+        plan = StudyPlan.model_validate(given)
+    except ValidationError as error:
+        raise Mistakes(dict(map(_named, error.errors()))) from error
+    if mistakes := _contradictions(plan):
+        raise Mistakes(mistakes)
+    return plan
+
+
+def _named(problem: Any) -> tuple[str, str]:
+    place = ".".join(str(part + 1 if isinstance(part, int) else part) for part in problem["loc"])
+    causes = {
+        "extra_forbidden": "There is no such setting.",
+        "missing": "This is needed.",
+        "string_pattern_mismatch": "Use only letters and digits"
+        + (", 4 to 32 of them." if place.endswith("code") else ", with no spaces."),
+    }
+    return place, causes.get(problem["type"], f"{problem['msg']}.")
+
+
+def _contradictions(plan: StudyPlan) -> dict[str, str]:
+    label, uses = Counter(arm.label for arm in plan.arms).most_common(1)[0]
+    codes = {plan.completion_code, plan.no_consent_code, plan.unusable_device_code}
+    on_prolific, texts = plan.platform == "prolific", [each.text for each in plan.questions]
+    rules = (
+        ("name", "--" in plan.name, "Two hyphens together mark a rehearsal. Use one."),
+        ("arms", uses > 1, f"Two arms are called '{label}'. Give each its own name."),
+        ("contact", plan.consent and not plan.contact, "Say whom workers can write to."),
+        ("pay", on_prolific and not plan.pay, "A Prolific study needs its pay."),
+        ("calls_per_worker", plan.pay and not plan.calls_per_worker, "Paid work needs an end."),
+        ("consent", plan.pay and not plan.consent, "Paid workers must be asked for consent."),
+        ("secure_link", plan.secure_link and not on_prolific, "Only Prolific has one."),
+        (
+            "prolific_study",
+            plan.secure_link and not plan.prolific_study,
+            "A secure link is checked against the study's id on Prolific.",
+        ),
+        ("completion_code", len(codes) < 3, "The three codes must differ."),
+        ("questions", len(set(texts)) < len(texts), "Two questions have the same text."),
+        (
+            "spot_check_rate",
+            plan.questions_after("call") and not plan.spot_check_rate,
+            "Questions after a call go with spot checks, so there must be some.",
+        ),
+    )
+    return {field: cause for field, broken, cause in rules if broken}

@@ -1,0 +1,79 @@
+"""A study's rehearsal: a copy with learners of its own, for bots and previews."""
+
+from django.core import signing
+from django.db import transaction
+
+from trial_site.database import one_at_a_time
+from trial_site.learning.models import ModelVersion
+from trial_site.learning.versions import read_version
+from trial_site.storage import delete_under
+from trial_site.studies.creation import NewArm, add_arms
+from trial_site.studies.models import DEMO, Arm, Learner, Payment, Study
+from trial_site.studies.withdrawal import delete_calls, delete_exports
+
+_COPIED = (
+    "title",
+    "definition",
+    "domain",
+    "recogniser",
+    "voice",
+    "turn_settings",
+    "components",
+    "fingerprints",
+)
+_SIGNER = signing.TimestampSigner(salt="callroom.bots")
+_TOKEN_SECS = 86400
+
+
+def rehearsal_of(study: Study) -> Study:
+    """The demo is its own rehearsal."""
+    if study.slug == DEMO or study.is_rehearsal:
+        return study
+    with one_at_a_time():
+        if existing := Study.objects.filter(original=study).first():
+            return existing
+        copied = Study.objects.values(*_COPIED).get(pk=study.pk)
+        slug = f"{study.slug}--rehearsal"
+        copy = Study.objects.create(slug=slug, original=study, state=Study.State.OPEN, **copied)
+        add_arms(copy, [_from_the_start(arm) for arm in study.arms.all()])
+    return copy
+
+
+def _from_the_start(arm: Arm) -> NewArm:
+    start = read_version(arm.learners.earliest("number").versions.get(number=0))
+    copy = Arm(name=arm.name, method=arm.method, quota=arm.quota, components=arm.components)
+    return NewArm(copy, arm.learners.count(), start)
+
+
+@transaction.atomic
+def discard_rehearsal(study: Study) -> None:
+    if copy := Study.objects.filter(original=study).first():
+        for participant in copy.participants.all():
+            delete_calls(participant)
+        Payment.objects.filter(participant__study=copy).delete()
+        copy.reports.all().delete()
+        copy.participants.all().delete()
+        delete_exports(copy)
+        delete_arms(copy)
+        copy.delete()
+
+
+def delete_arms(study: Study) -> None:
+    learners = Learner.objects.filter(arm__study=study)
+    folders = [f"learners/{pk}" for pk in learners.values_list("pk", flat=True)]
+    ModelVersion.objects.filter(learner__in=learners).delete()
+    learners.delete()
+    study.arms.all().delete()
+    transaction.on_commit(lambda: list(map(delete_under, folders)))
+
+
+def bot_token(rehearsal: Study) -> str:
+    return _SIGNER.sign(rehearsal.slug)
+
+
+def admits_bot(study: Study, token: str) -> bool:
+    try:
+        named = _SIGNER.unsign(token, max_age=_TOKEN_SECS)
+    except signing.BadSignature:
+        return False
+    return named == study.slug and (study.is_rehearsal or study.slug == DEMO)

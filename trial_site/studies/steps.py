@@ -1,0 +1,31 @@
+"""Where a participant stands. Every page of theirs follows from this, so none can go stale."""
+
+from typing import Literal
+
+from trial_site.studies.models import COMPLETE, Outcome, Participant, Study
+
+Step = Literal["consent", "check", "call", "survey", "done", "left", "over", "withdrawn"]
+
+
+def next_step(participant: Participant) -> Step:
+    study, plan = participant.study, participant.study.plan
+    if participant.withdrawn_at:
+        return "withdrawn"
+    if participant.outcome in COMPLETE:
+        return "survey" if plan.questions_after("study") and participant.answers is None else "done"
+    if participant.outcome in (Outcome.DECLINED, Outcome.NO_DEVICE):
+        return "left"
+    if not participant.accepted_at:
+        return "consent"
+    if participant.outcome == Outcome.PART_PAID or study.state == Study.State.CLOSED:
+        return "over"
+    return "check" if plan.microphone_check and not participant.checked_at else "call"
+
+
+def code_of(participant: Participant) -> str:
+    """The code that they have earned, or "". Outside Prolific it also says who they are."""
+    plan = participant.study.plan
+    codes: dict[str, str] = dict.fromkeys(COMPLETE, plan.completion_code)
+    codes |= {Outcome.DECLINED: plan.no_consent_code, Outcome.NO_DEVICE: plan.unusable_device_code}
+    code = codes.get(participant.outcome, "")
+    return f"{code}-{participant.pseudonym}" if code and plan.platform == "generic" else code
