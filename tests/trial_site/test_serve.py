@@ -33,7 +33,7 @@ def test_a_call_survives_a_killed_server_and_a_migration(tmp_path):
         assert phone.get("/").status_code == 200
         phone.dial()
         offer = phone.type("korean food")
-        site.process.kill()
+        site.webs[0].kill()
     manage(tmp_path, "migrate", "admin", "0002")
 
     with scratch_site(tmp_path) as site:

@@ -2,14 +2,17 @@
 
 import random
 from dataclasses import dataclass
+from datetime import timedelta
 
 from django.db.models import Count, Q
+from django.utils import timezone
 
 from trial_site.calls.models import COUNTED_STAGES, Call, Stage, ready_to_learn
 from trial_site.studies.models import Learner, Study
 
-# Where learners take one call at a time, none gets further ahead of another in its arm.
+# While the least filled learner is busy, no other gets more calls ahead of it than this.
 _MOST_AHEAD = 2
+_RELOAD = timedelta(seconds=5)
 
 
 @dataclass(frozen=True)
@@ -46,24 +49,31 @@ def fills(study: Study) -> list[Fill]:
 def free_learners(study: Study) -> list[Learner]:
     """Those that can take a call now, the least filled first and equals in random order."""
     every = fills(study)
+    by_share = all(each.quota for each in every)
+
+    def size(each: Fill) -> int:
+        return each.quota if by_share else 1
+
     wanting = [each for each in every if not each.quota or each.used < each.quota] or every
-    unlearned = Call.objects.filter(stage__in=(Stage.OPEN, Stage.ENDED, Stage.JUDGED))
+    least = min(each.used / size(each) for each in wanting)
+    busy = _busy(study)
+    free = [
+        each
+        for each in wanting
+        if each.learner.pk not in busy and each.used - least * size(each) < _MOST_AHEAD - 1e-9
+    ]
+    free.sort(key=lambda each: (each.used / size(each), random.random()))
+    return [each.learner for each in free]
+
+
+def _busy(study: Study) -> set[int]:
+    unlearned = Call.objects.filter(stage__in=(Stage.OPEN, Stage.ENDED, Stage.JUDGED)).order_by()
     if study.evaluating:
         # A policy is frozen once its last training call is in.
-        busy = set(unlearned.filter(evaluation=False).values_list("learner", flat=True))
-        wanting = [each for each in wanting if each.learner.pk not in busy]
-    elif study.plan.one_call_at_a_time:
-        # A call that waits for its rating blocks no other.
-        at_work = unlearned.filter(~Q(stage=Stage.JUDGED) | ready_to_learn())
-        busy = set(at_work.values_list("learner", flat=True))
-        last = {
-            each.learner.arm_id: each.counted for each in sorted(every, key=lambda e: -e.counted)
-        }
-        wanting = [
-            each
-            for each in wanting
-            if each.learner.pk not in busy and each.used < last[each.learner.arm_id] + _MOST_AHEAD
-        ]
-    by_share = all(each.quota for each in every)
-    wanting.sort(key=lambda each: (each.used / (each.quota if by_share else 1), random.random()))
-    return [each.learner for each in wanting]
+        return set(unlearned.filter(evaluation=False).values_list("learner", flat=True))
+    if not study.plan.one_call_at_a_time:
+        return set()
+    # Neither a caller who has gone nor a question that waits may hold up the others.
+    present = ~Q(connection="") | Q(last_seen_at__gte=timezone.now() - _RELOAD)
+    at_work = (Q(stage=Stage.OPEN) & present) | Q(stage=Stage.ENDED) | ready_to_learn()
+    return set(unlearned.filter(at_work).values_list("learner", flat=True))

@@ -24,7 +24,8 @@ def compare(frame: Frame, evaluation: bool, first: int, last: int, baseline: str
             estimate = _numbers(of_mean(sample), MEASURES[key].bounds)
             means.append(about | estimate | sizes | {"learners": sample.learners})
             if name != baseline and baseline in samples:
-                gap = _numbers(of_difference(sample, samples[baseline]), (-np.inf, np.inf))
+                most = MEASURES[key].bounds[1]
+                gap = _numbers(of_difference(sample, samples[baseline]), (-most, most))
                 differences.append(about | {"baseline": baseline} | gap)
     span = f"{'evaluation ' * evaluation}calls {first} to {last} of each learner"
     return [

@@ -11,7 +11,7 @@ _PAPER_WINDOW = 150
 
 def usual_window(frame: Frame) -> int:
     """The paper's 150 calls, or fewer while the study is young."""
-    return int(np.clip(frame["number"].max(initial=0) // 25 * 5, 5, _PAPER_WINDOW))
+    return int(np.clip(frame["number"].max(initial=0) // 25 * 5, 10, _PAPER_WINDOW))
 
 
 def learning_curves(frame: Frame, window: int) -> list[Table]:
@@ -25,7 +25,7 @@ def learning_curves(frame: Frame, window: int) -> list[Table]:
         if key != "quality"
     ]
     asked = [row for each in arms.items() for row in _curve(*each, "asked", None)]
-    return [*tables, Table("asked", "Questions asked by the arm, so far", asked)]
+    return [*tables, Table("asked", "Questions the arm asked", asked)]
 
 
 def _curve(name: str, arm: Frame, key: str, window: int | None) -> Rows:

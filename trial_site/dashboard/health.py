@@ -64,10 +64,10 @@ def health_of(study: Study) -> Health:
     endings = _endings(study, calls)
     figures = {
         "Evaluation calls" if study.evaluating else "Calls": f"{counted:,}"
-        + (f" of {quota:,}" if all(each.quota for each in learners) else ""),
+        + (f" / {quota:,}" if all(each.quota for each in learners) else ""),
         "In progress": str(sum(each.open for each in learners)),
         "Waiting room": str(waiting),
-        "Reply, median / 95%": f"{usual:.2f} / {slow:.2f} s" if replies else "–",
+        "Reply ms, 50 / 95%": f"{1000 * usual:.0f} / {1000 * slow:.0f}" if replies else "–",
         "Faults": str(sum(int(str(row[_END_TITLES[k]])) for row in endings.rows for k in FAULTS)),
         "To be learned": str(backlog),
         "Worker process": "Alive" if workers.issuperset(ALL_QUEUES) else "Missing",
@@ -177,5 +177,7 @@ def _endings(study: Study, calls: QuerySet[Call]) -> Table:
     titles = (*_END_TITLES.values(), "Questions put", "Unanswered")
     names = dict.fromkeys(arms.values())
     rows: Rows = [{"Arm": arm} | {title: totals[arm, title] for title in titles} for arm in names]
-    shown: Rows = [{"": title} | {arm: totals[arm, title] for arm in names} for title in titles]
+    shown: Rows = [
+        {"Ending": title} | {arm: totals[arm, title] for arm in names} for title in titles
+    ]
     return Table("endings", "How calls end", rows, shown)

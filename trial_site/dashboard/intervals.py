@@ -6,7 +6,8 @@ several of them, so calls are clustered both ways (Cameron, Gelbach and Miller, 
     variance = s² / L  +  the covariance that shared callers put between learners
 
 s² is the variance of the learners' means, with L − 1 degrees of freedom. The covariance comes
-from each caller's residuals. Student's t takes Satterthwaite's degrees of freedom for the sum.
+from each caller's residuals. A difference takes Satterthwaite's degrees of freedom.
+`benchmark intervals` measures the coverage.
 """
 
 from dataclasses import dataclass
@@ -14,7 +15,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtrit
 
-_Z = 1.959964
+_LEAST_DEVIATIONS = 1.2
+_NOTHING = 1e-9
 
 
 @dataclass(frozen=True)
@@ -53,31 +55,35 @@ class Sample:
 
 
 def of_mean(sample: Sample) -> Interval:
-    by_caller = (max(0.0, sample.shared), len(sample.callers) - 1)
-    return _interval(sample.mean, [sample], by_caller, float(sample.pulls @ sample.pulls))
+    """Each part takes its own t. With Satterthwaite's one t, about 92% of these cover."""
+    parts = _parts([sample], sample.shared, len(sample.callers))
+    width = np.sqrt(sum(_t(degrees) ** 2 * variance for variance, degrees in parts))
+    return _interval(sample.mean, width, float(sample.pulls @ sample.pulls), len(sample.callers))
 
 
 def of_difference(first: Sample, second: Sample) -> Interval:
     both, left, right = np.intersect1d(first.callers, second.callers, return_indices=True)
+    # A caller who lifts both arms does not change their difference.
     common = 2 * float(first.pulls[left] @ second.pulls[right])
-    freedom = len(first.callers) + len(second.callers) - len(both) - 1
-    by_caller = (max(0.0, first.shared + second.shared - common), freedom)
-    least = float(first.pulls @ first.pulls + second.pulls @ second.pulls) - common
-    return _interval(first.mean - second.mean, [first, second], by_caller, least)
-
-
-def _interval(
-    mean: float, samples: list[Sample], by_caller: tuple[float, int], least: float
-) -> Interval:
-    """`least` is the variance if learners did not differ at all, which no luck can go below."""
-    parts = [(each.between, each.learners - 1) for each in samples if each.learners > 1]
-    parts.append(by_caller)
+    callers = len(first.callers) + len(second.callers) - len(both)
+    parts = _parts([first, second], first.shared + second.shared - common, callers)
     variance = sum(part for part, _ in parts)
-    if by_caller[1] < 1 or max(variance, least) < 1e-12:
-        return Interval(mean, None)
-    freedom = variance**2 / max(1e-300, sum(part**2 / degrees for part, degrees in parts))
-    width = stdtrit(max(1, freedom), 0.975) * np.sqrt(variance)
-    return Interval(mean, float(max(width, _FLOOR * _Z * np.sqrt(max(0.0, least)))))
+    freedom = variance**2 / max(_NOTHING**2, sum(part**2 / degrees for part, degrees in parts))
+    by_callers = float(first.pulls @ first.pulls + second.pulls @ second.pulls) - common
+    return _interval(first.mean - second.mean, _t(freedom) * np.sqrt(variance), by_callers, callers)
 
 
-_FLOOR = 1.0
+def _parts(samples: list[Sample], shared: float, callers: int) -> list[tuple[float, int]]:
+    """Variances, each with its degrees of freedom."""
+    between = [(each.between, each.learners - 1) for each in samples if each.learners > 1]
+    return [*between, (max(0.0, shared), max(1, callers - 1))]
+
+
+def _t(freedom: float) -> float:
+    return float(stdtrit(max(1.0, freedom), 0.975))
+
+
+def _interval(mean: float, width: float, by_callers: float, callers: int) -> Interval:
+    """Three learners may agree by luck, so the spread among callers alone sets a least width."""
+    width = max(width, _LEAST_DEVIATIONS * np.sqrt(max(0.0, by_callers)))
+    return Interval(mean, float(width) if callers > 1 and width > _NOTHING else None)

@@ -46,8 +46,12 @@ def against_spot_checks(frame: Frame) -> list[Table]:
             }
             for place in np.unique(places)
         ]
+    shown: Rows = [
+        {k.capitalize(): f"{v:.2f}" if isinstance(v, float) else v for k, v in row.items()}
+        for row in scores
+    ]
     return [
-        Table("precision", "Verdicts against spot checks", scores),
+        Table("precision", "Verdicts against spot checks", scores, shown),
         Table("calibration", "Calibration on spot checks", bins),
     ]
 

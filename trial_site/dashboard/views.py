@@ -54,8 +54,13 @@ class Figures:
         return curves.learning_curves(self.frame, self.window)
 
     def comparison(self) -> list[Table]:
-        numbers = self.frame["number"][self.frame["evaluation"] == self.evaluation]
-        first, last = self._number("first", 1), self._number("last", int(numbers.max(initial=1)))
+        phase = self.frame.where(self.frame["evaluation"] == self.evaluation)
+        # By default, as far as every arm has come: later calls are better ones.
+        reached = [int(phase.of_arm(name)["number"].max(initial=0)) for name in phase.arms]
+        first, last = (
+            self._number("first", 1),
+            self._number("last", min(filter(None, reached), default=1)),
+        )
         return compare(self.frame, self.evaluation, first, last, self.baseline)
 
     def trust(self) -> list[Table]:

@@ -3,6 +3,7 @@
 import tomllib
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from datetime import datetime
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -25,7 +26,7 @@ def call_records(
     """Each turn's `file_name` is still its name in the storage."""
     studies = {each.pk: each for each in selection.studies(study)}
     calls = Call.objects.filter(participant__study__in=studies).exclude(stage=Stage.OPEN)
-    related = ("participant", "learner__arm", "task", "verdict", "rating", "update")
+    related = ("participant", "learner__arm", "task", "verdict", "rating", "update__version")
     ordered = calls.select_related(*related).defer("participant__consent_text")
     total, done, numbers = calls.count(), 0, Counter[tuple[int, bool]]()
     stream = ordered.order_by("ended_at", "pk").iterator(_BATCH)
@@ -60,8 +61,11 @@ def _call(call: Call, number: int | None, turns: Sequence[Turn], selection: Sele
         "evaluation": call.evaluation,
         "number": number,
         "policy_calls": call.policy_calls,
-        "started_at": call.started_at.isoformat(timespec="milliseconds"),
-        "ended_at": call.ended_at and call.ended_at.isoformat(timespec="milliseconds"),
+        "started_at": _time(call.started_at),
+        "ended_at": _time(call.ended_at),
+        "judged_at": _time(verdict and verdict.created_at),
+        "rated_at": _time(rating and rating.created_at),
+        "learned_at": _time(update and update.version.created_at),
         "end_reason": call.end_reason,
         "turn_count": call.turn_count,
         "task": " ".join(call.task.steps),
@@ -83,6 +87,10 @@ def _call(call: Call, number: int | None, turns: Sequence[Turn], selection: Sele
         "greeting": call.greeting,
         "turns": [_turn(turn, selection.takes_voice(participant)) for turn in turns],
     }
+
+
+def _time(moment: datetime | None) -> str | None:
+    return moment.isoformat(timespec="milliseconds") if moment else None
 
 
 def _turn(turn: Turn, with_voice: bool) -> Record:

@@ -105,7 +105,7 @@ def _keep_payments(payments: list[Payment]) -> None:
         if participant := same.first():
             given = {"amount": payment.amount, "marked_by": payment.marked_by}
             participant.payments.get_or_create(
-                given, kind=payment.kind, marked_at=payment.marked_at
+                defaults=given, kind=payment.kind, marked_at=payment.marked_at
             )
             same.filter(outcome="").update(outcome=payment.participant.outcome or Outcome.PART_PAID)
 

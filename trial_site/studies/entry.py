@@ -71,4 +71,4 @@ def _newcomer(
     if arrival is None:
         return study.participants.create(is_bot=is_bot)
     defaults = {"submission_id": arrival.submission, "is_bot": is_bot}
-    return study.participants.get_or_create(defaults, platform_id=arrival.worker)[0]
+    return study.participants.get_or_create(defaults=defaults, platform_id=arrival.worker)[0]

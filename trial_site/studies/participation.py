@@ -17,7 +17,7 @@ from trial_site.studies.pinned import Pinned
 _SESSION_KEY = "participants"
 # Long enough to come back for a code, or to withdraw.
 _REMEMBERED_SECS = 365 * 86400
-_RETURN = signing.Signer(salt="callroom.return")
+_SALT = "callroom.return"
 
 
 def _pseudonyms(session: SessionBase) -> list[str]:
@@ -49,12 +49,12 @@ def remember(participant: Participant, session: SessionBase) -> None:
 
 def return_token(participant: Participant) -> str:
     """For a private link, with which another browser becomes this participant."""
-    return _RETURN.sign(participant.pseudonym)
+    return signing.Signer(salt=_SALT).sign(participant.pseudonym)
 
 
 def by_return_token(study: Study, token: str) -> Participant | None:
     try:
-        return study.participants.filter(pseudonym=_RETURN.unsign(token)).first()
+        return study.participants.filter(pseudonym=signing.Signer(salt=_SALT).unsign(token)).first()
     except signing.BadSignature:
         return None
 

@@ -21,7 +21,7 @@ _COPIED = (
     "components",
     "fingerprints",
 )
-_SIGNER = signing.TimestampSigner(salt="callroom.bots")
+_SALT = "callroom.bots"
 _TOKEN_SECS = 86400
 
 
@@ -67,13 +67,13 @@ def delete_arms(study: Study) -> None:
     transaction.on_commit(lambda: list(map(delete_under, folders)))
 
 
-def bot_token(rehearsal: Study) -> str:
-    return _SIGNER.sign(rehearsal.slug)
+def bot_token(slug: str) -> str:
+    return signing.TimestampSigner(salt=_SALT).sign(slug)
 
 
 def admits_bot(study: Study, token: str) -> bool:
     try:
-        named = _SIGNER.unsign(token, max_age=_TOKEN_SECS)
+        named = signing.TimestampSigner(salt=_SALT).unsign(token, max_age=_TOKEN_SECS)
     except signing.BadSignature:
         return False
     return named == study.slug and (study.is_rehearsal or study.slug == DEMO)

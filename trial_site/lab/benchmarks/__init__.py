@@ -8,4 +8,7 @@ BENCHMARKS = (
     "tracking",
     "recognition",
     "latency",
+    "intervals",
 )
+# These take many minutes each, and run only when named.
+LONG_BENCHMARKS = ("load", "faults", "growth")

@@ -4,14 +4,14 @@ from typing import Any
 
 from dialogue.errors import InputError
 from trial_site.command import CallroomCommand, add_json_option, add_seed_option
-from trial_site.lab.benchmarks import BENCHMARKS
+from trial_site.lab.benchmarks import BENCHMARKS, LONG_BENCHMARKS
 
 
 class Command(CallroomCommand):
-    help = "Measure speed and accuracy, each beside its baseline. With no name, all of them."
+    help = "Measure speed and accuracy, each beside its baseline. With no name, the short ones."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("name", nargs="?", choices=BENCHMARKS)
+        parser.add_argument("name", nargs="?", choices=BENCHMARKS + LONG_BENCHMARKS)
         add_json_option(parser)
         add_seed_option(parser)
 

@@ -61,7 +61,7 @@ class Command(CallroomCommand):
         brief = Brief(
             sites,
             copy.slug,
-            bot_token(copy),
+            bot_token(copy.slug),
             Pinned(copy).domain(),
             raters,
             options["seed"],

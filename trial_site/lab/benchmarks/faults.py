@@ -1,0 +1,161 @@
+"""1,000 calls while the site's parts are killed at random. Nothing acknowledged may be lost."""
+
+import json
+import os
+import subprocess
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from random import Random
+from tempfile import TemporaryDirectory
+
+import redis
+from celery import Celery
+from tqdm import tqdm
+
+from trial_site import catalogue
+from trial_site.celery import JUDGING, LEARNING
+from trial_site.lab.benchmarks.crowds import rehearse
+from trial_site.lab.bots.board import Board, Journal
+from trial_site.lab.bots.crowd import run_crowd
+from trial_site.lab.bots.speech import Mouth
+from trial_site.lab.scratch_site import ScratchSite, scratch_site, with_our_key
+from trial_site.lab.services import Service
+
+_CALLS, _KILLS, _OTHER_FAULTS = 1000, 50, 3
+_SPOKEN_SHARE = 0.03
+
+Faults = list[tuple[str, Callable[[], None]]]
+
+
+def run(seed: int) -> dict[str, object]:
+    return {
+        "production": survive(True, _CALLS, _KILLS, _OTHER_FAULTS, seed),
+        "embedded": survive(False, _CALLS, _KILLS, _OTHER_FAULTS, seed),
+    }
+
+
+def survive(production: bool, calls: int, kills: int, others: int, seed: int) -> dict[str, object]:
+    rng, size = Random(seed), 2 if production else 0
+    with (
+        _small_disk() as (home, can_fill),
+        scratch_site(home, with_our_key(), webs=size or 1, workers=size) as site,
+    ):
+        brief = rehearse(site, "faults", seed, recogniser="pocketsphinx", calls_per_worker=5)
+        brief = replace(brief, pace_secs=0.15, patience_secs=180)
+        parts = {"web": site.webs} | {
+            name: [site.others[name]] for name in ("redis", "postgresql") if size
+        }
+        parts |= {"worker": [site.others[f"worker {n + 1}"] for n in range(size)]} if size else {}
+        names = [list(parts)[n % len(parts)] for n in range(kills)]
+        faults: Faults = [(f"killed {n}", partial(_kill, rng.choice(parts[n]), rng)) for n in names]
+        done: Counter[str] = Counter()
+
+        def keep_step() -> None:
+            """Calls wait for the faults, so that the two are spread over one another."""
+            while not typed.stopping.is_set() and (
+                len(typed.journal.counted)
+                > (done.total() + 1) * (calls - spoken_calls) / (len(faults) + 1)
+                and done.total() < len(faults)
+            ):
+                time.sleep(0.05)
+
+        spoken_calls = round(_SPOKEN_SHARE * calls)
+        typed = Board(brief, calls - spoken_calls, keep_step)
+        mouth = Mouth(catalogue.speech_models().voice())
+        spoken = Board(replace(brief, mouth=mouth, seed=seed + 1), spoken_calls)
+        spoken.journal = journal = typed.journal
+        faults += [("filled the storage", partial(_fill, home))] * others * can_fill
+        if production:
+            url = site.others["redis"].url
+            faults += [("flushed Redis", lambda: redis.from_url(url).flushall() and None)] * others
+            faults += [("delivered tasks twice", partial(_redeliver, url, journal))] * others
+        rng.shuffle(faults)
+        with ThreadPoolExecutor(2) as pool:
+            crowds = [pool.submit(run_crowd, typed, 10), pool.submit(run_crowd, spoken, 1)]
+            try:
+                for name, fault in tqdm(faults, unit="fault", leave=False, disable=None):
+                    time.sleep(rng.uniform(0.5, 2))
+                    fault()
+                    done[name if not crowds[0].done() else "after the last call"] += 1
+            except BaseException:
+                typed.stopping.set()
+                spoken.stopping.set()
+                raise
+            for crowd in crowds:
+                crowd.result()
+        return {"faults": dict(done)} | _audit(site, brief.study, journal)
+
+
+@contextmanager
+def _small_disk() -> Iterator[tuple[Path, bool]]:
+    """A file system that can really be filled. Only root can mount one."""
+    with TemporaryDirectory() as folder:
+        mount = ["mount", "-t", "tmpfs", "-o", "size=700m", "callroom", folder]
+        mounted = os.geteuid() == 0 and subprocess.run(mount, capture_output=True).returncode == 0
+        try:
+            yield Path(folder), mounted
+        finally:
+            if mounted:
+                subprocess.run(["umount", "--lazy", folder], check=True)
+
+
+def _kill(service: Service, rng: Random) -> None:
+    service.kill()
+    time.sleep(rng.uniform(0, 1.5))
+    service.start()
+    service.wait()
+
+
+def _fill(home: Path) -> None:
+    deadline = time.monotonic() + 5
+    with (home / "filler").open("wb", buffering=0) as filler:
+        # Again and again, since pruning frees a little.
+        while time.monotonic() < deadline:
+            with suppress(OSError):
+                while True:
+                    filler.write(bytes(1 << 20))
+            time.sleep(0.02)
+    (home / "filler").unlink()
+
+
+def _redeliver(url: str, journal: Journal) -> None:
+    with Celery(broker=url, set_as_current=False) as app:
+        for call in list(dict.fromkeys(call for call, _, _ in journal.turns))[-50:] * 2:
+            app.send_task("judge_call", [call], queue=JUDGING)
+        for learner in list(range(1, 15)) * 2:
+            app.send_task("learn_calls", [learner], queue=LEARNING)
+
+
+def _audit(site: ScratchSite, study: str, journal: Journal) -> dict[str, object]:
+    """What the bots were told, against what the site holds."""
+    status = site.settled(study)
+    calls = {call["call"]: call for call in site.exported(study)}
+    turns = {
+        (pk, turn["number"], turn["heard"]) for pk, call in calls.items() for turn in call["turns"]
+    }
+    finished = {c["participant"] for c in calls.values() if c["participant_status"] == "finished"}
+    try:
+        verified = json.loads(site.run("verify", study, "--json"))
+    except RuntimeError as error:
+        verified = {"ok": False, "problems": str(error)}
+    return {
+        "calls": len(journal.counted),
+        "calls_ended_as_faults": len(journal.uncounted),
+        "reconnections": len(journal.reconnections),
+        "acknowledged_turns": len(journal.turns),
+        "turns_lost": len(set(journal.turns) - turns),
+        "acknowledged_ratings": len(journal.ratings),
+        "ratings_lost": sum(calls[pk]["rating"] != given for pk, given in journal.ratings.items()),
+        "calls_never_learned": sum(not calls[pk]["learned_at"] for pk in journal.counted),
+        "updates_beyond_calls": sum(each["version"] for each in status["learners"])
+        - status["calls"],
+        "workers_who_finished": len(finished),
+        "codes_given": sum(map(bool, journal.codes.values())),
+        "verify": verified,
+    }

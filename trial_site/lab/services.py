@@ -1,0 +1,136 @@
+"""Throw-away servers on loopback that can be killed and started again: PostgreSQL and Redis."""
+
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import psutil
+
+from dialogue.errors import InputError
+
+_START_SECS = 180
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+class Service:
+    def __init__(
+        self,
+        command: Sequence[str],
+        is_up: Callable[[], object],
+        log: Path,
+        url: str = "",
+        stop_signal: int = signal.SIGTERM,
+        **options: Any,
+    ) -> None:
+        self._command, self._is_up, self._options = command, is_up, options
+        self.log, self.url, self._stop_signal = log, url, stop_signal
+
+        self.starts = 0
+
+    def start(self) -> None:
+        self.starts += 1
+        with self.log.open("a") as log:
+            self.process = subprocess.Popen(self._command, stdout=log, stderr=log, **self._options)
+
+    def wait(self) -> None:
+        deadline = time.monotonic() + _START_SECS
+        while not self._is_up():
+            if self.process.poll() is not None or time.monotonic() > deadline:
+                raise RuntimeError(
+                    f"{self._command} did not start:\n{self.log.read_text()[-2000:]}"
+                )
+            time.sleep(0.1)
+
+    def kill(self) -> None:
+        """As a crash would, with all its children."""
+        family = [psutil.Process(self.process.pid)]
+        family[0].suspend()
+        family += family[0].children(recursive=True)
+        for member in family:
+            with suppress(psutil.NoSuchProcess):
+                member.kill()
+        self.process.wait()
+        psutil.wait_procs(family, timeout=5)
+
+    def stop(self) -> None:
+        self.process.send_signal(self._stop_signal)
+        try:
+            self.process.wait(60)
+        except subprocess.TimeoutExpired:
+            self.kill()
+
+
+@contextmanager
+def running(*services: Service) -> Iterator[None]:
+    for service in services:
+        service.start()
+    try:
+        for service in services:
+            service.wait()
+        yield
+    finally:
+        for service in services:
+            service.stop()
+
+
+def _program(name: str) -> str:
+    # Debian keeps PostgreSQL's server programs off the path.
+    debian = sorted(Path("/usr/lib/postgresql").glob(f"*/bin/{name}"))
+    if found := shutil.which(name) or (debian and str(debian[-1])):
+        return found
+    raise InputError(f"This needs {name}. Install PostgreSQL and Redis.")
+
+
+def _succeeds(*command: str) -> bool:
+    return subprocess.run(command, capture_output=True).returncode == 0
+
+
+@contextmanager
+def postgresql() -> Iterator[Service]:
+    port, programs = str(free_port()), {name: _program(name) for name in ("initdb", "postgres")}
+    # It refuses to run as root.
+    options: Mapping[str, Any] = {"user": "nobody"} if os.geteuid() == 0 else {}
+    with TemporaryDirectory(prefix="callroom-postgresql-") as folder:
+        if options:
+            shutil.chown(folder, "nobody")
+        data = ("-D", f"{folder}/data")
+        setup = [programs["initdb"], *data, "-U", "callroom", "-A", "trust", "-E", "UTF8", "-N"]
+        subprocess.run(setup, check=True, capture_output=True, cwd=folder, **options)
+        service = Service(
+            [programs["postgres"], *data, "-p", port, "-h", "127.0.0.1", "-k", folder],
+            lambda: _succeeds(_program("pg_isready"), "-h", "127.0.0.1", "-p", port),
+            Path(folder, "log"),
+            f"postgresql://callroom@127.0.0.1:{port}/postgres",
+            signal.SIGINT,
+            cwd=folder,
+            **options,
+        )
+        with running(service):
+            yield service
+
+
+@contextmanager
+def redis() -> Iterator[Service]:
+    port = str(free_port())
+    with TemporaryDirectory(prefix="callroom-redis-") as folder:
+        service = Service(
+            [_program("redis-server"), "--port", port, "--bind", "127.0.0.1", "--save", ""],
+            lambda: _succeeds(_program("redis-cli"), "-p", port, "ping"),
+            Path(folder, "log"),
+            f"redis://127.0.0.1:{port}/0",
+            cwd=folder,
+        )
+        with running(service):
+            yield service
