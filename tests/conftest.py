@@ -1,3 +1,4 @@
+import io
 import json
 import os
 import shutil
@@ -7,6 +8,7 @@ import time
 
 import pytest
 from django.conf import settings
+from django.core.management import call_command
 from hypothesis import settings as hypothesis_settings
 
 from dialogue.errors import InputError
@@ -77,6 +79,20 @@ def corpora():
     return corpora
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _remember_vocabularies():
+    """Every study of a domain generates the same 12,000 sentences."""
+    from trial_site.studies import creation
+
+    made, real = {}, creation.vocabulary_of
+
+    def once(domain):
+        key = domain.to_bytes()
+        return made.get(key) or made.setdefault(key, real(domain))
+
+    creation.vocabulary_of = once
+
+
 @pytest.fixture
 def make_study(transactional_db):
     # The database numbers its rows afresh in each test, and folders are named by those numbers.
@@ -133,3 +149,16 @@ def site(site_without_workers):
 
     with workers():
         yield site_without_workers
+
+
+@pytest.fixture
+def command(monkeypatch):
+    """Run a command in this process, and return its standard output as lines of JSON."""
+
+    def run(*arguments, stdin=""):
+        output = io.StringIO()
+        monkeypatch.setattr("sys.stdin", io.StringIO(stdin))
+        call_command(*map(str, arguments), stdout=output, stderr=io.StringIO())
+        return [json.loads(line) for line in output.getvalue().splitlines()]
+
+    return run

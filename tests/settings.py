@@ -7,6 +7,10 @@ import tempfile
 
 os.environ["CALLROOM_HOME"] = tempfile.mkdtemp(prefix="callroom-tests-")
 atexit.register(shutil.rmtree, os.environ["CALLROOM_HOME"], ignore_errors=True)
+for variable in ("DATABASE_URL", "REDIS_URL", "CALLROOM_URL"):
+    os.environ.pop(variable, None)
+if "TEST_DATABASE_URL" in os.environ:
+    os.environ["DATABASE_URL"] = os.environ["TEST_DATABASE_URL"]
 for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
     os.environ.setdefault(variable, "1")
 # Playwright keeps an event loop in the main thread, which Django mistakes for async code.
@@ -16,4 +20,5 @@ from trial_site.settings import *  # noqa: E402, F403
 from trial_site.settings import CALLROOM_HOME, DATABASES  # noqa: E402
 
 # A file, so that the server's and the workers' threads meet real locking.
-DATABASES["default"]["TEST"] = {"NAME": CALLROOM_HOME / "test.sqlite3"}
+if "TEST_DATABASE_URL" not in os.environ:
+    DATABASES["default"]["TEST"] = {"NAME": CALLROOM_HOME / "test.sqlite3"}

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from django.db import InterfaceError, OperationalError, connection, transaction
+from django.db import InterfaceError, OperationalError, connection, connections, transaction
 
 # The database is away or busy. Trying again later may work.
 OUTAGES = (OperationalError, InterfaceError)
@@ -24,7 +24,7 @@ def one_at_a_time() -> Iterator[None]:
 def snapshot() -> Iterator[None]:
     """A transaction that reads one state of the database and holds up no writer."""
     connection.ensure_connection()
-    settings = vars(connection)
+    settings = vars(connections["default"])
     mode, settings["transaction_mode"] = settings.get("transaction_mode"), "DEFERRED"
     try:
         with transaction.atomic():

@@ -1,7 +1,10 @@
 """The web server, which lets callers finish their turn before it stops."""
 
 import asyncio
+import signal
 import socket
+import sys
+import threading
 import time
 from typing import Any
 
@@ -29,6 +32,13 @@ class Server(uvicorn.Server):
             timeout_graceful_shutdown=5,
         )
         super().__init__(config)
+
+    def run(self, sockets: list[socket.socket] | None = None) -> None:
+        # Uvicorn raises the signal again once it has stopped. By default that would end the
+        # process there and then, before the workers have finished what they are doing.
+        if threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+        super().run(sockets)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         """Each socket closes between two turns, and its page resumes the call elsewhere."""

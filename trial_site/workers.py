@@ -6,10 +6,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
+import numpy as np
 from celery.signals import task_postrun, task_prerun
 from celery.worker import WorkController, state
 from django.db import close_old_connections, connection
 
+from reward.classifier import Classifier
+from reward.kernels import PaperKernel
 from trial_site.celery import ALL_QUEUES, make_app, send
 from trial_site.database import OUTAGES
 from trial_site.operations.models import Heartbeat
@@ -45,6 +48,7 @@ def workers(queues: Sequence[str] = ALL_QUEUES) -> Iterator[None]:
             if not stopping.wait(_SWEEP_SECS):
                 send("sweep")
 
+    _warm_up()
     state.should_stop = None
     threads = [threading.Thread(target=work, args=[queue], daemon=True) for queue in queues]
     threads.append(threading.Thread(target=tick, daemon=True))
@@ -57,6 +61,15 @@ def workers(queues: Sequence[str] = ALL_QUEUES) -> Iterator[None]:
         state.should_stop = 0
         for thread in threads:
             thread.join(timeout=10)
+        # Another worker that is still alive says so again within two seconds.
+        with suppress(*OUTAGES):
+            Heartbeat.objects.filter(queue__in=queues).delete()
+
+
+def _warm_up() -> None:
+    """GPyTorch's first prediction loads for longer than a caller waits for a verdict."""
+    point = np.zeros((1, 1))
+    Classifier(PaperKernel()).with_label(point[0], True).probability(point)
 
 
 def _worker(queue: str) -> WorkController:

@@ -13,7 +13,7 @@ from django.utils import timezone
 from reward.arm import Verdict
 from reward.arms import ARMS
 from tests.conftest import eventually
-from tests.trial_site.conftest import joined, process, typed_call
+from tests.trial_site.calling import joined, process, typed_call
 from trial_site.calls.admission import admit
 from trial_site.calls.conversation import Conversation
 from trial_site.calls.models import Call, Rating

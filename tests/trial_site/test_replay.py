@@ -10,7 +10,7 @@ from dialogue.corpora.dstc2 import read_log
 from dialogue.simulation.calls import Simulator
 from reward.features import FEATURE_NAMES
 from reward.logged_calls import logged_features
-from tests.trial_site.conftest import typed_call
+from tests.trial_site.calling import typed_call
 from trial_site.lab.pretraining import balanced_calls, portable_features
 
 

@@ -1,6 +1,13 @@
+import json
+import re
+from contextlib import closing, suppress
+from http.client import HTTPConnection
+
 import numpy as np
 import pytest
 from django.core.files.storage import default_storage
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
 from tests.conftest import eventually
@@ -131,3 +138,84 @@ def test_coming_back_to_the_study_shows_a_question_that_still_stands(phone):
     assert "Did you find all" in phone.get(f"/s/{phone.study}/").text
     phone.post(f"{phone.call_path}rating/", answer="no")
     assert "Start call" in phone.get(f"/s/{phone.study}/").text
+
+
+def test_another_port_of_the_same_host_is_another_origin(phone):
+    phone.dial()
+    with pytest.raises(InvalidStatus):
+        phone.connect(origin="http://localhost:1")
+
+
+def test_only_a_studys_researchers_reach_its_dashboard_socket(phone, admin_client):
+    phone.dial()
+    with pytest.raises(InvalidStatus):
+        phone.connect(path="/staff/studies/trial/live/")
+    phone.session.cookies.clear()
+    phone.session.cookies["callroom_session"] = admin_client.cookies["callroom_session"].value
+    phone.connect(path="/staff/studies/trial/live/")
+    assert phone.receive() == {"type": "changed"}
+
+
+def test_audio_far_faster_than_speech_closes_the_socket(phone):
+    phone.dial(spoken=True)
+    with pytest.raises(ConnectionClosed, match="4008"):
+        for _ in range(20):
+            phone.socket.send(bytes(256_000))
+        phone.until("never")
+
+
+def test_a_large_body_is_refused_before_it_is_sent(phone):
+    with closing(HTTPConnection(phone.site.removeprefix("http://"), timeout=10)) as server:
+        server.request("POST", "/s/trial/problem/", headers={"Content-Length": "3000000"})
+        assert server.getresponse().status == 413
+
+
+def test_replies_that_are_only_heard_never_reach_the_page_as_text(
+    site_without_workers, make_study, models
+):
+    phone = Phone(site_without_workers, make_study(show_replies=False).slug)
+    messages = phone.dial()
+    phone.send(type="text", text="korean food")
+    messages += phone.until("spoken")
+    texts = [str(each) for each in messages if each["type"] != "audio"]
+    assert len(texts) < len(messages)
+    assert not re.search(
+        "Korean|What are you looking",
+        phone.get("/s/trial/").text.partition('id="call"')[2] + "".join(texts),
+    )
+
+
+JSON = (
+    st.none()
+    | st.integers()
+    | st.floats(allow_nan=False)
+    | st.text(max_size=8)
+    | st.lists(st.none())
+)
+MESSAGES = st.one_of(
+    st.binary(max_size=64),
+    st.text(max_size=12),
+    st.fixed_dictionaries(
+        {"type": st.sampled_from(["start", "text", "listen", "played", "hang_up"]) | JSON},
+        optional={"text": JSON, "sample_rate": st.just(8000) | JSON},
+    ).map(json.dumps),
+)
+
+
+def test_no_sequence_of_messages_makes_the_server_fail(site_without_workers, make_study):
+    study = make_study(recogniser="pocketsphinx", arms=["objective"])
+
+    @settings(max_examples=25)
+    @given(st.lists(MESSAGES, max_size=10))
+    def send(messages):
+        phone = Phone(site_without_workers, study.slug)
+        phone.dial()
+        with suppress(ConnectionClosed):
+            for message in messages:
+                phone.socket.send(message)
+            phone.send(type="hang_up")
+        phone.until("ended")
+        call = Call.objects.get(pk=phone.call_path.split("/")[2])
+        assert call.end_reason in ("hung_up", "goodbye") and call.turn_count == call.turns.count()
+
+    send()

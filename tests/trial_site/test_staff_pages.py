@@ -4,7 +4,7 @@ from django.contrib.auth.models import User
 from django.test import Client
 
 from dialogue.acts import TextHypothesis
-from tests.trial_site.conftest import typed_call
+from tests.trial_site.calling import typed_call
 from trial_site.calls.conversation import Conversation
 from trial_site.calls.question import take_rating
 from trial_site.dashboard.sign_in import sign_in_path

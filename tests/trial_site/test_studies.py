@@ -4,7 +4,7 @@ from collections import Counter
 import pytest
 from django.core.files.storage import default_storage
 
-from tests.trial_site.conftest import typed_call
+from tests.trial_site.calling import typed_call
 from trial_site import catalogue
 from trial_site.calls.admission import obstacle
 from trial_site.calls.models import Call

@@ -53,10 +53,10 @@ class Phone:
         self.send(type="start", sample_rate=SAMPLE_RATE if spoken else None)
         return self.until("spoken", "ended", "elsewhere")
 
-    def connect(self, origin: str = "") -> None:
+    def connect(self, origin: str = "", path: str = "") -> None:
         cookies = "; ".join(f"{name}={value}" for name, value in self.session.cookies.items())
         opening = connect(
-            f"{self.site.replace('http', 'ws', 1)}{self.call_path}socket/",
+            self.site.replace("http", "ws", 1) + (path or f"{self.call_path}socket/"),
             origin=Origin(origin or self.site),
             additional_headers={"Cookie": cookies},
             max_size=None,

@@ -85,7 +85,7 @@ def running(*services: Service) -> Iterator[None]:
             service.stop()
 
 
-def _program(name: str) -> str:
+def program(name: str) -> str:
     # Debian keeps PostgreSQL's server programs off the path.
     debian = sorted(Path("/usr/lib/postgresql").glob(f"*/bin/{name}"))
     if found := shutil.which(name) or (debian and str(debian[-1])):
@@ -99,7 +99,7 @@ def _succeeds(*command: str) -> bool:
 
 @contextmanager
 def postgresql() -> Iterator[Service]:
-    port, programs = str(free_port()), {name: _program(name) for name in ("initdb", "postgres")}
+    port, programs = str(free_port()), {name: program(name) for name in ("initdb", "postgres")}
     # It refuses to run as root.
     options: Mapping[str, Any] = {"user": "nobody"} if os.geteuid() == 0 else {}
     with TemporaryDirectory(prefix="callroom-postgresql-") as folder:
@@ -110,7 +110,7 @@ def postgresql() -> Iterator[Service]:
         subprocess.run(setup, check=True, capture_output=True, cwd=folder, **options)
         service = Service(
             [programs["postgres"], *data, "-p", port, "-h", "127.0.0.1", "-k", folder],
-            lambda: _succeeds(_program("pg_isready"), "-h", "127.0.0.1", "-p", port),
+            lambda: _succeeds(program("pg_isready"), "-h", "127.0.0.1", "-p", port),
             Path(folder, "log"),
             f"postgresql://callroom@127.0.0.1:{port}/postgres",
             signal.SIGINT,
@@ -126,8 +126,8 @@ def redis() -> Iterator[Service]:
     port = str(free_port())
     with TemporaryDirectory(prefix="callroom-redis-") as folder:
         service = Service(
-            [_program("redis-server"), "--port", port, "--bind", "127.0.0.1", "--save", ""],
-            lambda: _succeeds(_program("redis-cli"), "-p", port, "ping"),
+            [program("redis-server"), "--port", port, "--bind", "127.0.0.1", "--save", ""],
+            lambda: _succeeds(program("redis-cli"), "-p", port, "ping"),
             Path(folder, "log"),
             f"redis://127.0.0.1:{port}/0",
             cwd=folder,

@@ -17,8 +17,8 @@ from trial_site.storage import read_stored
 from trial_site.studies.models import Learner, Study
 from trial_site.studies.pinned import Pinned
 
-# Of each array's largest value. Another processor's arithmetic may differ in the last digits.
-TOLERANCE = 1e-4
+# In any stored number. Another processor may round differently; one call moves some by 1 or more.
+TOLERANCE = 0.01
 
 
 @dataclass
@@ -74,7 +74,7 @@ def _check_learner(learner: Learner, found: Findings) -> None:
 def _difference(stored: np.ndarray, rebuilt: np.ndarray) -> float:
     if stored.shape != rebuilt.shape or stored.dtype.kind == "U" or not stored.size:
         return 0.0 if np.array_equal(stored, rebuilt) else np.inf
-    return float(np.abs(stored - rebuilt).max() / max(1.0, np.abs(stored).max()))
+    return float(np.abs(stored - rebuilt).max())
 
 
 def _check_calls(study: Study, found: Findings) -> None:

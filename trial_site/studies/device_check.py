@@ -13,7 +13,7 @@ BEEP_COUNTS = (2, 3, 4, 5)
 _MOST_SECS, _ENOUGH_SPEECH_SECS = 6, 0.5
 
 
-def _beep_count(participant: Participant) -> int:
+def beep_count(participant: Participant) -> int:
     return BEEP_COUNTS[salted_hmac("beeps", participant.pseudonym).digest()[0] % len(BEEP_COUNTS)]
 
 
@@ -21,13 +21,13 @@ def beeps(participant: Participant) -> bytes:
     times = np.arange(SAMPLE_RATE // 4) / SAMPLE_RATE
     beep = 0.4 * np.sin(2 * np.pi * 660 * times) * np.hanning(len(times))
     # Wireless headphones take a moment to wake.
-    sound = np.tile(np.pad(beep, (0, len(beep))), _beep_count(participant))
+    sound = np.tile(np.pad(beep, (0, len(beep))), beep_count(participant))
     return to_wav(np.pad(sound, (SAMPLE_RATE // 2, 0)))
 
 
 def check_devices(participant: Participant, beeps_heard: str, pcm: bytes, rate: int) -> None:
     """It listens for a voice and not for words, so that no accent fails it."""
-    if beeps_heard != str(_beep_count(participant)):
+    if beeps_heard != str(beep_count(participant)):
         raise InputError("That is not the number of beeps. Turn the sound up and play them again.")
     if not 8000 <= rate <= 192_000 or len(pcm) % 2:
         raise InputError("The recording could not be read. Try again.")

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, TypeVar
 
+from django.conf import settings
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from pydantic import TypeAdapter, ValidationError
@@ -90,7 +91,8 @@ class Pinned:
 
     def warm_up(self) -> None:
         self.check()
-        for arm in self.study.arms.all():
+        # In production the workers judge, and a web process needs no torch.
+        for arm in () if settings.REDIS_URL else self.study.arms.all():
             make_arm(arm.method, self.trained_models(arm))
         self.listener()
         if voice := self.voice():

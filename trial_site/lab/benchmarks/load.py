@@ -91,7 +91,7 @@ def _measure(site: ScratchSite, brief: Brief, callers: int) -> dict[str, dict[st
 
 
 def _cpu_for_a_turn(domain: Domain, name: str, mouth: Mouth) -> dict[str, float]:
-    """Of one caller alone, on the bots' own audio, with sentences cached as the site caches them."""
+    """Of one caller alone, on the bots' audio, with sentences cached as the site caches them."""
     models, rng = catalogue.speech_models(), np.random.default_rng(0)
     recogniser, voice = models.recogniser(name, vocabulary_of(domain)), models.voice()
     system = DialogueSystem(domain, catalogue.find_understanding(domain), HandWritten())

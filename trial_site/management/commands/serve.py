@@ -1,6 +1,6 @@
 import socket
 from argparse import ArgumentParser
-from contextlib import nullcontext
+from contextlib import ExitStack
 from typing import Any
 
 from django.conf import settings
@@ -38,7 +38,6 @@ class Command(CallroomCommand):
         from trial_site.dashboard.sign_in import sign_in_path
         from trial_site.home import prepare_home
         from trial_site.server import Server
-        from trial_site.workers import workers
 
         admin = prepare_home(self.report)
         for study in Study.objects.filter(state=Study.State.OPEN, original=None):
@@ -46,7 +45,11 @@ class Command(CallroomCommand):
         connection.close()
         local = f"http://localhost:{listener.getsockname()[1]}"
         site = settings.PUBLIC_URL or local
-        with nullcontext() if settings.REDIS_URL else workers():
+        with ExitStack() as stack:
+            if not settings.REDIS_URL:
+                from trial_site.workers import workers
+
+                stack.enter_context(workers())
             if settings.PUBLIC_URL:
                 # Here the output goes to a log, which is no place for a way in.
                 self.stdout.write(f"Serving {local} for {site}. `admin_link` signs an admin in.")

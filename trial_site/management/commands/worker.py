@@ -25,9 +25,6 @@ class Command(CallroomCommand):
 
         prepare_database(self.report)
         connection.close()
-        # Loading torch takes longer than a caller waits for a verdict.
-        import reward.arms.active_gp  # noqa: F401
-
         stopping, queues = threading.Event(), list(dict.fromkeys(queue or ALL_QUEUES))
         signal.signal(signal.SIGTERM, lambda *_: stopping.set())
         with workers(queues):

@@ -1,10 +1,8 @@
-import io
-import json
+"""Making calls and learning from them, without a socket or a worker."""
+
 import re
 
 import numpy as np
-import pytest
-from django.core.management import call_command
 from django.utils import timezone
 
 from dialogue.acts import TextHypothesis
@@ -14,19 +12,6 @@ from trial_site.calls.models import Call
 from trial_site.calls.question import take_rating
 from trial_site.learning.tasks import judge_call, learn_calls
 from trial_site.studies.models import Study
-
-
-@pytest.fixture
-def command(monkeypatch):
-    """Run a command in this process, and return its standard output as lines of JSON."""
-
-    def run(*arguments, stdin=""):
-        output = io.StringIO()
-        monkeypatch.setattr("sys.stdin", io.StringIO(stdin))
-        call_command(*map(str, arguments), stdout=output, stderr=io.StringIO())
-        return [json.loads(line) for line in output.getvalue().splitlines()]
-
-    return run
 
 
 def joined(study, **fields):

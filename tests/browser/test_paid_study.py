@@ -1,0 +1,92 @@
+"""A worker's whole path, at desktop and phone sizes, with axe on every page."""
+
+import numpy as np
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
+
+from tests.browser.worker import Worker
+from tests.trial_site.calling import joined
+from trial_site.calls.admission import admit
+from trial_site.calls.ending import end_call
+from trial_site.calls.models import Call
+from trial_site.studies.device_check import beep_count
+from trial_site.studies.models import Participant
+
+IDS = "?PROLIFIC_PID=ann&STUDY_ID=s&SESSION_ID=one"
+SIZES = {"desktop": {"width": 1280, "height": 800}, "phone": {"width": 360, "height": 700}}
+
+
+def assert_usable(page, fits=True):
+    faults = Axe().run(page).response["violations"]
+    serious = [each for each in faults if each["impact"] in ("serious", "critical")]
+    assert [(each["id"], each["nodes"][0]["html"]) for each in serious] == []
+    assert not fits or page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
+@pytest.mark.parametrize(("size", "theme"), [("desktop", "light"), ("phone", "dark")])
+def test_from_prolific_to_the_code_and_then_out(site, browser, voice, paid_study, size, theme):
+    questions = [{"text": "Was it fun?", "choices": ["Very", "No"]}]
+    paid_study(microphone_check=True, allow_typing=False, spot_check_rate=1, questions=questions)
+    with browser.new_context(viewport=SIZES[size], color_scheme=theme) as context:
+        worker = Worker(context, f"{site}/s/paid/{IDS}", voice)
+        page = worker.page
+        assert page.url == f"{site}/s/paid/"
+        assert_usable(page)
+        page.get_by_label("Recordings of my voice").check()
+        worker.button("I agree").dblclick()
+
+        worker.button("Play the beeps").click()
+        page.get_by_label(str(beep_count(Participant.objects.get()))).check()
+        worker.button("Test my microphone").click()
+        worker.sees("We could not hear you")
+        assert_usable(page)
+        worker.button("Test my microphone").click()
+        worker.sees("Speak now")
+        worker.play("Hello, I am ready to make my first call.")
+
+        for number in (1, 2):
+            worker.sees(f"call {number} of 2")
+            worker.start()
+            assert "Korean" in worker.say("I would like Korean food.")
+            expect(page.locator("#task")).to_be_in_viewport()
+            assert_usable(page)
+            worker.button("Hang up").click()
+            worker.sees("Did you find all")
+            assert_usable(page)
+            # By keyboard from here.
+            worker.button("Yes").press("Enter")
+            worker.sees("your answer are saved")
+            expect(page.locator(".button.primary")).to_be_focused()
+            page.keyboard.press("Enter")
+
+        page.get_by_label("Very").check()
+        assert_usable(page)
+        worker.button("Get my code").click()
+        worker.sees("DONE42")
+        assert_usable(page)
+        page.go_back()
+        worker.sees("DONE42")
+        assert Participant.objects.get().voice_may_be_published and Call.objects.count() == 2
+
+        page.get_by_role("link", name="Withdraw from the study").click()
+        worker.sees("What cannot be recalled")
+        assert_usable(page)
+        worker.button("Withdraw and erase my calls").click()
+        worker.sees("DONE42")
+        assert not Call.objects.exists() and worker.errors == []
+
+
+def test_the_waiting_room_shows_a_place_and_starts_the_call(
+    site, context, voice, paid_study, settings
+):
+    settings.CORES = 0.01
+    blocking = admit(joined(paid_study()), typed=True)
+    worker = Worker(context, f"{site}/s/paid/{IDS}", voice)
+    worker.button("I agree").click()
+    worker.button("Type instead").click()
+    worker.status_is("number 1 in the queue")
+    assert_usable(worker.page)
+    end_call(blocking.pk, "hung_up")
+    worker.status_is("Your turn")
+    assert np.isclose(Participant.objects.get(platform_id="ann").waited_secs, 10, atol=9)

@@ -1,0 +1,245 @@
+"""Each format through its consumer, and the dashboard against figures computed from the export."""
+
+import io
+import json
+import subprocess
+import tarfile
+import zipfile
+from concurrent.futures import ThreadPoolExecutor
+from random import Random
+
+import numpy as np
+import pandas as pd
+import pytest
+import soundfile
+from django.core.management import CommandError
+from django.db import connection
+
+from tests.trial_site.calling import joined, process, spoken_call, typed_call
+from trial_site.calls.corrections import correct, corrected_examples
+from trial_site.exports import writing
+from trial_site.exports.records import FIELDS
+from trial_site.exports.selection import Selection
+from trial_site.operations.tasks import run_job
+from trial_site.storage import read_stored
+from trial_site.studies.rehearsal import rehearsal_of
+from trial_site.studies.withdrawal import withdraw
+
+FORMULA = "=HYPERLINK(1), café"
+
+
+@pytest.fixture
+def study(make_study):
+    study = make_study(arms=["active_gp", "objective"])
+    willing = joined(study, platform_id="prolific123", voice_may_be_published=True)
+    for who in (willing, joined(study, excluded_for="Odd")):
+        for _ in range(2):
+            process(spoken_call(who, FORMULA, "korean food", "phone number"), rating=False)
+    withdraw(process(spoken_call(study, "zebediah")).participant)
+    typed_call(joined(study, is_bot=True))
+    typed_call(rehearsal_of(study))
+    typed_call(study, end="connection")
+    return study
+
+
+def lines(path):
+    return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+def test_jsonl_and_its_audio_load_in_datasets(study, command, tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    import datasets
+
+    out, cache = tmp_path / "corpus", str(tmp_path / "cache")
+    command("export", "trial", "--format", "jsonl", "--out", out, "--audio", "--for-publication")
+    calls = datasets.load_dataset(str(out), split="train", cache_dir=cache)
+    assert list(calls.features) == list(lines(out / "calls.jsonl")[0]) == list(FIELDS["call"])
+    assert list(calls[0]["turns"][0]) == list(FIELDS["turn"]) and len(calls) == 4
+    assert {(call["arm"], call["rating"]) for call in calls} == {
+        ("active_gp", False),
+        ("objective", None),
+    }
+    # `audiofolder` would need FFmpeg, so its listing is loaded alone.
+    listing = str(out / "audio" / "metadata.jsonl")
+    audio = datasets.load_dataset("json", data_files=listing, cache_dir=cache)["train"]
+    willing = study.participants.get(platform_id="prolific123")
+    rows = [
+        (row["participant"], soundfile.info(out / "audio" / row["file_name"]).frames)
+        for row in audio
+    ]
+    assert rows == [(willing.pseudonym, 1600)] * 6
+    subprocess.run(["sha256sum", "-c", "--quiet", "SHA256SUMS"], cwd=out, check=True)
+
+
+@pytest.mark.parametrize("kind", ["jsonl", "csv", "dstc2", "convlab"])
+def test_no_export_holds_an_id_a_code_a_withdrawn_call_or_unasked_audio(
+    study, command, tmp_path, kind
+):
+    command("export", "trial", "--format", kind, "--out", tmp_path / "out")
+    content = b"".join(path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
+    assert b"| calls | 4 |" in content and not list(tmp_path.rglob("*.wav"))
+    assert b"prolific123" not in content and b"zebediah" not in content
+    assert study.plan.completion_code.encode() not in content
+
+
+@pytest.mark.parametrize("kind", ["jsonl", "csv", "dstc2", "convlab"])
+def test_an_empty_study_exports_too(make_study, command, tmp_path, kind):
+    make_study()
+    command("export", "trial", "--format", kind, "--out", tmp_path, "--audio")
+    assert "| calls | 0 |" in (tmp_path / "README.md").read_text()
+
+
+def test_filters(study, command, tmp_path):
+    def count(*flags):
+        out = tmp_path / f"{len(list(tmp_path.iterdir()))}.jsonl"
+        command("export", "trial", "--format", "jsonl", "--out", out, *flags)
+        return len(lines(out))
+
+    assert [count("--arm", "objective"), count("--status", "excluded")] == [2, 2]
+    assert [count("--include-bots"), count("--include-uncounted")] == [6, 5]
+    assert [count("--since", "2001-01-01"), count("--until", "2001-01-01")] == [4, 0]
+    with pytest.raises(CommandError, match="no arm 'gp'"):
+        count("--arm", "gp")
+    with pytest.raises(CommandError, match="exists already"):
+        command("export", "trial", "--format", "csv", "--out", tmp_path)
+
+
+def test_text_stays_text_in_a_spreadsheet(study, command, tmp_path):
+    command("export", "trial", "--format", "csv", "--out", tmp_path)
+    turns = pd.read_csv(tmp_path / "turns.csv")
+    assert (tmp_path / "turns.csv").read_bytes().startswith(b"\xef\xbb\xbf")
+    assert turns["heard"][0] == f"'{FORMULA}" and turns["acts"][1] == "inform(food=korean)"
+
+
+def test_our_own_commands_read_the_dstc2_export(study, command, tmp_path, domain):
+    turn = study.participants.first().calls.last().turns.first()
+    correct(turn, "thai food", "inform(food=Thai)")
+    out = tmp_path / "dstc2"
+    command("export", "trial", "--format", "dstc2", "--out", out)
+    command("track", out, "--out", tmp_path / "tracked.json")
+    sessions = json.loads((tmp_path / "tracked.json").read_text())["sessions"]
+    assert [each["turns"][1]["goal-labels"]["food"]["korean"] > 0.9 for each in sessions] == [
+        True
+    ] * 4
+    command("replay_ratings", out, "--out", tmp_path / "replayed")
+    assert len(lines(tmp_path / "replayed")) == 4
+    (label,) = (json.loads(path.read_text()) for path in out.rglob(f"{turn.call_id}/label.json"))
+    assert [each["label-source"] for each in label["turns"]] == ["researcher", "decoder", "decoder"]
+    assert label["turns"][0]["goal-labels"] == {"food": "thai"}
+    examples = corrected_examples(study, domain)
+    assert [each.heard[0].text for each in examples] == [FORMULA, "thai food"]
+
+
+def test_convlab_speakers_alternate_and_its_ontology_lists_what_is_used(study, command, tmp_path):
+    command("export", "trial", "--format", "convlab", "--out", tmp_path)
+    with zipfile.ZipFile(tmp_path / "data.zip") as archive:
+        dialogues, ontology = (
+            json.loads(archive.read(f"data/{n}.json")) for n in ("dialogues", "ontology")
+        )
+    turns, slots = dialogues[0]["turns"], ontology["domains"]["restaurants"]["slots"]
+    assert [turn["speaker"] for turn in turns] == ["system", *["user", "system"] * 3]
+    for acts in (turn["dialogue_acts"] for turn in turns):
+        assert all(
+            act["value"] in slots[act["slot"]]["possible_values"] for act in acts["categorical"]
+        )
+        assert all(act in ontology["binary_dialogue_acts"] for act in acts["binary"])
+
+
+def meanwhile(work):
+    def run():
+        work()
+        connection.close()
+
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(run).result()
+
+
+def test_an_export_is_one_snapshot_while_calls_go_on(study, tmp_path, monkeypatch):
+    monkeypatch.setattr("trial_site.exports.records._BATCH", 1)
+    last = study.participants.get(excluded_for="Odd").calls.first().turns.last()
+
+    def go_on(share):
+        meanwhile(lambda: (typed_call(study), correct(last, "changed", "")))
+
+    assert writing.export(study, Selection(format="jsonl"), tmp_path / "out", go_on)["calls"] == 4
+    assert "changed" not in (tmp_path / "out" / "calls.jsonl").read_text()
+
+
+def test_an_export_that_is_interrupted_or_overtaken_leaves_nothing(study, tmp_path):
+    def interrupt(share):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        writing.export(study, Selection(format="dstc2"), tmp_path / "out", interrupt)
+    who = study.participants.first()
+    with pytest.raises(writing.Erased):
+        leave = lambda share: meanwhile(lambda: withdraw(who))  # noqa: E731
+        writing.export(study, Selection(format="csv"), tmp_path / "out", leave)
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_the_admin_page_exports_once_by_a_job(study, admin_client):
+    fields = {"format": "csv", "arms": ["objective"], "statuses": ["unfinished"], "audio": "on"}
+    for _ in range(2):
+        admin_client.post("/staff/studies/trial/exports/", fields)
+    run_job(study.jobs.get().pk)
+    assert study.jobs.get().message == "1 calls, 3 recordings"
+    with tarfile.open(fileobj=io.BytesIO(read_stored(study.jobs.get().file))) as archive:
+        assert sum(name.endswith(".wav") for name in archive.getnames()) == 3
+
+
+def test_dashboard_figures_equal_those_computed_from_the_export(
+    make_study, command, admin_client, tmp_path
+):
+    study, rng = (
+        make_study(arms=["active_gp", "subjective"], learners=2, spot_check_rate=0.5),
+        Random(0),
+    )
+    people = [joined(study) for _ in range(5)]
+    for _ in range(48):
+        said = ["cheap food", "anything else", "phone, address and postcode"][: rng.randint(1, 3)]
+        process(typed_call(rng.choice(people), *said), rating=rng.random() < 0.6)
+    study.participants.filter(pk=people[0].pk).update(excluded_for="Odd")
+    command("export", "trial", "--format", "csv", "--out", tmp_path)
+    calls = pd.read_csv(tmp_path / "calls.csv")
+    calls["objective"] = 100 * calls["objective_success"]
+    calls["rated"] = 100 * calls["rating"].astype(float).where(calls["rating_is_unbiased"])
+    calls["verdict"] = 100 * calls["verdict_success"].astype(float)
+    calls["turns"] = calls["turn_count"]
+    calls["return"] = 20 * calls["objective_success"] - calls["turn_count"]
+    assert calls["rated"].count() < calls["rating"].count()
+
+    def figure(key, query=""):
+        response = admin_client.get(f"/staff/studies/trial/figures/{key}.csv?{query}")
+        return pd.read_csv(io.BytesIO(response.content))
+
+    def by_learner(chosen, measure):
+        return chosen.groupby(["arm", "learner"])[measure].mean().dropna().groupby("arm")
+
+    for query, kept in (
+        ("", calls),
+        ("without_excluded", calls[calls["participant_status"] != "excluded"]),
+    ):
+        table = figure("arms", f"first=3&last=10&{query}").set_index(["measure", "arm"])
+        chosen = kept[kept["number"].between(3, 10)]
+        for measure in ("objective", "rated", "verdict", "turns", "return"):
+            expected = by_learner(chosen, measure).mean()
+            assert table.loc[measure]["mean"].to_dict() == pytest.approx(
+                expected.to_dict(), abs=1e-3
+            )
+            assert table.loc[measure]["calls"].sum() == chosen[measure].count()
+    for measure in ("rated", "turns"):
+        point = figure(measure, "window=5").query("call == 9").set_index("arm")
+        means = by_learner(calls[calls["number"].between(5, 9)], measure)
+        for column, expected in (("mean", means.mean()), ("standard_error", means.sem())):
+            assert point[column].to_dict() == pytest.approx(
+                expected.to_dict(), abs=1e-3, nan_ok=True
+            )
+    asked = figure("asked").query("call == 12").set_index("arm")["mean"]
+    assert asked.to_dict() == (calls.groupby("arm")["asked"].sum() / 2).to_dict()
+    checked = calls.query("arm == 'active_gp' and spot_check")
+    recall = np.mean(checked[checked["rated"] == 0]["verdict"] == 0)
+    assert figure("precision").set_index("class")["recall"]["failure"] == pytest.approx(
+        recall, abs=1e-3
+    )
+    assert figure("endings")["Hung up"].sum() == (calls["end_reason"] == "hung_up").sum()
