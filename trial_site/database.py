@@ -36,12 +36,14 @@ def snapshot() -> Iterator[None]:
         settings["transaction_mode"] = mode
 
 
-def forget_deleted_rows() -> None:
-    """SQLite's journal keeps old pages until it is emptied. PostgreSQL vacuums by itself."""
+def forget_deleted_rows() -> bool:
+    """Empty SQLite's journal of old pages, and say if that worked. PostgreSQL vacuums itself."""
+    busy = False
     if connection.vendor == "sqlite" and not connection.in_atomic_block:
         with connection.cursor() as cursor:
             # Waiting for a long reader, such as an export, would hold up every writer.
             (patience,) = cursor.execute("PRAGMA busy_timeout").fetchone()
             cursor.execute("PRAGMA busy_timeout=500")
-            cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            busy, *_ = cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
             cursor.execute(f"PRAGMA busy_timeout={patience:d}")
+    return not busy

@@ -47,6 +47,17 @@ def _alone() -> Iterator[None]:
         yield
 
 
+@contextmanager
+def in_use(alone: bool = False) -> Iterator[None]:
+    """Web processes share the home. A restore needs it alone."""
+    with (settings.CALLROOM_HOME / "use.lock").open("w") as lock:
+        try:
+            fcntl.flock(lock, (fcntl.LOCK_EX if alone else fcntl.LOCK_SH) | fcntl.LOCK_NB)
+        except BlockingIOError as error:
+            raise InputError("The site or a restore is running on this home.") from error
+        yield
+
+
 def prepare_database(report: Callable[[str], None]) -> None:
     with _alone():
         if not os.environ.get("CALLROOM_SECRET_KEY"):

@@ -22,6 +22,7 @@ _for_workers = [
     path("calls/", calls.start, name="start-call"),
     path("survey/", worker_views.survey, name="survey"),
     path("problem/", worker_views.problem, name="problem"),
+    path("link/", worker_views.private_link, name="private-link"),
     path("withdraw/", worker_views.withdrawal, name="withdraw"),
     path("return/<str:token>/", worker_views.come_back, name="return"),
 ]

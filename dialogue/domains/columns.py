@@ -11,8 +11,17 @@ from dialogue.domains.table import Table
 
 # As in the papers' largest domains.
 PROPOSED_SEARCHES = 6
-_YES = {"1", "yes", "y", "true", "t", "✓", "✔"}
-_NO = {"0", "no", "n", "false", "f", "✗", "✘"}
+_YES = {"1", "yes", "y", "true", "t", "✓", "✔", "✅", "☑", "ja", "wahr", "oui", "vrai"}
+_NO = {"0", "no", "n", "false", "f", "✗", "✘", "✖", "❌", "nein", "falsch", "non", "faux"}
+_UNSURE = {"unknown", "tbc", "tbd", "none", "maybe"}
+_SYMBOLS = {
+    "★": "star",
+    "⭐": "star",
+    "*": "star",
+    "$": "dollar sign",
+    "£": "pound sign",
+    "€": "euro sign",
+}
 _NOT_A_VALUE = re.compile(r"#[A-Z/0]+[!?]|nan|NaN|None|NA|[–—?]")
 _DECIMAL_COMMA = re.compile(r"-?(\d+|\d{1,3}([. ]\d{3})+)(,\d+)?")
 _AMOUNT = re.compile(r"[-$£€]? ?\d[\d.,]*( ?[$£€]| ?[a-z]{1,7})?", re.IGNORECASE)
@@ -28,47 +37,62 @@ def tidied(table: Table) -> Table:
     """With one spelling for yes, for no and for a number, and without spreadsheets' errors."""
     rows: list[dict[str, str]] = [{} for _ in table.rows]
     for column in table.columns:
-        own = cells(table, column)
-        if column != NAME:
-            own = [cell for cell in own if not _is_missing(cell, own)]
-        spelling = dict(zip(own, own if column == NAME else _respelt(own), strict=True))
-        for row, given in zip(rows, table.rows, strict=True):
-            if given.get(column) in spelling:
-                row[column] = spelling[given[column]]
+        given = [row.get(column, "") for row in table.rows]
+        spelling = {cell: cell for cell in given} if column == NAME else _spellings(given)
+        for row, cell in zip(rows, given, strict=True):
+            if cell in spelling:
+                row[column] = spelling[cell]
     return Table(table.columns, rows, table.name_heading)
 
 
-def _is_missing(cell: str, column: Sequence[str]) -> bool:
-    """Among words, "None" and "NA" may be meant: no parking, or North America."""
-    if not _NOT_A_VALUE.fullmatch(cell):
-        return False
-    others = (each for each in column if not _NOT_A_VALUE.fullmatch(each))
-    return cell not in ("None", "NA") or all(
-        _AMOUNT.fullmatch(each) or each.casefold() in _YES | _NO for each in others
-    )
+def _spellings(given: list[str]) -> dict[str, str]:
+    """From each cell that holds a value to that value."""
+    own = [cell for cell in given if cell and not _NOT_A_VALUE.fullmatch(cell)]
+    # Among words, "None" and "NA" may be meant: no parking, or North America.
+    if not all(_AMOUNT.fullmatch(cell) or _folded(cell) in _YES | _NO for cell in own):
+        own += [cell for cell in given if cell in ("None", "NA")]
+    sure = [cell for cell in own if _folded(cell) not in _UNSURE and cell != "NA"]
+    answers = {_folded(cell) for cell in sure}
+    if len(answers) == 1 and answers < (_YES - {"1", "t"}) | {"x"} and "" in given:
+        # A column of ticks leaves its noes blank.
+        return {"": "no"} | dict.fromkeys(sure, "yes")
+    own = sure if len(answers) > 1 and yes_and_no(sure) else own
+    return dict(zip(own, _respelt(own), strict=True))
+
+
+def _folded(cell: str) -> str:
+    return cell.casefold().replace("\ufe0f", "")
+
+
+def _said(cell: str) -> str:
+    """Symbols cannot be spoken or typed into a call: ★★★ is "3 stars", and A+ is "A plus"."""
+    marks = _folded(cell).replace("☆", "")
+    if len(set(marks)) == 1 and marks[0] in _SYMBOLS:
+        return f"{len(marks)} {_SYMBOLS[marks[0]]}{'s' * (len(marks) > 1)}"
+    return re.sub(r"(?<=^[A-G])\++$", lambda found: " plus" * len(found[0]), cell)
 
 
 def _respelt(own: list[str]) -> list[str]:
     if all(re.fullmatch(r"-?\d+(\.0)?", cell) for cell in own):
         own = [cell.removesuffix(".0") for cell in own]
     if answers := yes_and_no(own):
-        return [answers[cell.casefold() in _NO] for cell in own]
+        return [answers[_folded(cell) in _NO] for cell in own]
     # 1,200 alone could mean either, so it stays as it is written.
     if all(map(_DECIMAL_COMMA.fullmatch, own)) and any(re.search(r",\d\d?$", c) for c in own):
         return [re.sub(r"[. ]", "", cell).replace(",", ".") for cell in own]
-    return own
+    return list(map(_said, own))
 
 
 def yes_and_no(own: Iterable[str]) -> tuple[str, str] | None:
     """How a column spells yes and no, if it holds nothing else."""
     ranked = [cell for cell, _ in Counter(own).most_common()]
-    folded = {cell.casefold() for cell in ranked}
+    folded = set(map(_folded, ranked))
     # One letter alone may stand for anything: N for north, F for female.
     if not folded or not folded <= _YES | _NO or (len(folded) == 1 and folded < set("nft")):
         return None
     usual = ("1", "0") if folded <= {"0", "1"} else ("yes", "no")
     yes, no = (
-        next((cell for cell in ranked if cell.casefold() in words), default)
+        next((cell for cell in ranked if _folded(cell) in words), default)
         for words, default in zip((_YES, _NO), usual, strict=True)
     )
     return yes, no
@@ -103,7 +127,7 @@ def unfit_for_tasks(table: Table) -> list[str]:
         own = cells(table, column)
         words = sum(len(cell.split()) for cell in own)
         return (
-            bool(re.fullmatch(r"(.*[ _-])?(id|uuid|sku|url|index)|#", column))
+            bool(re.fullmatch(r"(.*[ _-])?(id|uuid|sku|url|index)|#|unnamed: \d+", column))
             or any("://" in cell for cell in own)
             or words > _LONGEST_DETAIL_WORDS * len(own)
         )

@@ -95,6 +95,9 @@ def import_table(path: Path, folder: Path, choices: Choices) -> None:
     for slot, values in domain.informable.items():
         if len(values) > MAX_VALUES:
             raise InputError(f"'{slot}' has over {MAX_VALUES:,} values: too many to search by.")
+        if not domain.slots[slot].yes_no:
+            for value in (each for each in values if not any(map(str.isalnum, each))):
+                raise InputError(f"A caller cannot say '{value}' in '{slot}'. Write it in words.")
     folder.mkdir()
     with (folder / "table.csv").open("w", encoding="utf-8", newline="") as file:
         writer = csv.DictWriter(file, table.columns)

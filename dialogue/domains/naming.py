@@ -47,7 +47,7 @@ def _apart(word: str) -> list[str]:
 
 
 def propose_wording(table: Table, column: str) -> dict[str, Any]:
-    """Keys of `SlotWording`. The glossary's columns need none."""
+    """Keys of `SlotWording`. The glossary's columns need few."""
     label = spoken_heading(column)
     if answers := yes_and_no(cells(table, column)):
         found, form = next(
@@ -58,14 +58,20 @@ def propose_wording(table: Table, column: str) -> dict[str, Any]:
         topic = next(filter(None, found.groups()))
         yes_no = {"yes": answers[0], "no": answers[1], "holds": form.format(topic)}
         return {"label": topic, "names": _other_names(topic), "yes_no": yes_no}
-    if entry := glossary_entry(column):
+    wording: dict[str, Any] = {}
+    if sum(spoken_heading(each) == label for each in table.columns) > 1:
+        wording["label"] = " ".join(re.findall(r"[^\W_]+|[$£€]", column))
+    elif entry := glossary_entry(column):
         # "How much is it?" asks for the price, in a table that has one.
         labels = {glossary_entry(each).get("label") for each in table.columns}
-        return {"said_asking": []} if entry["label"] == "price range" and "price" in labels else {}
-    wording: dict[str, Any] = {"label": label}
-    if names := _other_names(label):
-        wording["names"] = names
-    if unit := re.search(r"[(\[] *([^(){}\[\]]{1,12}?) *[)\]]$", column):
+        if entry["label"] == "price range" and "price" in labels:
+            wording["said_asking"] = []
+    else:
+        wording["label"] = label
+        if names := _other_names(label):
+            wording["names"] = names
+    unit = re.search(r"[(\[] *([^(){}\[\]]{1,12}?) *[)\]]$", column)
+    if unit and all(cell[-1].isdigit() and cell[0].isdigit() for cell in cells(table, column)):
         wording["phrase"] = f"{unit[1]}{{value}}" if unit[1] in "$£€" else f"{{value}} {unit[1]}"
     return wording
 

@@ -6,13 +6,14 @@ import re
 import unicodedata
 import zipfile
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, time
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import charset_normalizer
+from bs4.dammit import UnicodeDammit
 
 from dialogue.errors import InputError
 
@@ -65,13 +66,9 @@ def _add(sheet: Sheet, number: int, raw: list[str]) -> None:
 
 
 def _read_csv(source: str, content: bytes) -> Sheet:
-    # Left to choose among every code page, the library guesses wrongly on short Western text.
-    text = charset_normalizer.from_bytes(
-        content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0
-    ).best()
-    if text is None:
-        raise InputError(f"{source} is not text that can be read. Save it as 'CSV UTF-8'.")
-    lines = io.StringIO(str(text), newline=None).readlines()
+    # By its byte-order mark if it has one. Guessing from the letters garbles short, valid UTF-8.
+    text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup
+    lines = io.StringIO(text, newline=None).readlines()
     separator = max(_SEPARATORS, key=lambda each: _regularity(lines, each))
     sheet, start = Sheet(source, "line", {}), 1
     reader = csv.reader(lines, delimiter=separator, strict=True, skipinitialspace=True)
@@ -86,9 +83,10 @@ def _read_csv(source: str, content: bytes) -> Sheet:
 
 def _regularity(lines: list[str], separator: str) -> tuple[int, int]:
     """How many of the first rows split into the same number of cells, and that number."""
-    head = (line[:1000] for line in lines if line.strip())
-    rows = csv.reader(islice(head, 2 * HEADER_WITHIN), delimiter=separator, skipinitialspace=True)
-    widths = Counter(len(row) for row in rows if len(row) > 1)
+    rows = csv.reader(filter(str.strip, lines), delimiter=separator, skipinitialspace=True)
+    widths = Counter[int]()
+    with suppress(csv.Error):
+        widths.update(len(row) for row in islice(rows, 2 * HEADER_WITHIN) if len(row) > 1)
     return max(((count, width) for width, count in widths.items()), default=(0, 0))
 
 
@@ -147,7 +145,7 @@ def _fill(sheet: Sheet, page: Any, formulas: Any) -> None:
 
 
 def _as_shown(value: object, form: str) -> str:
-    """A cell's text, with what its format adds to a number: zeros in front, a currency, a %."""
+    """A cell's text, with what its format does to a number: rounding, zeros in front, a unit."""
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, datetime):
@@ -156,8 +154,18 @@ def _as_shown(value: object, form: str) -> str:
         return f"{value:%H:%M}"
     if not isinstance(value, int | float):
         return "" if value is None else str(value)
+    form = form.partition(";")[0]
+    unit = "".join(re.findall(r'"(.*?)"', form)).strip() or "".join(
+        re.findall(r"\[\$([A-Z]{2,3})", form)
+    )
+    digits = re.sub(r'".*?"|\[.*?\]', "", form)
+    places = re.search(r"[0#](?:\.([0#]+))?(?![0#,.])", digits)
+    shown = 100 * value if "%" in digits else value
+    if places and "E" not in digits:
+        shown = round(shown, len(places[1] or ""))
     if "%" in form:
-        return f"{100 * value:.10g}%"
+        return f"{shown:.10g}%"
     if currency := re.search(r"(?<!\[)\$|[£€¥₹]", form):
         return f"{currency[0]}{value:.2f}".removesuffix(".00")
-    return f"{value:.15g}".zfill(form.count("0") if re.fullmatch(r"0[0\\ -]+", form) else 0)
+    zeros = form.count("0") if re.fullmatch(r"0[0\\ -]+", form) else 0
+    return f"{f'{shown:.15g}'.zfill(zeros)} {unit.strip('-')}".strip()

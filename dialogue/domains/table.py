@@ -12,9 +12,14 @@ from dialogue.errors import InputError
 
 _MISSING = {"", "not available", "n/a", "#n/a", "null", "-"}
 _NUMBER = re.compile(r"[-+$£€]?[\d.,]+")
-_TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
+_TOTAL = re.compile(
+    r"((grand )?totals?|sum|average|mean|count|(last )?updated|source):?", re.IGNORECASE
+)
 _UNIT = re.compile(r"[(\[].*[)\]]|[$£€%]|[kcm]?[gm]|[mgt]b|usd|eur|gbp|in|h|hours", re.IGNORECASE)
-_NAME_HEADINGS = (r".+[ _-]?name", r"title|model|product|item|hotel|restaurant|venue|laptop")
+_NOUNS = "title|model|product|item|hotel|restaurant|venue|laptop"
+_NAME_HEADINGS = (rf"({_NOUNS})[ _-]?(name|title)", _NOUNS, r".+(name|title)")
+_CODE = re.compile(r"(.*[ _-])?(id|code|sku|ref|no\.?)")
+_NOTE = re.compile(r"(source|notes?|(last )?updated)( ?:.+)|[*†].+", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -67,11 +72,21 @@ def _find_header(sheet: Sheet, name: str) -> int:
     if max(filled.values(), default=0) < 2:
         raise InputError(f"{sheet.source} needs a header with a 'name' column and one more.")
     usual = sorted(filled.values())[len(filled) * 3 // 4]
-    for number, cells in top.items():
-        if name in map(slot_name, cells) and filled[number] > max(1, min(2, usual - 2)):
-            return number
+
+    def fullest_from(number: int) -> int:
+        """A heading that is merged downwards stands in both rows of a two-row header."""
+        below = top.get(number + 1, [])
+        repeats = any(a == b != "" for a, b in zip(top[number][:2], below, strict=False))
+        return number + (repeats and filled[number + 1] > filled[number])
+
     # An index column, as pandas writes it, has no heading.
-    return next(n for n, cells in top.items() if filled[n] + (not cells[0]) >= max(2, usual))
+    full = [n for n, cells in top.items() if filled[n] + (not cells[0]) >= max(2, usual)]
+    named = [n for n, cells in top.items() if name in map(slot_name, cells)]
+    for number in named:
+        if filled[number] > max(1, min(2, usual - 2)) and len(top[number]) >= usual:
+            return fullest_from(number)
+    headed = (n for n in full[:4] if any(re.fullmatch(_NOUNS, slot_name(c)) for c in top[n]))
+    return fullest_from(next(headed, named[0] if named and filled[named[0]] > 1 else full[0]))
 
 
 def _body(sheet: Sheet, header: int, headings: list[str]) -> list[int]:
@@ -84,15 +99,20 @@ def _body(sheet: Sheet, header: int, headings: list[str]) -> list[int]:
     if body and all(_UNIT.fullmatch(cell) for cell in sheet.rows[body[0]] if cell):
         del body[0]
     apart = len(body)
-    while apart > 1 and len(sheet.rows[body[apart - 1]]) == 1 and len(headings) > 2:
+    while apart > 1 and sum(map(bool, sheet.rows[body[apart - 1]])) == 1 and len(headings) > 2:
         apart -= 1
     if apart < len(body) and body[apart] > body[apart - 1] + 1:
         del body[apart:]
-    if body:
-        first, *others = filter(None, sheet.rows[body[-1]])
-        if _TOTAL.fullmatch(first) and all(map(_NUMBER.fullmatch, others)):
-            del body[-1]
+    while len(body) > 1 and _is_footer(sheet.rows[body[-1]]):
+        del body[-1]
     return body
+
+
+def _is_footer(cells: list[str]) -> bool:
+    first, *others = filter(None, cells)
+    if not others:
+        return bool(_NOTE.fullmatch(first) or (not cells[0] and _NUMBER.fullmatch(first)))
+    return bool(_TOTAL.fullmatch(first)) and all(re.match(r"[-+$£€]?\d", each) for each in others)
 
 
 def _row(sheet: Sheet, number: int, headings: list[str]) -> dict[str, str]:
@@ -114,18 +134,19 @@ def _name_heading(
     if NAME in headings:
         return NAME
     cells = {each: [row[each] for row in rows if each in row] for each in headings if each}
-    for heading, own in cells.items():
-        if _NUMBER.fullmatch(heading) or heading in map(slot_name, own):
-            raise sheet.problem(header, f"'{heading}' looks like a value. Add a row of headings")
     varied = [
         heading
         for heading, own in cells.items()
-        if len(set(own)) > len(rows) / 2 and not any(map(_NUMBER.fullmatch, own[:3]))
+        if len(set(own)) > len(rows) / 2
+        and not (any(map(_NUMBER.fullmatch, own[:3])) or _CODE.fullmatch(heading))
     ]
     for pattern in _NAME_HEADINGS:
         if len(found := [each for each in varied if re.fullmatch(pattern, each)]) == 1:
             return found[0]
-    if len(varied) == 1 or (varied and varied[0] == next(iter(cells)) and varied[0] != "id"):
+    for heading, own in cells.items():
+        if _NUMBER.fullmatch(heading) or heading in map(slot_name, own):
+            raise sheet.problem(header, f"'{heading}' looks like a value. Add a row of headings")
+    if len(varied) == 1 or (varied and varied[0] == next(iter(cells))):
         return varied[0]
     raise sheet.problem(
         header,

@@ -18,6 +18,7 @@ _UNITS = {
     "year": ("years",),
 }
 _NUMBER = re.compile(r"\d+(?:,\d{3})*(?:\.\d+)?")
+_SAID = re.compile(rf"\d+(?:st|nd|rd|th)\b|{_NUMBER.pattern}")
 _UNIT = re.compile(r"(?<=\d) ?(" + "|".join(map(re.escape, _UNITS)) + r")(?![a-z])")
 _LONGEST = 9
 
@@ -31,7 +32,10 @@ def spoken_forms(value: str) -> tuple[str, ...]:
     forms = [text]
     if unit := _UNIT.search(text):
         forms += [_UNIT.sub(f" {word}", text) for word in _UNITS[unit[1]]]
-    forms += [_NUMBER.sub(lambda found: f" {_in_words(found[0])} ", form) for form in forms]
+    forms += [re.sub(r"(?<=\d)\.5(?!\d)", " and a half", form) for form in forms]
+    if money := re.fullmatch(r"(\d+)\.(\d\d)([$£€])", text):
+        forms += [f"{money[1]} {unit} {money[2]}" for unit in ("", _UNITS[money[3]][0])]
+    forms += [_SAID.sub(lambda found: f" {_in_words(found[0])} ", form) for form in forms]
     forms += [form.replace(" hundred and ", " hundred ") for form in forms]
     spoken = dict.fromkeys(" ".join(re.findall(r"[^\W_]+", form)) for form in forms[1:])
     return tuple(spoken)

@@ -7,7 +7,7 @@ import numpy as np
 from django.utils import timezone
 
 from tests.trial_site.calling import joined, process, typed_call
-from trial_site.calls.admission import admit
+from trial_site.calls.admission import admit, obstacle
 from trial_site.calls.conversation import Conversation
 from trial_site.calls.ending import end_call
 from trial_site.calls.models import Call
@@ -15,6 +15,7 @@ from trial_site.learning import versions
 from trial_site.studies import pay
 from trial_site.studies.lifecycle import act
 from trial_site.studies.models import Participant
+from trial_site.studies.places import turned_away
 
 
 def test_each_worker_meets_the_learners_in_an_order_of_their_own(make_study):
@@ -91,3 +92,27 @@ def test_a_study_without_tasks_has_no_objective_success(make_study):
     call = process(typed_call(make_study(tasks=False)), rating=True)
     assert (call.objective_success, call.task.goal, call.stage) == (None, None, "learned")
     assert np.isfinite(call.update.reward)
+
+
+def test_learning_that_is_held_up_does_not_hold_up_calls(make_study):
+    study = make_study(arms=["objective"], one_call_at_a_time=True)
+    typed_call(study)
+    Call.objects.update(ended_at=timezone.now() - timedelta(minutes=1))
+    assert isinstance(admit(joined(study), typed=True), Call)
+
+
+def test_a_crowd_is_not_let_in_to_wait_for_few_learners(paid_study):
+    study = paid_study(arms=["objective"], learners=2, one_call_at_a_time=True, quota=100)
+    reasons = []
+    for _ in range(3):
+        joined(study)
+        reasons.append(turned_away(study))
+    assert reasons == ["", "", "busy"]
+
+
+def test_a_lasting_server_error_stops_calls_that_would_all_be_paid(paid_study):
+    study = paid_study(quota=100)
+    for _ in range(5):
+        typed_call(study, end="server_error")
+    assert "server error" in obstacle(study)
+    assert not isinstance(admit(joined(study), typed=True), Call)

@@ -1,5 +1,6 @@
 """Each format through its consumer, and the dashboard against figures computed from the export."""
 
+import ast
 import io
 import json
 import subprocess
@@ -15,6 +16,7 @@ import soundfile
 from django.core.management import CommandError
 from django.db import connection
 
+from dialogue.corpora.dstc2 import call_folders
 from tests.trial_site.calling import joined, process, spoken_call, typed_call
 from trial_site.calls.corrections import correct, corrected_examples
 from trial_site.exports import writing
@@ -138,11 +140,23 @@ def test_convlab_speakers_alternate_and_its_ontology_lists_what_is_used(study, c
         )
     turns, slots = dialogues[0]["turns"], ontology["domains"]["restaurants"]["slots"]
     assert [turn["speaker"] for turn in turns] == ["system", *["user", "system"] * 3]
-    for acts in (turn["dialogue_acts"] for turn in turns):
+    for speaker, acts in ((turn["speaker"], turn["dialogue_acts"]) for turn in turns):
         assert all(
             act["value"] in slots[act["slot"]]["possible_values"] for act in acts["categorical"]
         )
-        assert all(act in ontology["binary_dialogue_acts"] for act in acts["binary"])
+        assert all("value" not in act for act in acts["binary"])
+        for kind, own in acts.items():
+            listed = map(ast.literal_eval, ontology["dialogue_acts"][kind])
+            allowed = {(each["intent"], each["slot"]) for each in listed if each[speaker]}
+            assert {(act["intent"], act["slot"]) for act in own} <= allowed
+
+
+def test_the_dstc2_list_is_in_the_order_that_track_writes(study, command, tmp_path):
+    for _ in range(6):
+        typed_call(study)
+    command("export", "trial", "--format", "dstc2", "--out", tmp_path)
+    listed = [tmp_path / "data" / line for line in (tmp_path / "calls.flist").read_text().split()]
+    assert listed == call_folders(tmp_path)
 
 
 def meanwhile(work):

@@ -43,6 +43,8 @@ def test_the_lists_pay_for_finished_lost_part_finished_and_withdrawn_work(paid_s
     withdraw(worked(study, "withdrew", "hung_up"))
     assert lists(admin_client)[0]["bonus"] == "waited,0.60\nwithdrew,1.50"
     everyone_leaves()
+    assert "half" not in lists(admin_client)[0]["bonus"]
+    admin_client.post(PAYMENTS, {"settle": ""})
     assert lists(admin_client)[0] == {
         "approval": "done\nunlucky\nwaited\nexcluded",
         "bonus": "waited,0.60\nhalf,1.50\nwithdrew,1.50",
@@ -60,12 +62,13 @@ def test_a_double_click_pays_once_and_marks_only_what_was_listed(paid_study, adm
     assert lists(admin_client)[0] == {"approval": "later"}
 
 
-def test_someone_paid_for_part_cannot_go_on_to_be_paid_for_the_whole(paid_study):
+def test_someone_listed_for_part_cannot_go_on_to_be_paid_for_the_whole(paid_study):
     study = paid_study()
     half = worked(study, "half", "hung_up")
     everyone_leaves()
-    pay.mark_paid(study, [line.key for line in pay.due(study)], by="admin")
-    assert admit(half, typed=True) is None and pay.due(study) == []
+    pay.settle(study)
+    assert admit(half, typed=True) is None
+    assert [line.amount for line in pay.due(study)] == [Decimal("1.50")]
 
 
 def test_the_median_time_and_the_hourly_rate(paid_study):

@@ -22,11 +22,12 @@ def test_a_home_from_an_earlier_release_opens_and_goes_on_learning(sample, tmp_p
         assert sorted(call["policy_calls"] for call in before[:6]) == [0, 0, 1, 1, 2, 2]
         phone = Phone(site.url, "bikes")
         phone.dial()
-        assert "Birch" in phone.type("a blue one please")
+        phone.type("a blue one please")
         phone.hang_up()
         phone.get(phone.call_path)
         phone.post(f"{phone.call_path}rating/", answer="yes")
         assert site.settled("bikes")["learned"] == 7
+        assert site.exported("bikes")[-1]["turns"][0]["belief"][0]["value"] == "blue"
         verified = json.loads(site.run("verify", "bikes", "--json"))
         assert (verified["updates"], verified["recordings"]) == (7, 1)
         assert json.loads(site.run("show_domain", "bikes", "--json"))["entities"] == 4

@@ -5,6 +5,7 @@ from django.urls import reverse
 
 from trial_site.calls.models import Call, Rating, Stage, Turn
 from trial_site.record_admin import RecordAdmin
+from trial_site.studies.models import Study
 
 
 @admin.register(Call)
@@ -24,7 +25,11 @@ class CallAdmin(RecordAdmin):
         description="Try again to learn from calls that were set aside", permissions=["retry"]
     )
     def try_again(self, request: HttpRequest, calls: QuerySet[Call]) -> None:
-        set_aside = calls.filter(stage=Stage.SET_ASIDE)
+        # A policy on trial must not change.
+        frozen = [study for study in Study.objects.filter(evaluating=True) if study.is_frozen]
+        set_aside = calls.filter(stage=Stage.SET_ASIDE).exclude(
+            evaluation=False, participant__study__in=frozen
+        )
         count = set_aside.filter(verdict=None).update(stage=Stage.ENDED, failures=0)
         count += set_aside.update(stage=Stage.JUDGED, failures=0)
         self.message_user(request, f"{count} will be tried again.")

@@ -1,6 +1,7 @@
 """Starting a call, or a wait for one."""
 
 import random
+from datetime import timedelta
 
 from django.utils import timezone
 
@@ -8,7 +9,7 @@ from dialogue.generation import greeting
 from trial_site.calls import waiting_room
 from trial_site.calls.assignment import free_learners
 from trial_site.calls.capacity import has_room, load_of
-from trial_site.calls.models import Call, Stage
+from trial_site.calls.models import Call, EndReason, Stage
 from trial_site.database import one_at_a_time
 from trial_site.learning import versions
 from trial_site.operations.health import disk_is_nearly_full
@@ -16,6 +17,8 @@ from trial_site.studies.models import Learner, Participant, Study
 from trial_site.studies.participation import current_task
 from trial_site.studies.pinned import Pinned, Unavailable
 from trial_site.studies.steps import next_step
+
+_FAILING_CALLS, _TRY_AGAIN_AFTER = 5, timedelta(minutes=15)
 
 
 def obstacle(study: Study) -> str:
@@ -25,12 +28,22 @@ def obstacle(study: Study) -> str:
         return "It is paused."
     if disk_is_nearly_full():
         return "The disk is nearly full."
+    if _keeps_failing(study):
+        return f"The last {_FAILING_CALLS} calls met a server error. Read the server's log."
     try:
         Pinned(study).check()
         versions.check_latest(study)
     except Unavailable as error:
         return str(error)
     return ""
+
+
+def _keeps_failing(study: Study) -> bool:
+    """A call that we lose is paid for, so a lasting fault would pay a crowd for nothing."""
+    recent = Call.objects.filter(started_at__gte=timezone.now() - _TRY_AGAIN_AFTER)
+    ended = recent.filter(participant__study=study, ended_at__isnull=False).order_by("-started_at")
+    reasons = list(ended.values_list("end_reason", flat=True)[:_FAILING_CALLS])
+    return reasons == [EndReason.SERVER_ERROR] * _FAILING_CALLS
 
 
 def open_call(participant: Participant) -> Call | None:

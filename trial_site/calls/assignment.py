@@ -13,6 +13,8 @@ from trial_site.studies.models import Learner, Study
 # While the least filled learner is busy, no other gets more calls ahead of it than this.
 _MOST_AHEAD = 2
 _RELOAD = timedelta(seconds=5)
+# Learning that takes longer is held up by a fault or a rebuild, and calls go on without it.
+_LEARNING = timedelta(seconds=20)
 
 
 @dataclass(frozen=True)
@@ -75,5 +77,8 @@ def _busy(study: Study) -> set[int]:
         return set()
     # Neither a caller who has gone nor a question that waits may hold up the others.
     present = ~Q(connection="") | Q(last_seen_at__gte=timezone.now() - _RELOAD)
-    at_work = (Q(stage=Stage.OPEN) & present) | Q(stage=Stage.ENDED) | ready_to_learn()
+    lately = timezone.now() - _LEARNING
+    prompt = Q(ended_at__gte=lately) | Q(rating__created_at__gte=lately)
+    learning = (Q(stage=Stage.ENDED) | ready_to_learn()) & prompt
+    at_work = (Q(stage=Stage.OPEN) & present) | learning
     return set(unlearned.filter(at_work).values_list("learner", flat=True))

@@ -4,7 +4,7 @@ import re
 
 from django.core.files.storage import default_storage
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 from rapidfuzz.distance import Levenshtein
 
 from dialogue.acts import (
@@ -99,6 +99,14 @@ def corrected_turns(study: Study) -> QuerySet[Turn]:
     # As a list, so that the database starts from the few corrected turns.
     calls = list(turns.values_list("call", flat=True).distinct())
     return turns.filter(call__in=calls, call__participant__study=study)
+
+
+def fully_transcribed(study: Study) -> QuerySet[Turn]:
+    """Turns of calls that were checked throughout. Chosen turns would mostly be the wrong ones."""
+    turns = corrected_turns(study)
+    spoken = Turn.objects.filter(typed=False, redacted=False)
+    unchecked = spoken.filter(call=OuterRef("call"), transcription=None)
+    return turns.exclude(Exists(unchecked))
 
 
 def word_errors(turns: QuerySet[Turn]) -> tuple[int, int, int]:

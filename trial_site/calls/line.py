@@ -51,9 +51,9 @@ class Line:
 
     def hear(self, pcm: bytes) -> Outgoing:
         samples = self._resampler.resample_chunk(from_pcm(pcm))
-        self._silence.audio(samples, time.monotonic())
         if not (self._listener and self._listening):
             return
+        self._silence.audio(samples, time.monotonic())
         start = time.perf_counter()
         self._due_at = min(start, self._due_at + len(samples) / SAMPLE_RATE)
         for event in self._listener.hear(samples):

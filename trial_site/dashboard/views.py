@@ -6,7 +6,7 @@ from functools import cached_property
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 
-from trial_site.calls.corrections import corrected_turns, word_errors
+from trial_site.calls.corrections import fully_transcribed, word_errors
 from trial_site.colours import colours_of
 from trial_site.dashboard import curves, trust
 from trial_site.dashboard.comparison import compare
@@ -89,7 +89,7 @@ def dashboard(request: HttpRequest, study: Study) -> HttpResponse:
     figures = Figures(study, request)
     frame, learning, (scores, calibration) = figures.frame, figures.curves(), figures.trust()
     training = frame.where(frame["evaluation"] == 0)
-    errors, words, transcribed = word_errors(corrected_turns(study))
+    errors, words, transcribed = word_errors(fully_transcribed(study))
     context = {
         "study": study,
         "figures": figures,

@@ -2,15 +2,17 @@
 
 import json
 import zipfile
+from collections import defaultdict
 from collections.abc import Iterable
 
 from dialogue.acts import DONTCARE, NAME, THIS, Acts
 from dialogue.domains.domain import Domain
-from trial_site.exports.dstc2_format import acts_of
+from trial_site.exports.dstc2_format import FACTS, acts_of
 from trial_site.exports.folder import Folder
 from trial_site.exports.records import Record
 
 _DATASET, _SPLIT, _SAMPLE = "callroom", "train", 10
+_KINDS = ("categorical", "non-categorical", "binary")
 _INTENTS = {
     "ack": "acknowledge",
     "affirm": "say yes",
@@ -19,6 +21,7 @@ _INTENTS = {
     "canthelp.exception": "name what does meet the constraints, but was offered already",
     "confirm": "check that the venue has this value",
     "deny": "turn this value down",
+    "dontcare": "have no preference about what was just asked",
     "expl-conf": "check that the caller wants this value",
     "hello": "greet",
     "help": "ask for help, or give it",
@@ -39,7 +42,8 @@ _PREPROCESS = b'"""Callroom wrote this data set ready to use."""\n\n\ndef prepro
 
 
 def write_convlab(folder: Folder, calls: Iterable[Record], domain: Domain) -> None:
-    binary: set[tuple[str, ...]] = set()
+    # From a kind of act, an intent and a slot to the speakers who use them.
+    used: dict[tuple[str, str, str], set[str]] = defaultdict(set)
     sample = []
     with zipfile.ZipFile(folder.path("data.zip"), "w", zipfile.ZIP_DEFLATED) as archive:
         with archive.open("data/dialogues.json", "w", force_zip64=True) as file:
@@ -47,20 +51,20 @@ def write_convlab(folder: Folder, calls: Iterable[Record], domain: Domain) -> No
             for index, call in enumerate(calls):
                 dialogue = _dialogue(index, call, domain)
                 file.write(b",\n" * bool(index) + json.dumps(dialogue).encode())
-                acts = (
-                    act for turn in dialogue["turns"] for act in turn["dialogue_acts"]["binary"]
-                )
-                binary.update(tuple(act.values()) for act in acts)
+                for turn in dialogue["turns"]:
+                    for kind, acts in turn["dialogue_acts"].items():
+                        for act in acts:
+                            used[kind, act["intent"], act["slot"]].add(turn["speaker"])
                 sample += [dialogue] * (index < _SAMPLE)
             file.write(b"]")
-        archive.writestr("data/ontology.json", json.dumps(_ontology(domain, binary), indent=1))
+        archive.writestr("data/ontology.json", json.dumps(_ontology(domain, used), indent=1))
     folder.add("data.zip")
     folder.json("dummy_data.json", sample)
     # ConvLab's checker looks for one.
     folder.write("preprocess.py", _PREPROCESS)
 
 
-def _ontology(domain: Domain, binary: set[tuple[str, ...]]) -> Record:
+def _ontology(domain: Domain, used: dict[tuple[str, str, str], set[str]]) -> Record:
     slots = {
         slot: {
             "description": wording.label,
@@ -69,12 +73,15 @@ def _ontology(domain: Domain, binary: set[tuple[str, ...]]) -> Record:
         }
         for slot, wording in domain.slots.items()
     }
-    keys = ("intent", "domain", "slot", "value")
-    acts = [dict(zip(keys, act, strict=True)) for act in sorted(binary)]
+    acts: dict[str, list[str]] = {kind: [] for kind in _KINDS}
+    for (kind, intent, slot), speakers in sorted(used.items()):
+        by = {speaker: speaker in speakers for speaker in ("user", "system")}
+        # ConvLab reads each as a Python literal.
+        acts[kind].append(str(by | {"intent": intent, "domain": domain.name, "slot": slot}))
     return {
         "domains": {domain.name: {"description": f"find {domain.describe({})}", "slots": slots}},
         "intents": {name: {"description": text} for name, text in _INTENTS.items()},
-        "binary_dialogue_acts": acts,
+        "dialogue_acts": acts,
         "state": {domain.name: dict.fromkeys((*domain.informable, NAME), "")},
     }
 
@@ -101,7 +108,7 @@ def _dialogue(index: int, call: Record, domain: Domain) -> Record:
         "inform": {domain.name: {each["slot"]: each["value"] for each in call["task_constraints"]}},
         "request": {domain.name: dict.fromkeys(call["task_requests"], "")},
     }
-    facts = ("participant", "bot", "arm", "objective_success", "rating", "rating_is_unbiased")
+    facts = (*FACTS, "participant", "objective_success", "rating", "rating_is_unbiased")
     return {
         "dataset": _DATASET,
         "data_split": _SPLIT,
@@ -115,21 +122,17 @@ def _dialogue(index: int, call: Record, domain: Domain) -> Record:
 
 
 def _acts(acts: Acts, text: str, domain: Domain) -> dict[str, list[Record]]:
-    kinds: dict[str, list[Record]] = {"categorical": [], "non-categorical": [], "binary": []}
+    kinds: dict[str, list[Record]] = {kind: [] for kind in _KINDS}
     for act in acts:
         slot = "" if act.slot == THIS else act.slot
-        written: Record = {
-            "intent": act.kind,
-            "domain": domain.name,
-            "slot": slot,
-            "value": act.value,
-        }
+        intent = DONTCARE if (act.kind, act.slot) == ("inform", THIS) else act.kind
+        written: Record = {"intent": intent, "domain": domain.name, "slot": slot}
         if not (slot and act.value):
             kinds["binary"].append(written)
         elif slot in domain.informable:
-            kinds["categorical"].append(written)
+            kinds["categorical"].append(written | {"value": act.value})
         else:
             start = text.find(act.value) if act.value != DONTCARE else -1
             span = {"start": start, "end": start + len(act.value)} if start >= 0 else {}
-            kinds["non-categorical"].append(written | span)
+            kinds["non-categorical"].append(written | {"value": act.value} | span)
     return kinds

@@ -10,19 +10,23 @@ from trial_site.exports.folder import Folder
 from trial_site.exports.records import Record
 
 _WELCOME = (Act("welcomemsg"),)
+# What a reader needs to choose a fair sample of calls.
+FACTS = ("arm", "learner", "policy_calls", "evaluation", "bot", "participant_status", "end_reason")
 
 
 def write_dstc2(folder: Folder, calls: Iterable[Record], domain: Domain) -> None:
     informable = domain.informable | {NAME: domain.names}
     ontology = {"informable": informable, "requestable": domain.requestable, "method": METHODS[:-1]}
     folder.json("ontology.json", ontology)
+    places = []
+    for call in calls:
+        if call["turns"]:
+            places.append(place := f"{call['started_at'][:10]}/{call['call']}")
+            folder.json(f"data/{place}/log.json", _log(call))
+            folder.json(f"data/{place}/label.json", _label(call))
+    # DSTC2's scorers pair sessions by position, and `track` writes them in this order.
     with folder.text("calls.flist") as listing:
-        for call in calls:
-            if call["turns"]:
-                place = f"{call['started_at'][:10]}/{call['call']}"
-                folder.json(f"data/{place}/log.json", _log(call))
-                folder.json(f"data/{place}/label.json", _label(call))
-                print(place, file=listing)
+        listing.writelines(f"{place}\n" for place in sorted(places))
 
 
 def acts_of(written: list[Record]) -> Acts:
@@ -68,7 +72,7 @@ def _log(call: Record) -> Record:
         "session-date": call["started_at"][:10],
         "session-time": call["started_at"][11:23],
         "caller-id": call["participant"],
-        "system-specific": {name: call[name] for name in ("arm", "learner", "policy_calls", "bot")},
+        "system-specific": {name: call[name] for name in FACTS},
         "turns": turns,
         # The layout has no place for the reply to the caller's last words.
         "last-output": _output(*last),
@@ -82,6 +86,7 @@ def _label(call: Record) -> Record:
         "request-slots": call["task_requests"],
     }
     feedback: Record = {"success": call["rating"], "comments": None, "questionnaire": []}
+    feedback["rating_is_unbiased"] = call["rating_is_unbiased"]
     return {
         "session-id": call["call"],
         "caller-id": call["participant"],

@@ -131,6 +131,6 @@ def _answers(participant: Participant, given: dict[str, str], selection: Selecti
 def closing_answers(study: Study, selection: Selection) -> Iterator[Record]:
     answered = Participant.objects.filter(study__in=selection.studies(study), answers__isnull=False)
     for participant in answered.select_related("study").order_by("pk").iterator(_BATCH):
-        if selection.takes_participant(participant):
+        if any(map(selection.takes, participant.calls.select_related("learner__arm"))):
             for answer in _answers(participant, participant.answers or {}, selection):
                 yield {"participant": participant.pseudonym} | answer

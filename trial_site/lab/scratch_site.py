@@ -22,7 +22,7 @@ from trial_site.lab.phone import Phone
 from trial_site.lab.services import Service
 
 _CALLROOM = (sys.executable, "-c", "from trial_site.cli import main; main()")
-_NOT_INHERITED = ("DATABASE_URL", "REDIS_URL", "CALLROOM_URL")
+_NOT_INHERITED = ("DATABASE_URL", "REDIS_URL", "CALLROOM_URL", "DJANGO_ALLOW_ASYNC_UNSAFE")
 
 
 @dataclass

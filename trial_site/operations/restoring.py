@@ -19,15 +19,33 @@ from dialogue.errors import InputError
 from trial_site.calls.corrections import redact
 from trial_site.calls.ending import end_call
 from trial_site.calls.models import Call, EndReason, Stage, Turn
-from trial_site.home import backup_path, prepare_database
+from trial_site.database import forget_deleted_rows
+from trial_site.home import backup_path, in_use, prepare_database
 from trial_site.learning import rebuilding, versions
 from trial_site.learning.models import ModelVersion
 from trial_site.operations.backups import DATABASE, IN_THE_HOME, STORED, back_up
 from trial_site.operations.copying import copy_tables, sqlite_file
 from trial_site.operations.models import Heartbeat, Job
 from trial_site.storage import delete_under, stored_under
-from trial_site.studies.models import Learner, Outcome, Participant, Payment
+from trial_site.studies.models import Learner, Participant, Study
 from trial_site.studies.withdrawal import WITHDRAWN, withdraw
+
+_PAY_FIELDS = (
+    "is_bot",
+    "platform_id",
+    "submission_id",
+    "joined_at",
+    "accepted_at",
+    "consent_text",
+    "voice_may_be_published",
+    "checked_at",
+    "outcome",
+    "credited_calls",
+    "last_seen_at",
+    "active_secs",
+    "waited_secs",
+    "pay_refused_for",
+)
 
 
 def restore(file: Path, replace: bool, report: Callable[[str], None]) -> None:
@@ -38,35 +56,53 @@ def restore(file: Path, replace: bool, report: Callable[[str], None]) -> None:
         raise InputError(
             "This home has participants. Add --replace to put the backup in its place."
         )
-    with TemporaryDirectory(dir=settings.CALLROOM_HOME, prefix=".restoring-") as scratch:
+    with (
+        in_use(alone=True),
+        TemporaryDirectory(dir=settings.CALLROOM_HOME, prefix=".restoring-") as scratch,
+    ):
         _unpack(file, Path(scratch))
-        payments = list(Payment.objects.select_related("participant").order_by("pk"))
-        redacted = list(Turn.objects.filter(redacted=True).values_list("call", "number"))
-        gone = Participant.objects.exclude(withdrawn_at=None).values_list("pseudonym", flat=True)
-        withdrawn = set(gone)
-        saved = backup_path("tar") if Participant.objects.exists() else None
+        # Out of the way until the end, as each erasure clears the automatic backups.
+        kept = Path(scratch, "before.tar")
+        if Participant.objects.exists():
+            back_up(kept)
         with sqlite_file(Path(scratch, DATABASE)) as alias:
-            if saved:
-                # Out of the way until the end, as each erasure below clears the automatic backups.
-                back_up(kept := settings.CALLROOM_HOME / saved.name)
             _restore_files(Path(scratch))
-            copy_tables(alias, "default")
+            _restore_tables(alias)
+        if kept.exists():
+            report(f"What was here before is in {kept.rename(backup_path('tar'))}")
+    forget_deleted_rows()
+    _rebuild_learners()
+    _delete_strays()
+
+
+@transaction.atomic
+def _restore_tables(alias: str) -> None:
+    """In one transaction, so that an interrupted restore forgets no withdrawal or payment."""
+    workers = Participant.objects.exclude(accepted_at=None).select_related("study")
+    workers_before = list(workers.prefetch_related("payments"))
+    redacted = list(Turn.objects.filter(redacted=True).values_list("call", "number"))
+    gone = Participant.objects.exclude(withdrawn_at=None).values_list("pseudonym", flat=True)
+    withdrawn = {*gone, *(PurePosixPath(name).name for name in stored_under(WITHDRAWN))}
+    copy_tables(alias, "default")
     Heartbeat.objects.all().delete()
     Job.objects.filter(kind=Job.Kind.EXPORT).delete()
     delete_under("exports")
     for call_id in list(Call.objects.filter(stage=Stage.OPEN).values_list("pk", flat=True)):
         end_call(call_id, EndReason.CONNECTION)
-    withdrawn |= {PurePosixPath(name).name for name in stored_under(WITHDRAWN)}
+    for worker in workers_before:
+        _keep_pay(worker)
     for participant in Participant.objects.filter(pseudonym__in=withdrawn, erased_at=None):
         withdraw(participant)
     for call_id, number in redacted:
         for turn in Turn.objects.filter(call=call_id, number=number, redacted=False):
             redact(turn)
-    _keep_payments(payments)
-    _rebuild_learners()
-    _delete_strays()
-    if saved:
-        report(f"What was here before is in {kept.rename(saved)}")
+    for version in ModelVersion.objects.exclude(file="").filter(number__gt=0):
+        if not default_storage.exists(version.file):
+            ModelVersion.objects.filter(pk=version.pk).update(file="")
+    lacking = (each for each in Learner.objects.all() if not versions.latest_version(each).file)
+    Learner.objects.filter(pk__in=[each.pk for each in lacking]).update(
+        rebuilds_wanted=F("rebuilds_wanted") + 1
+    )
 
 
 def _unpack(file: Path, folder: Path) -> None:
@@ -97,26 +133,24 @@ def _restore_files(folder: Path) -> None:
             (folder / name).replace(settings.CALLROOM_HOME / name)
 
 
-@transaction.atomic
-def _keep_payments(payments: list[Payment]) -> None:
-    """The money has left, whether or not the backup knows."""
-    for payment in payments:
-        same = Participant.objects.filter(pseudonym=payment.participant.pseudonym)
-        if participant := same.first():
-            given = {"amount": payment.amount, "marked_by": payment.marked_by}
-            participant.payments.get_or_create(
-                defaults=given, kind=payment.kind, marked_at=payment.marked_at
-            )
-            same.filter(outcome="").update(outcome=payment.participant.outcome or Outcome.PART_PAID)
+def _keep_pay(before: Participant) -> None:
+    """The work was done and the money has left, whether or not the backup knows."""
+    same = Study.objects.filter(slug=before.study.slug, created_at=before.study.created_at)
+    if not (study := same.first()):
+        return
+    fields = {name: getattr(before, name) for name in _PAY_FIELDS}
+    worker, _ = study.participants.get_or_create(pseudonym=before.pseudonym, defaults=fields)
+    # The home may itself have come from an older backup than this one.
+    if worker.last_seen_at <= before.last_seen_at:
+        fields["credited_calls"] = max(worker.credited_calls, before.credited_calls)
+        fields["outcome"] = before.outcome or worker.outcome
+        study.participants.filter(pk=worker.pk).update(**fields)
+    for payment in before.payments.all():
+        given = {"amount": payment.amount, "marked_by": payment.marked_by}
+        worker.payments.get_or_create(given, kind=payment.kind, marked_at=payment.marked_at)
 
 
 def _rebuild_learners() -> None:
-    for version in ModelVersion.objects.exclude(file="").filter(number__gt=0):
-        if not default_storage.exists(version.file):
-            ModelVersion.objects.filter(pk=version.pk).update(file="")
-    for learner in Learner.objects.all():
-        if not versions.latest_version(learner).file:
-            Learner.objects.filter(pk=learner.pk).update(rebuilds_wanted=F("rebuilds_wanted") + 1)
     for learner in Learner.objects.filter(rebuilds_done__lt=F("rebuilds_wanted")):
         rebuilding.rebuild(learner)
 

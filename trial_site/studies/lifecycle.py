@@ -2,6 +2,7 @@
 
 from dialogue.errors import InputError
 from trial_site.database import one_at_a_time
+from trial_site.studies import pay
 from trial_site.studies.creation import add_arms, prepare
 from trial_site.studies.models import Outcome, Study, Task
 from trial_site.studies.places import holders
@@ -39,6 +40,7 @@ def act(study: Study, action: str) -> None:
             study.state = _State.CLOSED
             if study.plan.calls_per_worker:
                 holders(study).update(outcome=Outcome.RELEASED, waiting_since=None)
+                pay.settle(study)
         elif action == "evaluate":
             study.evaluating = True
         else:
@@ -53,6 +55,9 @@ def revise(study: Study, plan: StudyPlan) -> None:
         raise Mistakes({"name": "Links depend on it. Clone the study for another name."})
     if plan.pay < old.pay and study.participants.exclude(accepted_at=None).exists():
         raise Mistakes({"pay": "Workers have agreed to this pay, so it can only rise."})
+    if plan.pay / plan.minutes < old.pay / old.minutes and pay.owes_for_waiting(study):
+        cause = "This would cut the pay for waits already made. Pay them first, or raise the pay."
+        raise Mistakes({"minutes": cause})
     defining = sorted(changed.difference(UNLOCKED))
     if defining and study.locked_at:
         raise Mistakes(dict.fromkeys(defining, _LOCKED))

@@ -57,6 +57,10 @@ class Study(models.Model):
     def is_rehearsal(self) -> bool:
         return self.original_id is not None
 
+    @property
+    def is_frozen(self) -> bool:
+        return self.evaluating and self.state != self.State.CLOSED
+
 
 class Arm(models.Model):
     study = models.ForeignKey(Study, models.PROTECT, related_name="arms")

@@ -45,6 +45,11 @@ def earned(participant: Participant) -> Decimal:
     return (work + plan.pay * round(waited) / (60 * plan.minutes)).quantize(_CENT, ROUND_UP)
 
 
+def owes_for_waiting(study: Study) -> bool:
+    waited = study.participants.filter(waited_secs__gte=_LEAST_PAID_WAIT_SECS, pay_refused_for="")
+    return waited.exclude(payments__kind=Payment.Kind.BONUS).exists()
+
+
 def may_still_finish(participant: Participant) -> bool:
     return (
         not (participant.outcome or participant.withdrawn_at)
@@ -53,9 +58,22 @@ def may_still_finish(participant: Participant) -> bool:
     )
 
 
+def left_part_way(study: Study) -> list[Participant]:
+    """Those who earned something and went away, and could yet come back to finish."""
+    unsettled = study.participants.filter(outcome="", withdrawn_at=None).exclude(accepted_at=None)
+    return [each for each in unsettled if not may_still_finish(each) and earned(each)]
+
+
+def settle(study: Study) -> None:
+    """End their work before listing it. If they finished later, both sums would be paid."""
+    for each in left_part_way(study):
+        unchanged = study.participants.filter(pk=each.pk, last_seen_at=each.last_seen_at)
+        unchanged.filter(outcome="").update(outcome=Outcome.PART_PAID)
+
+
 def due_to(participant: Participant) -> list[Line]:
     """Approval pays the study's price. Part-finished work and waiting go as a bonus."""
-    if participant.pay_refused_for or may_still_finish(participant):
+    if participant.pay_refused_for or not (participant.outcome or participant.withdrawn_at):
         return []
     lines, payments = [], list(participant.payments.all())
     price, owed = participant.study.plan.pay, earned(participant) - sum(p.amount for p in payments)
@@ -81,9 +99,6 @@ def mark_paid(study: Study, keys: Iterable[str], by: str) -> int:
         if participant.payments.filter(kind=kind).count() == int(earlier):
             participant.payments.create(kind=kind, amount=Decimal(amount), marked_by=by)
             marked += 1
-            # Finishing later would earn the whole price on top of this part.
-            unfinished = study.participants.filter(pk=participant.pk, outcome="")
-            unfinished.update(outcome=Outcome.PART_PAID)
     return marked
 
 

@@ -8,10 +8,11 @@ from django.utils import timezone
 
 from trial_site.calls.assignment import fills
 from trial_site.database import one_at_a_time
-from trial_site.studies.models import Outcome, Participant, Study
+from trial_site.studies.models import Learner, Outcome, Participant, Study
 
 # A longer gap between two pages is a break, not work.
 _LONGEST_STEP_SECS = 600
+_PRESENT, _WORKERS_PER_LEARNER = timedelta(minutes=5), 1.5
 
 
 def places_lapsed_before() -> datetime:
@@ -37,11 +38,19 @@ def is_full(study: Study) -> bool:
     return wanted <= sum(max(0, study.plan.calls_per_worker - each) for each in done)
 
 
+def _is_crowded(study: Study) -> bool:
+    """More workers than the learners can take would only wait, and be paid for no calls."""
+    if study.is_rehearsal or not (study.plan.one_call_at_a_time and study.plan.calls_per_worker):
+        return False
+    present = holders(study).filter(last_seen_at__gte=timezone.now() - _PRESENT).count()
+    return present >= _WORKERS_PER_LEARNER * Learner.objects.filter(arm__study=study).count()
+
+
 def turned_away(study: Study) -> str:
-    """Why a newcomer gets no place: the study's state, or "full"; or "" if they do."""
+    """Why a newcomer gets no place: the study's state, "full" or "busy"; or "" if they do."""
     if study.state != Study.State.OPEN:
         return study.state
-    return "full" if is_full(study) else ""
+    return "full" if is_full(study) else "busy" if _is_crowded(study) else ""
 
 
 def take_place(participant: Participant, publish_voice: bool = False) -> None:

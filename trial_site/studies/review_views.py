@@ -72,6 +72,8 @@ def _decide(request: HttpRequest, participant: Participant, purpose: str) -> Non
     reason = "" if "undo" in request.POST else plain_text(request.POST.get("reason", ""), limit=200)
     if not reason and "undo" not in request.POST:
         messages.error(request, "Give a reason.")
+    elif purpose == "exclusion" and participant.study.is_frozen:
+        messages.error(request, "Close the study first. This would change the policies on trial.")
     elif purpose == "exclusion":
         set_exclusion(participant, reason)
     else:
@@ -91,6 +93,9 @@ def erase(request: HttpRequest, study: Study, pseudonym: str) -> HttpResponse:
 @for_admins
 def payments(request: HttpRequest, study: Study) -> HttpResponse:
     salt = f"callroom.pay.{study.pk}"
+    if "settle" in request.POST:
+        pay.settle(study)
+        return redirect(request.path)
     if request.method == "POST":
         try:
             keys = signing.loads(request.POST.get("lines", ""), salt=salt)
@@ -120,6 +125,7 @@ def payments(request: HttpRequest, study: Study) -> HttpResponse:
         "study": study,
         "lists": lists,
         "at_work": sum(map(pay.may_still_finish, study.participants.exclude(accepted_at=None))),
+        "left": len(pay.left_part_way(study)),
         "refused": study.participants.exclude(pay_refused_for=""),
         "page": Paginator(paid.order_by("-pk"), _PAGE).get_page(request.GET.get("page")),
     }

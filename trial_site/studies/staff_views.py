@@ -16,6 +16,7 @@ from trial_site.calls.admission import obstacle
 from trial_site.calls.assignment import fills
 from trial_site.roles import for_researchers, for_staff, require_admin, studies_of
 from trial_site.studies import lifecycle, plan, prolific
+from trial_site.studies.answers import plain_text
 from trial_site.studies.creation import create_study
 from trial_site.studies.forms import StudyForm, as_new, blank_plan
 from trial_site.studies.models import DEMO, Study
@@ -36,7 +37,7 @@ def new_study(request: HttpRequest) -> HttpResponse:
     if source in plan.PRESETS:
         initial |= plan.preset(source)
     initial["domain"] = request.GET.get("domain", initial["domain"])
-    if slug := request.GET.get("clone"):
+    if slug := plain_text(request.GET.get("clone", "")):
         initial = as_new(get_object_or_404(studies_of(request.user), slug=slug).definition)
     upload = request.FILES.get("file")
     form = StudyForm(None if upload else request.POST or None, initial)

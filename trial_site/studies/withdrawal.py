@@ -1,5 +1,7 @@
 """Erasing a participant's calls, wherever the server holds them. What they are owed stays."""
 
+import shutil
+
 from django.conf import settings
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
@@ -28,7 +30,7 @@ def withdraw(participant: Participant) -> None:
 
 
 def finish_erasures() -> None:
-    """Those that a crash or a full disk cut short."""
+    """Those that a crash, a full disk or a long reader cut short."""
     for participant in Participant.objects.filter(withdrawn_at__isnull=False, erased_at=None):
         _erase(participant)
 
@@ -46,10 +48,10 @@ def _erase(participant: Participant) -> None:
         Participant.objects.filter(pk=participant.pk).update(
             answers=None, voice_may_be_published=False, excluded_for=""
         )
-    forget_copies(participant)
     if not default_storage.exists(mark := f"{WITHDRAWN}/{participant.pseudonym}"):
         default_storage.save(mark, ContentFile(b""))
-    Participant.objects.filter(pk=participant.pk).update(erased_at=timezone.now())
+    if forget_copies(participant):
+        Participant.objects.filter(pk=participant.pk).update(erased_at=timezone.now())
 
 
 def delete_calls(participant: Participant) -> None:
@@ -62,8 +64,8 @@ def delete_calls(participant: Participant) -> None:
     participant.tasks.all().delete()
 
 
-def forget_copies(participant: Participant) -> None:
-    """Remove the exports and automatic backups that may hold what has just been erased."""
+def forget_copies(participant: Participant) -> bool:
+    """Remove the exports and automatic backups that may hold what was erased. True if all went."""
     study = participant.study
     for each in Study.objects.filter(Q(pk=study.pk) | Q(rehearsal=study)):
         Study.objects.filter(pk=each.pk).update(erasures=F("erasures") + 1)
@@ -72,11 +74,15 @@ def forget_copies(participant: Participant) -> None:
         for backup in (settings.CALLROOM_HOME / "backups").glob("callroom-*"):
             if backup.stat().st_mtime >= participant.joined_at.timestamp():
                 backup.unlink(missing_ok=True)
-    forget_deleted_rows()
+    return forget_deleted_rows()
 
 
 def delete_exports(study: Study) -> None:
     delete_under(f"exports/{study.pk}")
+    running = {str(pk) for pk in Job.objects.filter(state="running").values_list("pk", flat=True)}
+    for unfinished in (settings.CALLROOM_HOME / "scratch").glob("*"):
+        if unfinished.name.rpartition("-")[2] not in running:
+            shutil.rmtree(unfinished, ignore_errors=True)
     study.jobs.filter(state=Job.State.DONE).update(
         state=Job.State.FAILED, file="", message="Removed after a withdrawal or a redaction."
     )

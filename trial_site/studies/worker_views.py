@@ -178,6 +178,12 @@ def survey(request: HttpRequest, participant: Participant) -> None:
     finished.filter(pk=participant.pk, answers__isnull=True).update(answers=answers)
 
 
+@require_safe
+@_for_participant
+def private_link(request: HttpRequest, participant: Participant) -> HttpResponse:
+    return _page(request, "private_link", participant)
+
+
 @require_http_methods(["GET", "POST"])
 @_for_participant
 def withdrawal(request: HttpRequest, participant: Participant) -> HttpResponse | None:
@@ -199,6 +205,7 @@ def problem(request: HttpRequest, slug: str) -> HttpResponse:
     if text := plain_text(request.POST.get("text", "")):
         if not rate_limits.PROBLEM_REPORTS.take(str(participant or rate_limits.address(request))):
             return rate_limits.too_many(request)
-        study.reports.get_or_create(participant=participant, text=text)
+        if not study.reports.filter(participant=participant, text=text).exists():
+            study.reports.create(participant=participant, text=text)
         return redirect(f"{request.path}?sent")
     return _page(request, "problem", participant or study, sent="sent" in request.GET)

@@ -36,7 +36,7 @@ class Command(CallroomCommand):
 
         from trial_site.asgi import application
         from trial_site.dashboard.sign_in import sign_in_path
-        from trial_site.home import prepare_home
+        from trial_site.home import in_use, prepare_home
         from trial_site.server import Server
 
         admin = prepare_home(self.report)
@@ -45,7 +45,7 @@ class Command(CallroomCommand):
         connection.close()
         local = f"http://localhost:{listener.getsockname()[1]}"
         site = settings.PUBLIC_URL or local
-        with ExitStack() as stack:
+        with in_use(), ExitStack() as stack:
             if not settings.REDIS_URL:
                 from trial_site.workers import workers
 
