@@ -62,6 +62,7 @@ def test_a_spoken_call_is_rated_and_learned_and_the_next_has_a_newer_policy(
     assert (following.policy_version, following.task.number) == (1, 2)
 
     worker.page.goto(site + sign_in_path(User.objects.create_superuser("staff")))
+    worker.page.goto(f"{site}/staff/calls/")
     worker.page.get_by_role("row").filter(has_text="Learned").get_by_role("link").click()
     worker.sees(re.escape(call.turns.last().reply))
     expect(worker.page.locator("audio")).to_have_count(call.turns.count())

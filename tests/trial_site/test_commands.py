@@ -116,7 +116,7 @@ def test_a_table_becomes_a_domain_that_can_be_talked_to(command, tmp_path, setti
     with pytest.raises(CommandError, match="--replace"):
         command("add_domain", "bikes", tmp_path / "bikes.csv")
     with (settings.CALLROOM_HOME / "domains/bikes/table.csv").open("a") as table:
-        table.write("\nModel Fir;pink;2")
+        table.write("\nModel Fir,pink,2")
     with pytest.raises(CommandError, match="train_decoder --domain bikes"):
         command("chat", "--domain", "bikes")
 

@@ -75,11 +75,14 @@ def test_only_the_ratings_that_were_asked_for_have_any_effect(command, calls, tm
 def test_logged_system_acts_map_back_to_the_actions_that_made_them(calls, domain, tmp_path):
     corpus = write_corpus(tmp_path, calls)
     actions = [column for column, name in enumerate(FEATURE_NAMES) if name.startswith("system")]
+    # After "how about", these two can give the very same acts, so no log tells them apart.
+    alike = [FEATURE_NAMES.index(f"system {name}") for name in ("inform", "inform_alternative")]
+    actions = [column for column in actions if column not in alike]
     same = []
     for number, call in enumerate(calls):
         logged = logged_features(read_log(corpus / f"{999 - number}"), domain.informable)
         same += (logged[:-1, actions] == portable_features(call)[:-1, actions]).all(axis=1).tolist()
-    assert sum(same) > 0.9 * len(same)
+    assert sum(same) > 0.95 * len(same)
 
 
 def test_an_embedding_trained_on_a_corpus_and_a_study_can_be_used(

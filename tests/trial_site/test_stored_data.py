@@ -27,7 +27,8 @@ def test_a_home_from_an_earlier_release_opens_and_goes_on_learning(sample, tmp_p
         phone.get(phone.call_path)
         phone.post(f"{phone.call_path}rating/", answer="yes")
         assert site.settled("bikes")["learned"] == 7
-        assert site.exported("bikes")[-1]["turns"][0]["belief"][0]["value"] == "blue"
+        (new,) = (call for call in site.exported("bikes") if call["call"] in phone.call_path)
+        assert new["turns"][0]["belief"][0]["value"] == "blue"
         verified = json.loads(site.run("verify", "bikes", "--json"))
         assert (verified["updates"], verified["recordings"]) == (7, 1)
         assert json.loads(site.run("show_domain", "bikes", "--json"))["entities"] == 4

@@ -73,7 +73,7 @@ def survive(production: bool, calls: int, kills: int, others: int, seed: int) ->
         faults += [("filled the storage", partial(_fill, home))] * others * can_fill
         if production:
             url = site.others["redis"].url
-            faults += [("flushed Redis", lambda: redis.from_url(url).flushall() and None)] * others
+            faults += [("flushed Redis", partial(_flush, url))] * others
             faults += [("delivered tasks twice", partial(_redeliver, url, journal))] * others
         rng.shuffle(faults)
         with ThreadPoolExecutor(2) as pool:
@@ -122,6 +122,10 @@ def _fill(home: Path) -> None:
                     filler.write(bytes(1 << 20))
             time.sleep(0.02)
     (home / "filler").unlink()
+
+
+def _flush(url: str) -> None:
+    redis.from_url(url).flushall()
 
 
 def _redeliver(url: str, journal: Journal) -> None:

@@ -61,7 +61,7 @@ def _capacity(
     for web in site.webs:
         site.run("bots", name, "--url", web.url, "--calls", 2, "--speak")
     cpu_secs = _cpu_for_a_turn(brief.domain, name, mouth)
-    step, runs, holds = callers // 4, {}, {}
+    step, runs, holds = callers // 4, {}, dict[int, bool]()
     while callers > 0 and len(set(holds.values())) < 2:
         runs[f"{callers}_callers"] = run = _measure(site, replace(brief, mouth=mouth), callers)
         holds[callers] = run["reply"]["p95_ms"] < _SLOWEST_MS
