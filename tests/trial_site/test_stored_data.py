@@ -1,11 +1,11 @@
 """What an earlier release stored must open, whole. `samples/` keeps a home from each."""
 
 import json
-import tarfile
 from pathlib import Path
 
 import pytest
 
+from trial_site.archives import unpack_tar
 from trial_site.lab.phone import Phone
 from trial_site.lab.scratch_site import scratch_site
 
@@ -14,8 +14,7 @@ SAMPLES = sorted((Path(__file__).parents[1] / "samples").glob("home-*.tar.xz"))
 
 @pytest.mark.parametrize("sample", SAMPLES, ids=lambda path: path.name)
 def test_a_home_from_an_earlier_release_opens_and_goes_on_learning(sample, tmp_path):
-    with tarfile.open(sample) as archive:
-        archive.extractall(tmp_path, filter="data")
+    unpack_tar(sample, tmp_path)
     with scratch_site(tmp_path) as site:
         before = site.exported("bikes")
         assert [len(call["turns"]) for call in before][:7] == [1, 2, 3, 1, 2, 3, 1]

@@ -1,7 +1,6 @@
 """The real corpora that `CALLROOM_CORPORA` names, unpacked into the cache when first needed."""
 
 import hashlib
-import tarfile
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -11,6 +10,7 @@ from dialogue.domains.building import load_domain
 from dialogue.domains.domain import Domain
 from dialogue.domains.importing import Choices, import_table
 from dialogue.errors import InputError
+from trial_site.archives import unpack_tar
 
 
 def corpus_file(name: str) -> Path:
@@ -26,8 +26,8 @@ def unpacked(corpus: str, split: str) -> Path:
     folder = settings.CALLROOM_MODELS.with_name("corpora") / f"{corpus}-{split}-{digest}"
     if not folder.is_dir():
         folder.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(dir=folder.parent) as scratch, tarfile.open(archive) as packed:
-            packed.extractall(Path(scratch, "calls"), filter="data")
+        with TemporaryDirectory(dir=folder.parent) as scratch:
+            unpack_tar(archive, Path(scratch, "calls"))
             Path(scratch, "calls").rename(folder)
     return folder
 

@@ -16,6 +16,7 @@ from django.db.migrations.loader import MigrationLoader
 from django.db.models import F
 
 from dialogue.errors import InputError
+from trial_site.archives import unpack_tar
 from trial_site.calls.corrections import redact
 from trial_site.calls.ending import end_call
 from trial_site.calls.models import Call, EndReason, Stage, Turn
@@ -107,8 +108,7 @@ def _restore_tables(alias: str) -> None:
 
 def _unpack(file: Path, folder: Path) -> None:
     try:
-        with tarfile.open(file) as archive:
-            archive.extractall(folder, filter="data")
+        unpack_tar(file, folder)
         with closing(
             sqlite3.connect(f"{(folder / DATABASE).as_uri()}?mode=rw", uri=True)
         ) as database:
