@@ -41,7 +41,7 @@ def test_one_call_at_a_time_gives_each_call_a_policy_that_has_learned_the_last(m
 
 
 def test_past_capacity_workers_wait_in_order(paid_study, settings):
-    settings.CORES = 0.2
+    settings.CORES = 0.3
     study = paid_study(recogniser="pocketsphinx")
     workers = [joined(study) for _ in range(5)]
     first, second, *waits = (admit(who, typed=False) for who in workers)

@@ -1,6 +1,7 @@
 """Callers at a human pace in the production mode, with the bots on the same cores."""
 
 import os
+import sys
 import threading
 import time
 from dataclasses import replace
@@ -28,7 +29,7 @@ from trial_site.lab.bots.crowd import run_crowd
 from trial_site.lab.bots.speech import Mouth
 from trial_site.lab.scratch_site import ScratchSite, scratch_site, with_our_key
 
-_PACE_SECS, _TYPED_CALLERS, _SECS = 8.0, 200, 80
+_PACE_SECS, _TYPED_CALLERS, _SECS = 8.0, 200, 60
 _FIRST_CALLERS = {"pocketsphinx": 20, "whisper": 8}
 _SLOWEST_MS = 1500
 _SCRIPTS = 40
@@ -64,6 +65,7 @@ def _capacity(
     step, runs, holds = callers // 4, {}, dict[int, bool]()
     while callers > 0 and len(set(holds.values())) < 2:
         runs[f"{callers}_callers"] = run = _measure(site, replace(brief, mouth=mouth), callers)
+        print(f"{name}, {callers} callers: {run['reply']}", file=sys.stderr)
         holds[callers] = run["reply"]["p95_ms"] < _SLOWEST_MS
         callers += step if holds[callers] else -step
     limit = (os.cpu_count() or 1) * _PACE_SECS / sum(cpu_secs.values())

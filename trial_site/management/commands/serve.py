@@ -32,6 +32,8 @@ class Command(CallroomCommand):
             raise InputError(
                 f"Port {port} is not free on {host}. Choose another with --port."
             ) from error
+        # Asyncio leaves Nagle's delay on for a socket made like this: 40 ms on every reply.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.report(f"Starting Callroom, with its data in {settings.CALLROOM_HOME}")
 
         from trial_site.asgi import application
