@@ -30,6 +30,7 @@ ALLOWED = {
     ),
     # By a forged token, and someone else's upload.
     **dict.fromkeys(["return", "domain-columns"], ()),
+    "private-link": WORKERS,
     "withdraw": WORKERS,
 }
 
