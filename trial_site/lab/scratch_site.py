@@ -93,7 +93,7 @@ class ScratchSite:
         def is_up() -> bool:
             try:
                 return Phone(url, "").get("/healthz").ok
-            except requests.ConnectionError:
+            except (requests.ConnectionError, requests.Timeout):
                 return False
 
         return Service(self.command("serve", "--port", port), is_up, log, url, **self.options)

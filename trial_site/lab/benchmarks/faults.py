@@ -80,7 +80,11 @@ def survive(production: bool, calls: int, kills: int, others: int, seed: int) ->
             crowds = [pool.submit(run_crowd, typed, 10), pool.submit(run_crowd, spoken, 1)]
             try:
                 for name, fault in tqdm(faults, unit="fault", leave=False, disable=None):
-                    time.sleep(rng.uniform(0.5, 2))
+                    # And faults wait for the calls, or all would fall on the first few.
+                    due = (done.total() + 0.5) * (calls - spoken_calls) / (len(faults) + 1)
+                    while len(journal.counted) < due and not crowds[0].done():
+                        time.sleep(0.05)
+                    time.sleep(rng.uniform(0, 0.5))
                     fault()
                     done[name if not crowds[0].done() else "after the last call"] += 1
             except BaseException:
