@@ -21,6 +21,12 @@ hypothesis_settings.register_profile(
 hypothesis_settings.load_profile("seeded")
 
 
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    """The longest test starts first, so that the other cores have work until it ends."""
+    items.sort(key=lambda item: item.path.name != "test_real_corpora.py")
+
+
 def unavailable(reason):
     """CI has everything, so there a missing part is a failure."""
     (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)

@@ -106,7 +106,7 @@ def test_a_sure_model_is_still_checked_and_an_unsure_one_still_rationed():
     def questions(doubt):
         rule, asked = QueryRule(), []
         for _ in range(1000):
-            asked.append(rule.asks(doubt, curious=False))
+            asked.append(bool(rule.reason_to_ask(doubt, curious=False)))
             rule = rule.after(asked[-1])
         return sum(asked[500:])
 
