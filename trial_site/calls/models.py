@@ -124,10 +124,16 @@ def ready_to_learn() -> Q:
     return Q(stage=Stage.JUDGED) & settled
 
 
-def backlog_secs(calls: "models.QuerySet[Call]") -> float:
-    """How long the oldest call that could be judged or learned has been ready."""
+def backlog(calls: "models.QuerySet[Call]") -> "models.QuerySet[Call]":
+    """Those that could be judged or learned now."""
+    # Filtering by stage first is much the quicker way in a large study.
     unfinished = calls.filter(stage__in=(Stage.ENDED, Stage.JUDGED))
-    pending = unfinished.filter(Q(stage=Stage.ENDED) | ready_to_learn()).order_by("ended_at")
+    return unfinished.filter(Q(stage=Stage.ENDED) | ready_to_learn())
+
+
+def backlog_secs(calls: "models.QuerySet[Call]") -> float:
+    """How long the oldest call of the backlog has been ready."""
+    pending = backlog(calls).order_by("ended_at")
     oldest = pending.values_list("ended_at", "rating__created_at", "verdict__asked").first()
     ended_at, rated_at, asked = oldest or (None, None, None)
     if not ended_at:

@@ -83,14 +83,18 @@ def call_list(request: HttpRequest) -> HttpResponse:
 def call_detail(request: HttpRequest, call_id: UUID) -> HttpResponse:
     own = _CALLS.filter(participant__study__in=studies_of(request.user))
     call = get_object_or_404(own, pk=call_id)
-    errors, words, _ = corrections.word_errors(call.turns.all())
     context = {
         "study": call.participant.study,
         "call": call,
         "turns": [_described(turn) for turn in call.turns.all()],
-        "word_errors": f"{errors} in {words} words" if words else "",
+        "word_errors": _word_errors(call),
     }
     return render(request, "dashboard/call.html", context)
+
+
+def _word_errors(call: Call) -> str:
+    errors, words, _ = corrections.word_errors(call.turns.all())
+    return f"{errors} in {words} words" if words else ""
 
 
 def _described(turn: Turn) -> dict[str, object]:
@@ -134,8 +138,7 @@ def correct(request: HttpRequest, turn_id: int) -> HttpResponse:
         )
     except InputError as error:
         return JsonResponse({"error": str(error)}, status=400)
-    errors, words, _ = corrections.word_errors(turn.call.turns.all())
-    return JsonResponse({"word_errors": f"{errors} in {words} words" if words else ""})
+    return JsonResponse({"word_errors": _word_errors(turn.call)})
 
 
 @require_POST

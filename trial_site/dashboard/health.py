@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
-from django.db.models import Count, F, Q, QuerySet
+from django.db.models import Count, Q, QuerySet
 
 from trial_site.calls.admission import obstacle
 from trial_site.calls.assignment import fills
@@ -14,15 +14,15 @@ from trial_site.calls.models import (
     Call,
     Stage,
     Turn,
+    backlog,
     backlog_secs,
     questions_expired_before,
-    ready_to_learn,
 )
 from trial_site.calls.waiting_room import queue
 from trial_site.celery import ALL_QUEUES
 from trial_site.dashboard.tables import Rows, Table
 from trial_site.operations.models import Heartbeat
-from trial_site.studies.models import COMPLETE, Learner, Outcome, Study
+from trial_site.studies.models import Learner, Outcome, Study
 from trial_site.studies.places import holders, is_full, places_lapsed_before
 
 _RECENT_CALLS, _FEWEST = 100, 10
@@ -50,9 +50,6 @@ class Health:
 def health_of(study: Study) -> Health:
     learners, workers = fills(study), Heartbeat.alive()
     calls = Call.objects.filter(learner__in=[each.learner for each in learners])
-    # Filtering by stage first is much the quicker way in a large study.
-    unfinished = calls.filter(stage__in=(Stage.ENDED, Stage.JUDGED))
-    backlog = unfinished.filter(Q(stage=Stage.ENDED) | ready_to_learn()).count()
     recent = list(calls.exclude(stage=Stage.OPEN).values_list("pk", flat=True)[:_RECENT_CALLS])
     timings = Turn.objects.filter(call__in=recent).order_by().values_list("timings", flat=True)
     replies = [each["reply"] for each in timings if "reply" in each]
@@ -69,7 +66,7 @@ def health_of(study: Study) -> Health:
         "Waiting room": str(waiting),
         "Reply ms, 50 / 95%": f"{1000 * usual:.0f} / {1000 * slow:.0f}" if replies else "–",
         "Faults": str(sum(int(str(row[_END_TITLES[k]])) for row in endings.rows for k in FAULTS)),
-        "To be learned": str(backlog),
+        "To be learned": str(backlog(calls).count()),
         "Worker process": "Alive" if workers.issuperset(ALL_QUEUES) else "Missing",
     }
     troubles = _troubles(study, calls, Call.objects.filter(pk__in=recent), workers)
@@ -106,7 +103,7 @@ def _troubles(
     reason, behind = obstacle(study), backlog_secs(calls)
     set_aside = calls.filter(stage=Stage.SET_ASIDE).count()
     reports = study.reports.filter(read=False).count()
-    stale = Learner.objects.filter(arm__study=study, rebuilds_done__lt=F("rebuilds_wanted")).count()
+    stale = Learner.stale().filter(arm__study=study).count()
     last = f"of the last {counts['all']} calls"
     signs = {
         f"No call can start. {reason}": reason,
@@ -149,7 +146,7 @@ def _funnel(study: Study) -> Table:
         "Left between calls": gone & Q(credited_calls__gt=0),
         "Withdrew": ~stayed,
         "Let go early": Q(outcome=Outcome.RELEASED) & stayed,
-        "Finished": Q(outcome=COMPLETE[0]) & stayed,
+        "Finished": Q(outcome=Outcome.FINISHED) & stayed,
     }
     counts = study.participants.aggregate(
         **{f"step{n}": Count("pk", filter=each or None) for n, each in enumerate(steps.values())}

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from dialogue.acts import DONTCARE, NAME, THIS, Acts
 from dialogue.domains.domain import Domain
-from trial_site.exports.dstc2_format import FACTS, acts_of
+from trial_site.exports.dstc2_format import FACTS, WELCOME, acts_of, labelled_acts
 from trial_site.exports.folder import Folder
 from trial_site.exports.records import Record
 
@@ -92,15 +92,14 @@ def _dialogue(index: int, call: Record, domain: Domain) -> Record:
         return {"speaker": speaker, "utterance": text, "utt_idx": len(turns), **described}
 
     turns: list[Record] = []
-    turns.append(turn("system", call["greeting"], acts_of([{"kind": "welcomemsg"}]), db_results={}))
+    turns.append(turn("system", call["greeting"], WELCOME, db_results={}))
     for each in call["turns"]:
-        corrected = each["corrected_acts"]
-        acts = acts_of(each["acts"][0]["acts"] if corrected is None else corrected)
+        acts, source = labelled_acts(each)
         state = dict.fromkeys((*domain.informable, NAME), "")
         state |= {b["slot"]: b["value"] for b in each["belief"] if b["probability"] >= 0.5}
         said = each["heard"] if each["transcription"] is None else each["transcription"]
         about = {name: each[name] for name in ("typed", "redacted", "file_name")}
-        about["label_source"] = "decoder" if corrected is None else "researcher"
+        about["label_source"] = source
         turns.append(turn("user", said or "", acts, state={domain.name: state}, **about))
         turns.append(turn("system", each["reply"], acts_of(each["system_acts"]), db_results={}))
     goal = {

@@ -9,7 +9,7 @@ from dialogue.tracker import METHODS, Belief, Tracker
 from trial_site.exports.folder import Folder
 from trial_site.exports.records import Record
 
-_WELCOME = (Act("welcomemsg"),)
+WELCOME: Acts = (Act("welcomemsg"),)
 # What a reader needs to choose a fair sample of calls.
 FACTS = ("arm", "learner", "policy_calls", "evaluation", "bot", "participant_status", "end_reason")
 
@@ -33,9 +33,16 @@ def acts_of(written: list[Record]) -> Acts:
     return tuple(Act(**act) for act in written)
 
 
+def labelled_acts(turn: Record) -> tuple[Acts, str]:
+    """The caller's acts, and who labelled them."""
+    if (corrected := turn["corrected_acts"]) is not None:
+        return acts_of(corrected), "researcher"
+    return acts_of(turn["acts"][0]["acts"]), "decoder"
+
+
 def _outputs(call: Record) -> list[tuple[str, Acts]]:
     replies = [(turn["reply"], acts_of(turn["system_acts"])) for turn in call["turns"]]
-    return [(call["greeting"], _WELCOME), *replies]
+    return [(call["greeting"], WELCOME), *replies]
 
 
 def _output(text: str, acts: Acts) -> Record:
@@ -97,19 +104,18 @@ def _label(call: Record) -> Record:
 
 def _labelled_turns(call: Record) -> Iterator[Record]:
     """Goals follow from the corrected acts where there are some, and else from the decoder's."""
-    belief, standing = Belief(), acts_of([{"kind": "welcomemsg"}])
+    belief, standing = Belief(), WELCOME
     for index, ((_, system), turn) in enumerate(zip(_outputs(call), call["turns"], strict=False)):
-        corrected = turn["corrected_acts"]
-        acts = acts_of(turn["acts"][0]["acts"] if corrected is None else corrected)
+        acts, source = labelled_acts(turn)
         standing = standing if system == (Act("repeat"),) else system
         belief = Tracker().update(belief, standing, [ActHypothesis(acts, 1.0)])
-        said = turn["heard"] if turn["typed"] and corrected is None else turn["transcription"]
+        said = turn["heard"] if turn["typed"] and source == "decoder" else turn["transcription"]
         method = belief.likeliest_method()
         yield {
             "turn-index": index,
             "audio-file": turn["file_name"] or "",
             "transcription": said or "",
-            "label-source": "decoder" if corrected is None else "researcher",
+            "label-source": source,
             "semantics": {"json": to_dstc2(acts), "cam": "|".join(map(str, acts)) or "null()"},
             "goal-labels": {s: value for s, value in belief.likeliest_goal().items() if s != NAME},
             "method-label": "none" if method == "restart" else method,

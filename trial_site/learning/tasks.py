@@ -21,7 +21,6 @@ _MAX_FAILURES = 3
 # One learner's backlog yields to the others after this many calls.
 _BATCH = 20
 _CALLS = Call.objects.select_related("participant", "learner__arm__study")
-_STALE = Learner.objects.filter(rebuilds_done__lt=F("rebuilds_wanted"))
 
 
 @shared_task(name="judge_call")
@@ -35,7 +34,7 @@ def judge_call(call_id: str) -> None:
 def learn_calls(learner_id: int) -> None:
     """A worker that is overtaken leaves the learner to the other, so calls stay in order."""
     with suppress(steps.Overtaken, *OUTAGES):
-        if stale := _STALE.filter(pk=learner_id).first():
+        if stale := Learner.stale().filter(pk=learner_id).first():
             rebuilding.rebuild(stale)
         ready = _CALLS.filter(ready_to_learn(), stage=Stage.JUDGED).select_related("verdict")
         calls = list(
@@ -51,7 +50,7 @@ def wake_learners() -> None:
     for call_id in unjudged.values_list("pk", flat=True)[: 5 * _BATCH]:
         wake("judge_call", str(call_id))
     ready = Call.objects.filter(ready_to_learn()).order_by().values_list("learner", flat=True)
-    for learner_id in {*ready.distinct(), *_STALE.values_list("pk", flat=True)}:
+    for learner_id in {*ready.distinct(), *Learner.stale().values_list("pk", flat=True)}:
         wake("learn_calls", learner_id)
     # Versions from before a rebuild stay only until the calls that use them end.
     kept = ModelVersion.objects.exclude(file="").filter(number__gt=0)

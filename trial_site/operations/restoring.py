@@ -151,7 +151,7 @@ def _keep_pay(before: Participant) -> None:
 
 
 def _rebuild_learners() -> None:
-    for learner in Learner.objects.filter(rebuilds_done__lt=F("rebuilds_wanted")):
+    for learner in Learner.stale():
         rebuilding.rebuild(learner)
 
 

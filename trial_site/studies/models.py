@@ -98,6 +98,10 @@ class Learner(models.Model):
     def __str__(self) -> str:
         return f"{self.arm} {self.number}"
 
+    @staticmethod
+    def stale() -> "models.QuerySet[Learner]":
+        return Learner.objects.filter(rebuilds_done__lt=models.F("rebuilds_wanted"))
+
 
 def new_pseudonym() -> str:
     return f"p-{secrets.token_hex(6)}"
