@@ -171,3 +171,4 @@ addEventListener("pagehide", () => connection?.close(CLOSE.pageClosed));
 // Coming back through the browser's history must not show a call that is long over.
 addEventListener("pageshow", (event) => event.persisted && location.reload());
 element("transcript").scrollTop = element("transcript").scrollHeight;
+for (const id of ["start", "start-typing"]) element(id)?.removeAttribute("disabled");

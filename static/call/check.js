@@ -43,3 +43,5 @@ form.addEventListener("submit", async (event) => {
   button.ariaDisabled = null;
   status.replaceChildren();
 });
+// On a slow connection, a press before this line would be lost.
+for (const each of form.querySelectorAll("button")) each.disabled = false;

@@ -90,3 +90,15 @@ def test_the_waiting_room_shows_a_place_and_starts_the_call(
     end_call(blocking.pk, "hung_up")
     worker.status_is("Your turn")
     assert np.isclose(Participant.objects.get(platform_id="ann").waited_secs, 10, atol=9)
+
+
+@pytest.mark.parametrize(("check", "name"), [(True, "Test my microphone"), (False, "Type instead")])
+def test_a_button_waits_for_its_slow_script(site, context, voice, paid_study, check, name):
+    paid_study(microphone_check=check)
+    worker, held = Worker(context, f"{site}/s/paid/{IDS}", voice), []
+    worker.page.route("**/call/microphone.js", lambda route: held.append(route))
+    with worker.page.expect_request("**/call/microphone.js"):
+        worker.button("I agree").click()
+    expect(worker.button(name)).to_be_disabled()
+    held[0].continue_()
+    expect(worker.button(name)).to_be_enabled()
