@@ -34,20 +34,37 @@ class Sites:
         return Sites(np.append(self.precision, _MIN_PRECISION), np.append(self.shift, 0.0))
 
 
-def cavities(prior: np.ndarray, sites: Sites) -> tuple[np.ndarray, np.ndarray]:
-    """The mean and variance at each labelled point, with its own site left out.
+@dataclass(frozen=True)
+class Posterior:
+    """With S the sites' precisions, all follows from B = I + √S K √S and its Cholesky factor L."""
 
-    With S the sites' precisions and B = I + √S K √S, the diagonal of B⁻¹ gives both.
-    """
-    root = np.sqrt(sites.precision)
-    balanced = root[:, None] * prior * root
-    balanced.flat[:: len(root) + 1] += 1
-    factor = cholesky(balanced.T, lower=True, overwrite_a=True, check_finite=False)
-    inverse, _ = dtrtri(factor, lower=True, overwrite_c=True)
-    diagonal = np.einsum("ij,ij->j", inverse, inverse)
-    weights = sites.shift - root * (inverse.T @ (inverse @ (root * (prior @ sites.shift))))
+    root: np.ndarray
+    inverse_factor: np.ndarray
+    weights: np.ndarray
+
+    @staticmethod
+    def of(prior: np.ndarray, sites: Sites) -> "Posterior":
+        root = np.sqrt(sites.precision)
+        balanced = root[:, None] * prior
+        balanced *= root
+        balanced.flat[:: len(root) + 1] += 1
+        factor = cholesky(balanced.T, lower=True, overwrite_a=True, check_finite=False)
+        inverse, _ = dtrtri(factor, lower=True, overwrite_c=True)
+        weights = sites.shift - root * (inverse.T @ (inverse @ (root * (prior @ sites.shift))))
+        return Posterior(root, inverse, weights)
+
+    def at(self, covariance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The mean, and the variance that the labels explain, for a column of each new point."""
+        whitened = self.inverse_factor @ (self.root[:, None] * covariance)
+        return self.weights @ covariance, np.einsum("ij,ij->j", whitened, whitened)
+
+
+def cavities(prior: np.ndarray, sites: Sites) -> tuple[np.ndarray, np.ndarray]:
+    """The mean and variance at each labelled point, with its own site left out."""
+    posterior = Posterior.of(prior, sites)
+    diagonal = np.einsum("ij,ij->j", posterior.inverse_factor, posterior.inverse_factor)
     variance = (1 / diagonal - 1) / sites.precision
-    return prior @ weights - variance * weights, variance
+    return prior @ posterior.weights - variance * posterior.weights, variance
 
 
 def propagate(

@@ -1,12 +1,17 @@
-"""Fitting the paper's kernel by EP's marginal likelihood, with gradients from GPyTorch."""
+"""Fitting the paper's kernel by EP's marginal likelihood, with gradients from GPyTorch.
+
+GPyTorch has no EP, so EP's sites go to an `ExactGP` as observations with fixed noise. At EP's
+fixed point that model has the same gradients as the classifier.
+"""
 
 from dataclasses import replace
 
+import gpytorch
 import numpy as np
 import torch
 from scipy.optimize import minimize
 
-from reward.classifier import Classifier, SiteRegression
+from reward.classifier import Classifier
 from reward.expectation_propagation import log_site_scales
 from reward.kernels import PaperKernel
 
@@ -14,10 +19,44 @@ from reward.kernels import PaperKernel
 _BOUNDS = ((0.1, 10.0), (0.3, 10.0), (0.01, 3.0))
 _MAX_EVALUATIONS = 15
 
+# GPyTorch's settings are global to the process, and workers share one in threads.
+# Set once and never restored, they keep it from using a stochastic solver.
+gpytorch.settings.max_cholesky_size(2**31).__enter__()
+gpytorch.settings.debug(False).__enter__()
+
+
+class SiteRegression(gpytorch.models.ExactGP):
+    """Each raw parameter is the log of its value."""
+
+    def __init__(self, classifier: Classifier) -> None:
+        sites, (lengthscale, amplitude, noise) = classifier.sites, _logs(classifier)
+        positive = gpytorch.constraints.Positive(torch.exp, torch.log)
+        likelihood = gpytorch.likelihoods.FixedNoiseGaussianLikelihood(
+            torch.tensor(1 / sites.precision),
+            learn_additional_noise=True,
+            noise_constraint=positive,
+        )
+        targets = torch.tensor(sites.shift / sites.precision)
+        super().__init__(torch.tensor(classifier.points), targets, likelihood)
+        shape = gpytorch.kernels.RBFKernel(lengthscale_constraint=positive)
+        self.covariance = gpytorch.kernels.ScaleKernel(shape, outputscale_constraint=positive)
+        self.double()
+        shape.raw_lengthscale.data.fill_(lengthscale)
+        self.covariance.raw_outputscale.data.fill_(2 * amplitude)
+        likelihood.second_noise_covar.raw_noise.data.fill_(2 * noise)
+
+    def forward(self, points: torch.Tensor) -> gpytorch.distributions.MultivariateNormal:
+        mean = torch.zeros(len(points), dtype=points.dtype)
+        return gpytorch.distributions.MultivariateNormal(mean, self.covariance(points))
+
+
+def _logs(classifier: Classifier) -> np.ndarray:
+    return np.log(list(vars(classifier.kernel).values()))
+
 
 def log_evidence(classifier: Classifier) -> tuple[float, np.ndarray]:
     """EP's log marginal likelihood, and its gradient in the logs of the kernel's fields."""
-    model = SiteRegression(classifier.points, classifier.sites, classifier.kernel)
+    model = SiteRegression(classifier)
     gaussian = model.likelihood(model(*model.train_inputs)).log_prob(model.train_targets)
     logs = (
         model.covariance.base_kernel.raw_lengthscale,
@@ -47,7 +86,7 @@ def fitted(classifier: Classifier) -> Classifier:
 
     result = minimize(
         loss,
-        np.log(list(vars(classifier.kernel).values())),
+        _logs(classifier),
         jac=True,
         method="L-BFGS-B",
         bounds=np.log(_BOUNDS),

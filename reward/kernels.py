@@ -1,16 +1,14 @@
-"""The reward models' kernels, as settings that make a GPyTorch module."""
+"""The reward models' kernels."""
 
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Protocol
 
-import gpytorch
 import numpy as np
-import torch
-from torch import Tensor
 
 
 class Kernel(Protocol):
-    def module(self) -> gpytorch.kernels.Kernel: ...
+    def covariance(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """Between two sets of points, without the white noise."""
 
     def mean(self, points: np.ndarray) -> np.ndarray:
         """The prior mean of the latent function."""
@@ -18,11 +16,6 @@ class Kernel(Protocol):
     @property
     def noise(self) -> float:
         """The deviation of the latent function's white noise."""
-
-
-def log_scale() -> gpytorch.constraints.Positive:
-    """Under this constraint, a raw parameter is the log of its value."""
-    return gpytorch.constraints.Positive(torch.exp, torch.log)
 
 
 @dataclass(frozen=True)
@@ -39,12 +32,8 @@ class PaperKernel:
     def mean(self, points: np.ndarray) -> np.ndarray:
         return np.zeros(len(points))
 
-    def module(self) -> gpytorch.kernels.ScaleKernel:
-        shape = gpytorch.kernels.RBFKernel(lengthscale_constraint=log_scale())
-        kernel = gpytorch.kernels.ScaleKernel(shape, outputscale_constraint=log_scale()).double()
-        shape.raw_lengthscale.data.fill_(np.log(self.lengthscale))
-        kernel.raw_outputscale.data.fill_(2 * np.log(self.amplitude))
-        return kernel
+    def covariance(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        return self.amplitude**2 * _closeness(rows, columns, self.lengthscale)
 
 
 @dataclass(frozen=True)
@@ -68,22 +57,17 @@ class TrendKernel:
     def mean(self, points: np.ndarray) -> np.ndarray:
         return self.lean * points[:, -2]
 
-    def module(self) -> gpytorch.kernels.Kernel:
-        return _TrendModule(self)
-
-
-class _TrendModule(gpytorch.kernels.Kernel):
-    def __init__(self, settings: TrendKernel) -> None:
-        super().__init__()
-        self.settings = settings
-
-    def forward(self, x1: Tensor, x2: Tensor, diag: bool = False, **params: Any) -> Tensor:
-        kernel = self.settings
-        distances = self.covar_dist(x1[:, :-2], x2[:, :-2], square_dist=True, diag=diag)
-        rows = x1[:, -2:] if diag else x1[:, None, -2:]
+    def covariance(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         return (
-            kernel.amplitude**2 * torch.exp(distances / (-2 * kernel.lengthscale**2))
-            + kernel.trend**2 * rows[..., 0] * x2[:, -2]
-            + kernel.caller**2 * (rows[..., 1] == x2[:, -1]).double()
-            + kernel.offset**2
+            self.amplitude**2 * _closeness(rows[:, :-2], columns[:, :-2], self.lengthscale)
+            + self.trend**2 * rows[:, -2, None] * columns[:, -2]
+            + self.caller**2 * (rows[:, -1, None] == columns[:, -1])
+            + self.offset**2
         )
+
+
+def _closeness(rows: np.ndarray, columns: np.ndarray, lengthscale: float) -> np.ndarray:
+    exponent = rows @ columns.T
+    exponent -= np.einsum("ij,ij->i", rows, rows)[:, None] / 2
+    exponent -= np.einsum("ij,ij->i", columns, columns) / 2
+    return np.exp(exponent / lengthscale**2)

@@ -6,13 +6,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
-import numpy as np
 from celery.signals import task_postrun, task_prerun
 from celery.worker import WorkController, state
 from django.db import close_old_connections, connection
 
-from reward.classifier import Classifier
-from reward.kernels import PaperKernel
+from reward.arms import ARMS, make_arm
+from reward.trained_models import TrainedModels
 from trial_site.celery import ALL_QUEUES, make_app, send
 from trial_site.database import OUTAGES
 from trial_site.operations.models import Heartbeat
@@ -67,9 +66,9 @@ def workers(queues: Sequence[str] = ALL_QUEUES) -> Iterator[None]:
 
 
 def _warm_up() -> None:
-    """GPyTorch's first prediction loads for longer than a caller waits for a verdict."""
-    point = np.zeros((1, 1))
-    Classifier(PaperKernel()).with_label(point[0], True).probability(point)
+    """Torch loads for longer than a caller waits for a verdict."""
+    for name in ARMS:
+        make_arm(name, TrainedModels())
 
 
 def _worker(queue: str) -> WorkController:
