@@ -76,9 +76,11 @@ def allowed_actions(situation: Situation) -> list[Action]:
         "repeat": heard.get("repeat", 0.0) > _PLAUSIBLE,
         "pardon": True,
         "help": not (said_something or offered),
+        # "Anything else?" would pass over a wish that has just been stated.
         "reqmore": offered
         and (situation.current_fits or not (situation.named or situation.matches))
-        and not situation.requested,
+        and not situation.requested
+        and max(heard.get(kind, 0.0) for kind in ("inform", "deny", "reqalts")) < 0.5,
         "restart": method.get("restart", 0.0) > _PLAUSIBLE,
     }
     return allowed + [Action(kind) for kind, holds in conditions.items() if holds]

@@ -2,6 +2,7 @@
 
 import pytest
 
+from dialogue.actions import allowed_actions
 from dialogue.acts import TextHypothesis
 from dialogue.generation import spell_out
 from dialogue.state import MAX_TURNS, State
@@ -131,3 +132,13 @@ def test_several_changes_a_name_and_a_farewell_after_an_offer(talk):
     assert talk.goal == {"food": "korean", "area": "north", "pricerange": "expensive"}
     assert talk.say("tell me about Azure Coast").startswith("Azure Coast is")
     assert "Goodbye" in talk.say("no thanks, that's all")
+
+
+def test_a_stated_wish_is_never_answered_with_anything_else(talk):
+    def allowed_after(text):
+        talk.say(text)
+        return {action.kind for action in allowed_actions(talk.answer.exchange.situation)}
+
+    talk.say("cheap italian food in the centre")
+    assert "reqmore" not in allowed_after("I want italian food")
+    assert "reqmore" in allowed_after("thank you")
