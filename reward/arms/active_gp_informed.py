@@ -4,15 +4,14 @@ It needs no warm-up, and asks only where that prior and its own ratings leave re
 """
 
 from reward.arm import Arm
-from reward.arms.active_gp import ActiveGP, Settings
+from reward.arms.active_gp import ActiveGP
 from reward.kernels import TrendKernel
 from reward.query_rule import QueryRule
 from reward.trained_models import TrainedModels
 
-SETTINGS = Settings(refused=0, not_understood=0, no_details=0)
 KERNEL = TrendKernel(lengthscale=0.8, amplitude=1.0, trend=0.05, caller=0.3, offset=0.5, lean=0.55)
-RULE = QueryRule(warm_up=0, rate=0.06, least_doubt=0.15, most_doubt=0.4, ample=4, credit=4)
+RULE = QueryRule(warm_up=0, rate=0.045, least_doubt=0.06, most_doubt=0.25, ample=4, credit=4)
 
 
 def make(models: TrainedModels) -> Arm:
-    return ActiveGP(models, SETTINGS, KERNEL, RULE)
+    return ActiveGP(models, kernel=KERNEL, rule=RULE)

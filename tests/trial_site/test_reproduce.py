@@ -11,14 +11,23 @@ from sklearn.metrics import roc_auc_score
 from trial_site.lab.reproduce.statistics import auc, interval_by_caller, moving_average
 
 
-def test_a_quick_report_stands_alone_and_resumes(tmp_path):
-    def reproduce():
-        command = [sys.executable, "manage.py", "reproduce", "su2018", "--quick", "--out", tmp_path]
-        settings = {"DJANGO_SETTINGS_MODULE": "trial_site.settings", "CALLROOM_CORPORA": ""}
-        subprocess.run(command, env=os.environ | settings, check=True)
-        return {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*.json")}
+def reproduce(paper, folder):
+    command = [sys.executable, "manage.py", "reproduce", paper, "--quick", "--out", folder]
+    settings = {"DJANGO_SETTINGS_MODULE": "trial_site.settings", "CALLROOM_CORPORA": ""}
+    subprocess.run(command, env=os.environ | settings, check=True)
+    return {path: path.stat().st_mtime_ns for path in folder.rglob("*.json")}
 
-    first = reproduce()
+
+def test_a_domain_is_never_in_the_pool_that_it_is_left_out_of(tmp_path):
+    reproduce("vandyke2015", tmp_path)
+    rows = list(csv.DictReader((tmp_path / "left_out.csv").read_text("utf-8-sig").splitlines()))
+    assert len(rows) == 16 and not any(row["domain"] in row["trained on"] for row in rows)
+    assert {row["majority class"] for row in rows if row["test"] == "A"} == {"50.0"}
+    assert "invented tables" in (tmp_path / "report.html").read_text()
+
+
+def test_a_quick_report_stands_alone_and_resumes(tmp_path):
+    first = reproduce("su2018", tmp_path)
     table = (tmp_path / "arms.csv").read_text(encoding="utf-8-sig")
     assert len({row["arm"] for row in csv.DictReader(table.splitlines())}) == 8
     page = (tmp_path / "report.html").read_text()
@@ -27,7 +36,7 @@ def test_a_quick_report_stands_alone_and_resumes(tmp_path):
 
     lost = min(first, key=lambda path: path.stat().st_size)
     lost.unlink()
-    second = reproduce()
+    second = reproduce("su2018", tmp_path)
     assert {path for path in first if first[path] != second[path]} == {lost}
     assert (tmp_path / "arms.csv").read_text(encoding="utf-8-sig") == table
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 from random import Random
 from typing import TYPE_CHECKING
 
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 # Real recognisers range from nearly perfect to poor.
 _ERROR_RATES = (0.15, 0.0, 0.3, 0.05, 0.15)
 _YOUNG_CALLS, _GROWN_CALLS = 15, 2
+_LATE_ERROR_RATE, _LATE_CALLS = 0.3, 300
 
 
 def while_learning(policy: GPSarsa, simulator: Simulator, rng: Random) -> Iterator[SimulatedCall]:
@@ -60,18 +61,35 @@ def balanced_calls(simulator: Simulator, count: int, rng: Random) -> Iterator[Si
                 yield call
 
 
+def late_calls(simulator: Simulator, count: int, rng: Random) -> list[SimulatedCall]:
+    """As many failures as successes, from policies that have learned but often mishear.
+
+    These failures look much like successes, unlike most of those in `balanced_calls`.
+    """
+    noisy = replace(simulator, error_rate=_LATE_ERROR_RATE)
+    kept: list[SimulatedCall] = []
+    while len(kept) < count:
+        life = list(islice(while_learning(GPSarsa.empty(noisy.domain), noisy, rng), _LATE_CALLS))
+        failures, successes = ([c for c in life if c.objective == met] for met in (False, True))
+        rng.shuffle(successes)
+        kept += chain.from_iterable(zip(failures, successes, strict=False))
+    return kept[:count]
+
+
 def portable_features(call: SimulatedCall) -> np.ndarray:
     return call_features(call.exchanges)
 
 
-def labelled_calls(simulators: Sequence[Simulator], count: int, seed: int) -> list["Labelled"]:
-    """Balanced calls from all the domains, at several error rates, shuffled."""
-    rng = Random(seed)
+def labelled_calls(
+    simulators: Sequence[Simulator], count: int, seed: int, late: bool = False
+) -> list["Labelled"]:
+    """Balanced calls from all the domains, shuffled: at several error rates, or else late ones."""
+    rng, draw = Random(seed), late_calls if late else balanced_calls
     mix = [replace(each, error_rate=rate) for each in simulators for rate in _ERROR_RATES]
     labelled: list[Labelled] = [
         (portable_features(call), call.objective)
         for simulator in mix
-        for call in balanced_calls(simulator, count // len(mix), rng)
+        for call in draw(simulator, count // len(mix), rng)
     ]
     rng.shuffle(labelled)
     return labelled

@@ -15,7 +15,7 @@ from policy.gp_sarsa import GPSarsa
 from reward.features import TurnView
 from trial_site import catalogue
 from trial_site.lab.corpora import real_domain
-from trial_site.lab.pretraining import balanced_calls, while_learning
+from trial_site.lab.pretraining import balanced_calls, late_calls, while_learning
 
 # By the paper's keys: the real table, and the invented one that ships.
 TABLES = {
@@ -59,12 +59,11 @@ def simulator_in(key: str, real: bool) -> Simulator:
 
 
 def calls_of(plan: Plan, key: str, part: str) -> Iterator[SimulatedCall]:
-    """One of "train", "large", "validation", "A" and "B". The same plan gives the same calls."""
+    """One of "train", "large", "late", "validation", "A" and "B". A plan fixes its calls."""
     simulator, rng = simulator_in(key, plan.real), Random(f"{key} {part} {plan.seed}")
     if part != "B":
-        yield from balanced_calls(
-            simulator, plan.large_calls if part == "large" else plan.calls, rng
-        )
+        draw = late_calls if part == "late" else balanced_calls
+        yield from draw(simulator, plan.large_calls if part == "large" else plan.calls, rng)
         return
     for rate in TEST_B_ERROR_RATES * 3:
         policy, noisy = GPSarsa.empty(simulator.domain), replace(simulator, error_rate=rate)

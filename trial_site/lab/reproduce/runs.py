@@ -20,6 +20,7 @@ from trial_site.learner import Learner, counts_as_success
 
 CALLERS = {"usual": Habits(), "brusque": BRUSQUE}
 DISAPPOINTED_SHARE = 0.15
+NO_LEAN = TrendKernel(trend=0.3, lean=0)
 
 # `active_gp` with one of its departures from the paper undone, or with no limit on questions.
 VARIANTS: dict[str, Callable[[TrainedModels], Arm]] = {
@@ -30,7 +31,7 @@ VARIANTS: dict[str, Callable[[TrainedModels], Arm]] = {
         Settings(supervised=0, unsupervised=1, counts=0),
         TrendKernel(lengthscale=1.5, amplitude=3, trend=0, lean=0),
     ),
-    "no lean on the RNN": lambda models: ActiveGP(models, kernel=TrendKernel(trend=0.3, lean=0)),
+    "no lean on the RNN": lambda models: ActiveGP(models, kernel=NO_LEAN),
     "no signs of trouble": lambda models: ActiveGP(
         models, Settings(refused=0, not_understood=0, no_details=0)
     ),

@@ -7,12 +7,11 @@ from policy.gp_sarsa import GPSarsa
 from reward.arm import Arm
 from reward.arms import active_gp_informed, make_arm
 from reward.arms.active_gp import ActiveGP
-from reward.kernels import TrendKernel
 from reward.trained_models import TrainedModels
 from trial_site.lab.pretraining import train_reward_networks
 from trial_site.lab.reproduce.classifiers import all_but, pooled
 from trial_site.lab.reproduce.paper_domains import KEYS, Plan, simulator_in
-from trial_site.lab.reproduce.runs import VARIANTS, as_columns
+from trial_site.lab.reproduce.runs import NO_LEAN, VARIANTS, as_columns
 from trial_site.lab.simulation import learn_from_simulation
 from trial_site.learner import Learner
 
@@ -27,7 +26,7 @@ STARTS: dict[str, Callable[[TrainedModels], Arm]] = {
     "active_gp": ActiveGP,
     "active_gp, no lean on the RNN": VARIANTS["no lean on the RNN"],
     "no lean, on the informed allowance": lambda models: ActiveGP(
-        models, kernel=TrendKernel(trend=0.3, lean=0), rule=active_gp_informed.RULE
+        models, kernel=NO_LEAN, rule=active_gp_informed.RULE
     ),
     "offline_rnn": lambda models: make_arm("offline_rnn", models),
 }

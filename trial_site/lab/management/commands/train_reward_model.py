@@ -18,6 +18,11 @@ class Command(CallroomCommand):
         parser.add_argument(
             "--calls", type=between(int, 100, 50_000), default=5000, help="for each domain"
         )
+        parser.add_argument(
+            "--late-failures",
+            action="store_true",
+            help="train on the failures of policies that have learned, which are harder to spot",
+        )
         add_seed_option(parser)
 
     def handle(self, *args: Any, name: str, calls: int, seed: int, **options: Any) -> None:
@@ -28,7 +33,8 @@ class Command(CallroomCommand):
             Simulator(each, catalogue.find_understanding(each).tracker) for each in domains
         ]
         self.report(f"Simulating {calls:,} calls in each domain, and training on them")
-        content = train_classifier(labelled_calls(simulators, calls * len(domains), seed), seed)
+        labelled = labelled_calls(simulators, calls * len(domains), seed, options["late_failures"])
+        content = train_classifier(labelled, seed)
         catalogue.make_home()
         write_atomically(path, content)
         self.report(f"Saved in {path}")
