@@ -3,12 +3,10 @@
 import json
 from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 from django.conf import settings
 from django.core.management.base import BaseCommand, CommandError
-from django.db import connection
 
 from dialogue.errors import InputError
 from trial_site.catalogue import DEFAULT_DOMAIN, DEFAULT_EMBEDDING
@@ -74,10 +72,9 @@ def between(kind: type, low: float, high: float) -> Callable[[str], Any]:
 
 
 def find_study(slug: str) -> Study:
-    from trial_site.home import is_migrated
+    from trial_site.home import has_database
 
-    exists = connection.vendor != "sqlite" or Path(connection.settings_dict["NAME"]).is_file()
-    if not (exists and is_migrated()):
+    if not has_database():
         raise InputError(
             f"There is no study '{slug}' to read in {settings.CALLROOM_HOME}. Run `serve` once."
         )

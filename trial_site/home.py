@@ -38,6 +38,12 @@ def is_migrated() -> bool:
     return not executor.migration_plan(executor.loader.graph.leaf_nodes())
 
 
+def has_database() -> bool:
+    """One that is ready for use. Asking makes no SQLite file."""
+    exists = connection.vendor != "sqlite" or Path(connection.settings_dict["NAME"]).is_file()
+    return exists and is_migrated()
+
+
 @contextmanager
 def _alone() -> Iterator[None]:
     """Processes that start together take turns."""

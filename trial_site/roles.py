@@ -51,3 +51,9 @@ def for_admins(view: View) -> View:
 def require_admin(request: HttpRequest) -> None:
     if not request.user.is_superuser:
         raise PermissionDenied
+
+
+def require_owner(request: HttpRequest, study: Study) -> None:
+    """For changing a study. Every researcher may look at the demo, but it is the admins'."""
+    if study.slug == DEMO:
+        require_admin(request)

@@ -66,6 +66,7 @@ _for_staff: list[URLPattern | URLResolver] = [
 ]
 urlpatterns = [
     path("", worker_views.home, name="home"),
+    path("problem/", worker_views.latest_problem, name="latest-problem"),
     path("s/<slug:slug>/", include(_for_workers)),
     path("calls/<uuid:call_id>/", include(_for_a_call)),
     path("staff/", include(_for_staff)),

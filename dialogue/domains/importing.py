@@ -12,7 +12,7 @@ from dialogue.acts import NAME
 from dialogue.domains import columns, naming
 from dialogue.domains.building import Specification, build_domain
 from dialogue.domains.glossary import glossary, glossary_entry
-from dialogue.domains.table import Table, read_table, slot_name
+from dialogue.domains.table import Table, read_table, slot_name, without_section_titles
 from dialogue.errors import InputError, first_problem
 from dialogue.pronunciation import english
 
@@ -40,13 +40,15 @@ class Choices:
     ontology: Path | None = None
     name_column: str = ""
     sheet: str = ""
+    encoding: str = ""
     noun: str = ""
     # From a column to its name as spoken; for a yes/no column, to what a yes means.
     spoken: dict[str, str] = field(default_factory=dict)
 
 
 def propose(name: str, path: Path, choices: Choices) -> tuple[Table, Specification]:
-    table = columns.tidied(read_table(path, choices.name_column, choices.sheet))
+    table = read_table(path, choices.name_column, choices.sheet, choices.encoding)
+    table = columns.tidied(without_section_titles(table))
     lists = _read_ontology(choices.ontology) if choices.ontology else _Ontology(informable={})
     values = {slot_name(slot): each for slot, each in lists.informable.items()}
     search = [slot_name(slot) for slot in choices.search] or [s for s in values if s != NAME]

@@ -39,7 +39,7 @@ class Sheet:
         return InputError(f"{self.source}, {self.unit} {number}: {cause}.")
 
 
-def read_sheet(path: Path, sheet: str = "") -> Sheet:
+def read_sheet(path: Path, sheet: str = "", encoding: str = "") -> Sheet:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path.name} is larger than {MAX_BYTES // 1_000_000} MB.")
@@ -50,7 +50,16 @@ def read_sheet(path: Path, sheet: str = "") -> Sheet:
         raise InputError(f"{path.name} cannot be read. Save it as XLSX or CSV.")
     if path.suffix.lower() in (".xlsx", ".xlsm") or content.startswith(b"PK\3\4"):
         return _read_workbook(path.name, content, sheet)
-    return _read_csv(path.name, content)
+    try:
+        # Guessing a code page from its letters garbles many short tables, so it must be named.
+        text = (
+            content.decode(encoding)
+            if encoding
+            else UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup
+        )
+    except (LookupError, UnicodeError) as error:
+        raise InputError(f"{path.name} cannot be read as '{encoding}': {error}.") from error
+    return _read_csv(path.name, text)
 
 
 def _add(sheet: Sheet, number: int, raw: list[str]) -> None:
@@ -65,9 +74,7 @@ def _add(sheet: Sheet, number: int, raw: list[str]) -> None:
         raise InputError(f"{sheet.source} has more than {MAX_ROWS:,} rows.")
 
 
-def _read_csv(source: str, content: bytes) -> Sheet:
-    # By its byte-order mark if it has one. Guessing from the letters garbles short, valid UTF-8.
-    text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup
+def _read_csv(source: str, text: str) -> Sheet:
     lines = io.StringIO(text, newline=None).readlines()
     separator = max(_SEPARATORS, key=lambda each: _regularity(lines, each))
     sheet, start = Sheet(source, "line", {}), 1

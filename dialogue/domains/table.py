@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
@@ -35,8 +35,10 @@ def slot_name(heading: str) -> str:
     return " ".join(heading.lower().split())
 
 
-def read_table(path: Path, name_column: str = "", sheet_name: str = "") -> Table:
-    sheet = read_sheet(path, sheet_name)
+def read_table(
+    path: Path, name_column: str = "", sheet_name: str = "", encoding: str = ""
+) -> Table:
+    sheet = read_sheet(path, sheet_name, encoding)
     header = _find_header(sheet, slot_name(name_column) or NAME)
     headings = [slot_name(cell) for cell in sheet.rows[header]]
     for heading, count in Counter(filter(None, headings)).items():
@@ -63,6 +65,15 @@ def read_table(path: Path, name_column: str = "", sheet_name: str = "") -> Table
     return Table(
         columns, [{c: row[c] for c in columns if c in row} for row in rows.values()], named
     )
+
+
+def without_section_titles(table: Table) -> Table:
+    """A row that holds only a name is a title if the table opens with one, or it ends in ":"."""
+    rows = table.rows
+    heads = {n for n, row in enumerate(rows[:-1]) if len(row) == 1 and len(rows[n + 1]) > 2}
+    in_sections = 0 in heads and len(heads) > 1
+    titles = {n for n in heads if in_sections or rows[n][NAME].endswith(":")}
+    return replace(table, rows=[row for n, row in enumerate(rows) if n not in titles])
 
 
 def _find_header(sheet: Sheet, name: str) -> int:

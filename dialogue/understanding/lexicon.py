@@ -1,5 +1,6 @@
 """Finding where a sentence may mention a value, a name or a slot. The decoder judges each find."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
@@ -12,6 +13,7 @@ _LONGEST = 8
 _LONGEST_MISSPELT = 4
 _SHORTEST_MISSPELT = 6
 _SIMILAR_ENOUGH = 80
+_DIGITS = re.compile(r"\d+")
 
 # Sure matches stand for their words in the decoder's features. The others are only candidates.
 SURE = ("exact", "synonym", "slot")
@@ -53,7 +55,8 @@ class Lexicon:
                 key += sentence[end - 1]
                 if key not in self._prefixes:
                     break
-                found += (Mention(start, end, sense) for sense in self.senses.get(key, ()))
+                senses = _same_numbers(self.senses.get(key, ()), sentence[start:end])
+                found += (Mention(start, end, sense) for sense in senses)
         found.sort(key=lambda mention: mention.start - mention.end)
         owner: dict[int, tuple[int, int]] = {}
         kept = []
@@ -108,6 +111,14 @@ class Lexicon:
     @cached_property
     def _prefixes(self) -> set[str]:
         return {key[:end] for key in self.senses for end in range(1, len(key) + 1)}
+
+
+def _same_numbers(senses: Sequence[Sense], said: Sequence[str]) -> Sequence[Sense]:
+    """1.5 and 15 share a key. Where the digits are grouped as in one of them, it is that one."""
+    if len(senses) < 2 or not (numbers := _DIGITS.findall(" ".join(said))):
+        return senses
+    fitting = [each for each in senses if _DIGITS.findall(each.value) == numbers]
+    return [each for each in senses if each in fitting or not each.value] if fitting else senses
 
 
 def _covers(kept: Mention, new: Mention) -> bool:

@@ -6,16 +6,19 @@ from openpyxl import Workbook
 from dialogue.domains.building import load_domain
 from dialogue.domains.importing import Choices, import_table
 from dialogue.domains.table import read_table
+from dialogue.errors import InputError
+from dialogue.understanding.lexicon_building import build_lexicon
 from dialogue.understanding.numbers import spoken_forms
+from dialogue.understanding.words import words
 
 CLEAN = "hotel,area,price\nAlma,north,20\nBirch,south,30\nCedar,north,20\n"
 
 
 @pytest.fixture
 def imported(tmp_path):
-    def run(text, encoding="utf-8"):
+    def run(text, encoding="utf-8", named=""):
         (tmp_path / "given.csv").write_text(text, encoding=encoding)
-        import_table(tmp_path / "given.csv", tmp_path / "made", Choices(search=["area"]))
+        import_table(tmp_path / "given.csv", tmp_path / "made", Choices(["area"], encoding=named))
         return load_domain(tmp_path / "made")
 
     return run
@@ -31,19 +34,41 @@ def test_a_currency_sign_survives_each_encoding(imported, encoding):
     assert imported(with_column("€10", "€20", "€10"), encoding).entities[0]["extra"] == "€10"
 
 
+def test_a_code_page_can_be_named(imported):
+    text = with_column("Łódź", "Kraków", "Łódź")
+    for wrong in ("utf-8", "latin-99", "hex"):
+        with pytest.raises(InputError, match=f"cannot be read as '{wrong}'"):
+            imported(text, "cp1250", wrong)
+    assert imported(text, "cp1250", "Windows-1250").entities[0]["extra"] == "Łódź"
+
+
+def test_a_venue_with_only_a_name_is_no_title(imported):
+    assert imported(CLEAN.replace("Birch,south,30", "Birch,,")).names == ("Alma", "Birch", "Cedar")
+
+
+@pytest.mark.parametrize(
+    ("text", "value"), [("1.5 kg", "1.5 kg"), ("15kg", "15 kg"), ("15 kilos", "15 kg")]
+)
+def test_a_decimal_point_tells_two_values_apart(imported, text, value):
+    lexicon = build_lexicon(imported(CLEAN.replace("north", "1.5 kg").replace("south", "15 kg")))
+    assert [each.sense.value for each in lexicon.mentions(words(text))] == [value]
+
+
 @pytest.mark.parametrize(
     "text",
     [
         CLEAN + "Source: the council\n",
         CLEAN + "Total,3 hotels,70\nAverage,,23\nLast updated,2024-01-01\n",
         CLEAN + ",,70\n",
+        CLEAN.replace("Alma", "Old town,,\nAlma").replace("Cedar", "\nHarbour\nCedar"),
+        CLEAN.replace("Cedar", "New this year:,,\nCedar"),
         "Hotel list,March 2024,v2\n" + CLEAN,
         "Name,Hotel survey\n" + CLEAN,
         with_column("Jo", "Kim", "Lou").replace("extra", "owner name"),
         "".join(f"{a},{b}\n" for a, b in zip(["code", *"XYZ"], CLEAN.split(), strict=True)),
         with_column(*[f'"a|b|c|d|e {"long " * 300}"'] * 3),
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_what_stands_around_the_table_is_no_venue(imported, text):
     assert imported(text).names == ("Alma", "Birch", "Cedar")

@@ -8,6 +8,8 @@ import pytest
 import soundfile
 from django.core.management import CommandError
 
+from dialogue.domains.importing import Choices
+from trial_site.domains.adding import add_domain
 from trial_site.lab.benchmarks.synthetic_speech import speak
 
 
@@ -119,6 +121,11 @@ def test_a_table_becomes_a_domain_that_can_be_talked_to(command, tmp_path, setti
         table.write("\nModel Fir,pink,2")
     with pytest.raises(CommandError, match="train_decoder --domain bikes"):
         command("chat", "--domain", "bikes")
+
+    folder = settings.CALLROOM_HOME / "domains/bikes"
+    (folder / "domain.toml").write_text("# By hand")
+    add_domain("bikes", tmp_path / "bikes.csv", Choices(["colour"]), True, lambda _: b"", print)
+    assert (folder / "domain.replaced.toml").read_text() == "# By hand"
 
 
 def test_the_migrations_match_the_models(db):

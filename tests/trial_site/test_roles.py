@@ -18,7 +18,7 @@ EVERYONE, STAFF, OWNERS, ADMIN = ROLES, ROLES[3:], ROLES[4:], ROLES[5:]
 WORKERS, CALLER = ROLES[1:3], ROLES[1:2]
 # A URL that is missing here fails the test.
 ALLOWED = {
-    **dict.fromkeys(["home", "alive", "ready", "problem", "study"], EVERYONE),
+    **dict.fromkeys(["home", "alive", "ready", "problem", "latest-problem", "study"], EVERYONE),
     **dict.fromkeys(["consent", "try-again", "beeps", "check", "start-call", "survey"], WORKERS),
     **dict.fromkeys(["call-result", "hang-up", "no-microphone", "rate-call"], CALLER),
     **dict.fromkeys(["staff", "new-study", "domains", "domain-chat", "sign-in"], STAFF),

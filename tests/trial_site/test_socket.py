@@ -122,6 +122,8 @@ def test_a_failure_of_ours_ends_the_call_as_a_fault(phone, monkeypatch):
 def test_hanging_up_from_a_page_that_lost_its_socket_is_a_fault(phone):
     phone.dial()
     phone.type("korean food")
+    phone.socket.close(4000)
+    eventually(Call.objects.filter(connection="").exists)
     assert "not your fault" in phone.post(f"{phone.call_path}hang-up/").text
 
 
@@ -129,6 +131,19 @@ def test_a_tab_without_a_microphone_does_not_stop_the_tab_that_has_the_call(phon
     phone.dial()
     phone.post(f"{phone.call_path}no-microphone/")
     assert "Korean" in phone.type("korean food")
+
+
+def test_hanging_up_in_a_second_tab_is_no_fault(phone):
+    phone.dial()
+    phone.type("korean food")
+    phone.post(f"{phone.call_path}hang-up/")
+    assert Call.objects.get().end_reason == "hung_up"
+
+
+def test_an_error_page_leads_to_the_studys_problem_form(phone):
+    phone.dial()
+    assert 'href="/problem/"' in phone.get("/no/such/page/").text
+    assert phone.get("/problem/").url.endswith(f"/s/{phone.study}/problem/")
 
 
 def test_coming_back_to_the_study_shows_a_question_that_still_stands(phone):

@@ -1,9 +1,11 @@
+from datetime import timedelta
 from uuid import UUID
 
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse, HttpResponseBadRequest, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
+from django.utils import timezone
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
@@ -17,6 +19,9 @@ from trial_site.studies.models import Participant, Study
 from trial_site.studies.participation import current_task, find_participant, own_calls
 from trial_site.studies.pinned import Pinned, Unavailable
 from trial_site.studies.steps import next_step
+
+# A socket notes its presence more often than this.
+_STILL_HELD = timedelta(seconds=12)
 
 
 def call_page(request: HttpRequest, participant: Participant, call: Call | None) -> HttpResponse:
@@ -53,9 +58,11 @@ def start(request: HttpRequest, slug: str) -> HttpResponse:
 
 @require_POST
 def hang_up(request: HttpRequest, call_id: UUID) -> HttpResponse:
-    """For a page that has no socket. Unless it left in good order, a fault ended the call."""
+    """For a page that has no socket. If the last one was lost to a fault, that ended the call."""
     call = _own_call(request, call_id)
-    end_call(call.pk, call.end_reason if call.end_reason in FAULTS else EndReason.HUNG_UP)
+    in_another_tab = call.connection and call.last_seen_at >= timezone.now() - _STILL_HELD
+    faulty = call.end_reason in FAULTS and not in_another_tab
+    end_call(call.pk, call.end_reason if faulty else EndReason.HUNG_UP)
     return redirect("call-result", call.pk)
 
 

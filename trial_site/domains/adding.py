@@ -1,5 +1,6 @@
 """Adding a domain to the home. Its folder appears with its decoder, or not at all."""
 
+import shutil
 from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -40,6 +41,9 @@ def add_domain(
             f"searched by {', '.join(domain.informable)}. Training its decoder."
         )
         (folder / catalogue.UNDERSTANDING).write_bytes(train(domain))
+        if (target / "domain.toml").exists():
+            # It may hold wording that someone wrote by hand.
+            shutil.copy(target / "domain.toml", folder / "domain.replaced.toml")
         if target.exists():
             target.rename(Path(scratch, ".replaced"))
         folder.rename(target)

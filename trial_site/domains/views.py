@@ -30,6 +30,9 @@ from trial_site.operations.models import Job
 from trial_site.roles import for_staff
 from trial_site.studies.answers import plain_text
 
+# The choices that decide how the file is read.
+_READING = ("sheet", "name_column", "encoding")
+
 
 @for_staff
 def domain_list(request: HttpRequest) -> HttpResponse:
@@ -73,9 +76,7 @@ def choose_columns(request: HttpRequest, job_id: int) -> HttpResponse:
         return redirect("domains")
     given, context = job.arguments["choices"], {"job": job, "error": job.message}
     if "reread" in request.POST:
-        given = {
-            key: plain_text(request.POST.get(key, ""), 200) for key in ("sheet", "name_column")
-        }
+        given = {key: plain_text(request.POST.get(key, ""), 200) for key in _READING}
         job.arguments["choices"] = given
         job.save()
     try:
@@ -96,12 +97,10 @@ def _chosen(request: HttpRequest, before: dict[str, str]) -> dict[str, Any]:
     choices = Choices(
         search=form.getlist("search"),
         ask=[NAME, *form.getlist("ask")],
-        name_column=before.get("name_column", ""),
-        sheet=before.get("sheet", ""),
         noun=plain_text(form.get("noun", ""), 50),
         spoken={column: plain_text(words, 80) for column, words in spoken if words.strip()},
     )
-    return asdict(choices)
+    return asdict(choices) | {key: before.get(key, "") for key in _READING}
 
 
 def _queue(job: Job, path: Path, given: dict[str, Any]) -> HttpResponse:

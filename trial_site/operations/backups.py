@@ -8,11 +8,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from django.conf import settings
-from django.db import connection
 
 from dialogue.errors import InputError
 from trial_site.database import snapshot
-from trial_site.home import is_migrated
+from trial_site.home import has_database
 from trial_site.operations.copying import copy_tables, sqlite_file
 from trial_site.storage import read_stored, stored_under
 from trial_site.studies.withdrawal import WITHDRAWN
@@ -26,8 +25,7 @@ IN_THE_HOME = ("domains", "embeddings", "reward_models", "secret_key")
 def back_up(out: Path) -> None:
     if out.exists():
         raise InputError(f"{out} exists already. Choose another name.")
-    exists = connection.vendor != "sqlite" or Path(connection.settings_dict["NAME"]).is_file()
-    if not (exists and is_migrated()):
+    if not has_database():
         raise InputError(
             f"There is nothing to back up in {settings.CALLROOM_HOME}. Run `serve` once."
         )

@@ -31,6 +31,10 @@ def find_participant(study: Study, session: SessionBase) -> Participant | None:
     return max(own, key=lambda each: known.index(each.pseudonym), default=None)
 
 
+def latest_participant(session: SessionBase) -> Participant | None:
+    return Participant.objects.filter(pseudonym__in=_pseudonyms(session)[-1:]).first()
+
+
 def own_calls(session: SessionBase) -> QuerySet[Call]:
     """The only calls that this browser may reach, by page or by socket."""
     own = Call.objects.filter(participant__pseudonym__in=_pseudonyms(session))

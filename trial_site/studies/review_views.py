@@ -12,11 +12,11 @@ from django.views.decorators.http import require_POST
 
 from trial_site.calls.models import Call
 from trial_site.learning.rebuilding import set_exclusion
-from trial_site.roles import for_admins, for_researchers, require_admin
+from trial_site.roles import for_admins, for_researchers, require_owner
 from trial_site.studies import pay
 from trial_site.studies.answers import plain_text
 from trial_site.studies.flags import flags_of
-from trial_site.studies.models import DEMO, Participant, Payment, Study
+from trial_site.studies.models import Participant, Payment, Study
 from trial_site.studies.withdrawal import withdraw
 
 _PAGE = 50
@@ -51,8 +51,7 @@ def participant_page(
         raise Http404
     participant = get_object_or_404(study.participants, pseudonym=pseudonym)
     if request.method == "POST":
-        if study.slug == DEMO:
-            require_admin(request)
+        require_owner(request, study)
         _decide(request, participant, purpose)
         return redirect(request.path)
     calls = Call.objects.filter(participant=participant).select_related("task", "rating")

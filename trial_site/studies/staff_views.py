@@ -14,12 +14,12 @@ from django.views.decorators.http import require_POST
 from dialogue.errors import InputError
 from trial_site.calls.admission import obstacle
 from trial_site.calls.assignment import fills
-from trial_site.roles import for_researchers, for_staff, require_admin, studies_of
+from trial_site.roles import for_researchers, for_staff, require_owner, studies_of
 from trial_site.studies import lifecycle, plan, prolific
 from trial_site.studies.answers import plain_text
 from trial_site.studies.creation import create_study
 from trial_site.studies.forms import StudyForm, as_new, blank_plan
-from trial_site.studies.models import DEMO, Study
+from trial_site.studies.models import Study
 from trial_site.studies.participation import remember
 from trial_site.studies.rehearsal import discard_rehearsal, rehearsal_of
 
@@ -56,7 +56,7 @@ def new_study(request: HttpRequest) -> HttpResponse:
 def edit(request: HttpRequest, study: Study) -> HttpResponse:
     if study.original:
         return redirect("edit-study", study.original.slug)
-    _require_owner(request, study)
+    require_owner(request, study)
     form = StudyForm(request.POST or None, study.definition, locked=bool(study.locked_at))
     form.settings.fields["name"].disabled = True
     if request.method == "POST":
@@ -74,12 +74,6 @@ def _show(request: HttpRequest, form: StudyForm, error: InputError) -> None:
     if isinstance(error, plan.Mistakes) and form.settings.is_bound:
         form.show(error)
     messages.error(request, f"Nothing was saved.\n{error}")
-
-
-def _require_owner(request: HttpRequest, study: Study) -> None:
-    """Every researcher may look at the demo."""
-    if study.slug == DEMO:
-        require_admin(request)
 
 
 @for_researchers
@@ -115,7 +109,7 @@ def _places(study: Study) -> int | None:
 @require_POST
 @for_researchers
 def act(request: HttpRequest, study: Study) -> HttpResponse:
-    _require_owner(request, study)
+    require_owner(request, study)
     action, name = request.POST.get("action", ""), request.POST.get("username", "").strip()
     try:
         if action == "discard_rehearsal":

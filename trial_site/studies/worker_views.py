@@ -209,3 +209,12 @@ def problem(request: HttpRequest, slug: str) -> HttpResponse:
             study.reports.create(participant=participant, text=text)
         return redirect(f"{request.path}?sent")
     return _page(request, "problem", participant or study, sent="sent" in request.GET)
+
+
+@require_safe
+@never_cache
+def latest_problem(request: HttpRequest) -> HttpResponse:
+    """For error pages, which do not know their study."""
+    if participant := participation.latest_participant(request.session):
+        return redirect("problem", participant.study.slug)
+    return render(request, "studies/no_study.html")

@@ -18,6 +18,7 @@ class Command(CallroomCommand):
         parser.add_argument("--noun", default="", help="what a row is, such as hotel")
         parser.add_argument("--name-column", default="", help="default: name, or the likeliest")
         parser.add_argument("--sheet", default="", help="of a workbook that has several tables")
+        parser.add_argument("--encoding", default="", help="of a CSV file, such as windows-1250")
         parser.add_argument("--replace", action="store_true", help="replace a domain of this name")
         add_seed_option(parser)
 
@@ -29,7 +30,9 @@ class Command(CallroomCommand):
         search, ask = (
             list(filter(str.strip, options[key].split(","))) for key in ("search", "ask")
         )
-        given = {key: options[key] for key in ("ontology", "noun", "name_column", "sheet")}
+        given = {
+            key: options[key] for key in ("ontology", "noun", "name_column", "sheet", "encoding")
+        }
         choices = Choices(search, ask, **given)
         train = partial(trained_understanding, seed=options["seed"])
         folder = add_domain(name, table, choices, options["replace"], train, self.report)
