@@ -13,11 +13,10 @@ FRAME_SECS = FRAME / SAMPLE_RATE
 _CONTEXT = 64
 
 
-def onnx_session(path: str, threads: int) -> onnxruntime.InferenceSession:
+def onnx_session(path: str) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads, options.inter_op_num_threads = threads, 1
-    # Idle threads that spin would take the cores that other callers need.
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    # It works in the thread that calls it, and so at that thread's priority.
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
     return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
 
 
@@ -25,7 +24,7 @@ def onnx_session(path: str, threads: int) -> onnxruntime.InferenceSession:
 def _session() -> onnxruntime.InferenceSession:
     # Found by path, because importing the package would load torch.
     path = distribution("silero-vad").locate_file("silero_vad/data/silero_vad.onnx")
-    return onnx_session(str(path), threads=1)
+    return onnx_session(str(path))
 
 
 class VoiceDetector:

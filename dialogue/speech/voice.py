@@ -14,18 +14,27 @@ from dialogue.speech.letter_to_sound import ESPEAK_LOCK
 
 _CACHED_SENTENCES = 256
 _PEAK = 0.9
+_PAUSE = re.compile(r"(?<=,) (?=and )|(?<=[a-z]{2}) (?=(?:[A-Z\d],? ){3})")
 
 
 def sentences(speech: str) -> list[str]:
-    """The pieces in which a reply is spoken, so that it can start before all are ready."""
     return re.split(r"(?<=[.?!])\s+(?=[A-Z“])", speech)
 
 
+def pieces(speech: str) -> list[str]:
+    """A reply in parts, so that it can start before all are ready.
+
+    A sentence breaks where a person would pause: between two facts, and before spelling a code.
+    """
+    parts = (part for each in sentences(speech) for part in _PAUSE.split(each))
+    return [f"{part}," if part[-1:].isalnum() else part for part in parts]
+
+
 class Voice:
-    def __init__(self, model: Path, threads: int = 2) -> None:
+    def __init__(self, model: Path) -> None:
         config = json.loads(Path(f"{model}.json").read_text(encoding="utf-8"))
         self._piper = PiperVoice(
-            session=onnx_session(str(model), threads), config=PiperConfig.from_dict(config)
+            session=onnx_session(str(model)), config=PiperConfig.from_dict(config)
         )
         self.sample_rate: int = self._piper.config.sample_rate
         self.wav = lru_cache(maxsize=_CACHED_SENTENCES)(self._wav)
@@ -33,13 +42,13 @@ class Voice:
     def samples(self, text: str) -> np.ndarray:
         with ESPEAK_LOCK:
             phonemes = self._piper.phonemize(text)
-        pieces = []
+        parts = []
         for sentence in filter(None, phonemes):
-            pieces.append(
+            parts.append(
                 np.asarray(self._piper.phoneme_ids_to_audio(self._piper.phonemes_to_ids(sentence)))
             )
-            pieces.append(np.zeros(self.sample_rate // 8, dtype=np.float32))
-        samples = np.concatenate([*pieces, np.zeros(1, dtype=np.float32)])
+            parts.append(np.zeros(self.sample_rate // 8, dtype=np.float32))
+        samples = np.concatenate([*parts, np.zeros(1, dtype=np.float32)])
         return samples * (_PEAK / max(np.abs(samples).max(), 1e-3))
 
     def _wav(self, sentence: str) -> bytes:

@@ -32,6 +32,7 @@ from trial_site.calls.protocol import (
     Start,
     Text,
 )
+from trial_site.calls.right_of_way import UNHURRIED
 from trial_site.database import OUTAGES
 from trial_site.operations.health import STOPPING
 from trial_site.studies.participation import own_calls
@@ -139,11 +140,13 @@ class CallConsumer(AsyncWebsocketConsumer):
     async def _advance(self, steps: Outgoing) -> None:
         """Advance the steps in the pool, sending messages as soon as they are ready."""
         try:
-            more = True
+            more, pool = True, _POOL
             while more and not self._over:
-                messages, more = await _in_pool(_until_slow, steps)
+                step = DatabaseSyncToAsync(_until_slow, thread_sensitive=False, executor=pool)
+                messages, more = await step(steps)
                 for message in messages:
                     await self._send(message)
+                    pool = UNHURRIED if isinstance(message, bytes) else _POOL
         except Displaced:
             await self._send(await _in_pool(self._why_displaced))
         except OUTAGES:

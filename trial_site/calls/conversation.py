@@ -15,7 +15,7 @@ from django.utils import timezone
 from dialogue.acts import TextHypothesis
 from dialogue.generation import Reply
 from dialogue.speech.audio import to_wav
-from dialogue.speech.voice import sentences
+from dialogue.speech.voice import pieces
 from dialogue.state import State
 from dialogue.system import Answer, DialogueSystem
 from policy.features import state_features
@@ -92,12 +92,12 @@ class Conversation:
         self._noted_at = time.monotonic()
 
     def prepare(self, heard: tuple[TextHypothesis, ...]) -> Prepared:
-        """Work out the answer and voice its first sentence. It binds nothing until it is stored."""
+        """Work out the answer and voice its first piece. It binds nothing until it is stored."""
         start = time.perf_counter()
         answer = self._system.answer(self.state, heard, seed=self.call.pk)
         answered = time.perf_counter()
         if self.voice:
-            self.voice.wav(sentences(answer.reply.speech)[0])
+            self.voice.wav(pieces(answer.reply.speech)[0])
         return Prepared(
             answer, {"dialogue": answered - start, "voice": time.perf_counter() - answered}
         )

@@ -12,13 +12,13 @@ from dialogue.acts import TextHypothesis
 from dialogue.generation import Reply, prompt_after_silence
 from dialogue.speech.audio import SAMPLE_RATE, from_pcm
 from dialogue.speech.listener import Ended, Paused, Started
-from dialogue.speech.voice import sentences
+from dialogue.speech.voice import pieces
 from trial_site.calls.conversation import Conversation, Prepared
 from trial_site.calls.models import EndReason
 from trial_site.calls.silence import SilenceWatch
 from trial_site.operations.metrics import REPLY_SECONDS
 
-# What to send to the page: JSON, or one sentence as a WAV file.
+# What to send to the page: JSON, or a piece of speech as a WAV file.
 Outgoing = Iterator[dict[str, object] | bytes]
 
 
@@ -134,5 +134,5 @@ class Line:
         read_out = reply.speech if self.conversation.is_aloud and not voice else ""
         yield {"type": "speaking", "read_out": read_out}
         if voice:
-            yield from map(voice.wav, sentences(reply.speech))
+            yield from map(voice.wav, pieces(reply.speech))
         yield {"type": "spoken"}

@@ -18,7 +18,7 @@ from dialogue.generation import greeting
 from dialogue.speech.listener import Listener, TurnSettings
 from dialogue.speech.recogniser import Recogniser
 from dialogue.speech.vocabulary import Vocabulary
-from dialogue.speech.voice import Voice, sentences
+from dialogue.speech.voice import Voice, pieces
 from dialogue.understanding.model import Understanding
 from reward.arms import make_arm
 from reward.trained_models import NAMES, TrainedModels
@@ -96,8 +96,8 @@ class Pinned:
             make_arm(arm.method, self.trained_models(arm))
         self.listener()
         if voice := self.voice():
-            for sentence in sentences(greeting(self.domain()).speech):
-                voice.wav(sentence)
+            for piece in pieces(greeting(self.domain()).speech):
+                voice.wav(piece)
 
     def _component(self, kind: str, parse: Callable[[bytes], _Part]) -> _Part:
         return _parsed(self.study.components[kind], parse)

@@ -16,7 +16,7 @@ from dialogue.simulation.calls import Simulator
 from dialogue.simulation.speaking import verbalise
 from dialogue.speech.listener import Ended, Listener, TurnSettings
 from dialogue.speech.vocabulary import vocabulary_of
-from dialogue.speech.voice import sentences
+from dialogue.speech.voice import pieces
 from dialogue.state import State
 from dialogue.system import DialogueSystem
 from dialogue.tracker import Tracker
@@ -87,6 +87,7 @@ def _measure(site: ScratchSite, brief: Brief, callers: int) -> dict[str, dict[st
         delays.append(learned.total_seconds())
     return {
         "reply": percentiles_ms(journal.reply_secs),
+        **({"stalls_in_a_reply": percentiles_ms(journal.stall_secs)} if brief.mouth else {}),
         "learned_after": percentiles_ms(delays),
         "trouble": {"faults": len(journal.uncounted), "reconnections": len(journal.reconnections)},
     }
@@ -109,7 +110,7 @@ def _cpu_for_a_turn(domain: Domain, name: str, mouth: Mouth) -> dict[str, float]
                 heard = event.heard if isinstance(event, Ended) else heard
             heard_at = time.process_time()
             answer = system.answer(state, heard, number)
-            list(map(voice.wav, sentences(answer.reply.speech)))
+            list(map(voice.wav, pieces(answer.reply.speech)))
             hearing, state, turns = hearing + heard_at - start, answer.exchange.state, turns + 1
             speaking += (start := time.process_time()) - heard_at
     return {"detection_and_recognition": hearing / turns, "synthesis": speaking / turns}

@@ -40,6 +40,7 @@ class Journal:
     codes: dict[str, str] = field(default_factory=dict)
     left: list[str] = field(default_factory=list)
     reply_secs: list[float] = field(default_factory=list)
+    stall_secs: list[float] = field(default_factory=list)
     reconnections: list[str] = field(default_factory=list)
 
 

@@ -1,11 +1,13 @@
 """A bot's side of one call. It resumes after any break, as the call page does."""
 
+import io
 import time
 from contextlib import suppress
 from random import Random
 from typing import Any
 
 import numpy as np
+import soundfile
 from pydantic import TypeAdapter
 from websockets.exceptions import WebSocketException
 
@@ -93,9 +95,19 @@ class BotCall:
         first_sound = self._phone.until("audio", "spoken")[-1]
         self._board.journal.reply_secs.append(time.perf_counter() - said_at)
         if first_sound["type"] != "spoken":
-            self._phone.until("spoken")
+            self._board.journal.stall_secs.append(self._stalls_after(first_sound))
         ends = self._replies[-1].acts[0].kind == "bye" or len(self._replies) >= MAX_TURNS
         return bool(ends and self._phone.until("ended"))
+
+    def _stalls_after(self, sound: dict[str, Any]) -> float:
+        """How long a listener would wait, in all, for the later pieces of the reply."""
+        stalled, played_at = 0.0, time.perf_counter()
+        while sound["type"] == "audio":
+            late = max(0.0, time.perf_counter() - played_at)
+            stalled += late
+            played_at += late + soundfile.info(io.BytesIO(sound["wav"])).duration
+            sound = self._phone.until("audio", "spoken")[-1]
+        return stalled
 
     def _speak(self, samples: np.ndarray) -> tuple[float, list[Any]]:
         """Like a microphone, it goes on sending quiet until the reply comes."""
