@@ -12,7 +12,7 @@ from dialogue.speech.audio import to_wav
 from dialogue.speech.detector import onnx_session
 from dialogue.speech.letter_to_sound import ESPEAK_LOCK
 
-_CACHED_SENTENCES = 256
+_CACHED_PIECES = 512
 _PEAK = 0.9
 _PAUSE = re.compile(r"(?<=,) (?=and )|(?<=[a-z]{2}) (?=(?:[A-Z\d],? ){3})")
 
@@ -37,7 +37,7 @@ class Voice:
             session=onnx_session(str(model)), config=PiperConfig.from_dict(config)
         )
         self.sample_rate: int = self._piper.config.sample_rate
-        self.wav = lru_cache(maxsize=_CACHED_SENTENCES)(self._wav)
+        self.wav = lru_cache(maxsize=_CACHED_PIECES)(self._wav)
 
     def samples(self, text: str) -> np.ndarray:
         with ESPEAK_LOCK:

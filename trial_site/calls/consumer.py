@@ -6,6 +6,7 @@ import logging
 import os
 import secrets
 import time
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -55,11 +56,12 @@ class CallConsumer(AsyncWebsocketConsumer):
     _call: Call
     _line: Line | None = None
     _ticker: asyncio.Task[None] | None = None
+    _hearing: asyncio.Task[None] | None = None
     _over = False
 
     async def connect(self) -> None:
         self._busy, self._allowance = asyncio.Lock(), Allowance(time.monotonic())
-        self._name = secrets.token_hex(8)
+        self._name, self._frames = secrets.token_hex(8), deque[bytes]()
         call = None
         with suppress(*OUTAGES):
             call = None if STOPPING.is_set() else await _in_pool(self._own_call)
@@ -77,9 +79,18 @@ class CallConsumer(AsyncWebsocketConsumer):
             await self._send(_refusal("This page is sending faster than anyone speaks."))
             await self._close(TOO_FAST_CODE)
         elif text_data is None:
-            await self._run(self._take_audio(bytes_data or b""))
+            self._frames.append(bytes_data or b"")
+            if not self._hearing or self._hearing.done():
+                self._hearing = asyncio.create_task(self._hear())
         else:
-            await self._run(self._take(text_data, time.perf_counter()))
+            received_at = time.perf_counter()
+            if self._hearing:
+                await self._hearing
+            await self._run(self._take(text_data, received_at))
+
+    async def _hear(self) -> None:
+        while self._frames and not self._over:
+            await self._run(self._take_audio())
 
     async def disconnect(self, code: int) -> None:
         self._over = True
@@ -120,11 +131,14 @@ class CallConsumer(AsyncWebsocketConsumer):
             case Signal(type=kind), Line() as line:
                 line.listen(played=kind == "played")
 
-    def _take_audio(self, pcm: bytes) -> Outgoing:
-        if self._line is None or len(pcm) % 2:
-            yield _refusal("Audio comes after 'start', in whole 16-bit samples.")
-        else:
-            yield from self._line.hear(pcm)
+    def _take_audio(self) -> Outgoing:
+        """All that has come. On a busy server, a trip to the pool for each frame falls behind."""
+        while self._frames and not self._over:
+            pcm = self._frames.popleft()
+            if self._line is None or len(pcm) % 2:
+                yield _refusal("Audio comes after 'start', in whole 16-bit samples.")
+            else:
+                yield from self._line.hear(pcm)
 
     async def _run(self, steps: Outgoing) -> None:
         async with self._busy:

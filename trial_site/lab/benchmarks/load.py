@@ -1,5 +1,6 @@
 """Callers at a human pace in the production mode, with the bots on the same cores."""
 
+import math
 import os
 import sys
 import threading
@@ -15,6 +16,7 @@ from dialogue.domains.domain import Domain
 from dialogue.simulation.calls import Simulator
 from dialogue.simulation.speaking import verbalise
 from dialogue.speech.listener import Ended, Listener, TurnSettings
+from dialogue.speech.models import RECOGNISERS
 from dialogue.speech.vocabulary import vocabulary_of
 from dialogue.speech.voice import pieces
 from dialogue.state import State
@@ -30,7 +32,8 @@ from trial_site.lab.bots.speech import Mouth
 from trial_site.lab.scratch_site import ScratchSite, scratch_site, with_our_key
 
 _PACE_SECS, _TYPED_CALLERS, _SECS = 8.0, 200, 60
-_FIRST_CALLERS = {"pocketsphinx": 20, "whisper": 8}
+# Spoken callers start at one share of the limit set by CPU time, and move by the other.
+_FIRST_SHARE, _STEP_SHARE = 0.7, 0.07
 _SLOWEST_MS = 1500
 _SCRIPTS = 40
 
@@ -43,9 +46,8 @@ def run(seed: int) -> dict[str, object]:
     with scratch_site(None, with_our_key() | {"CALLROOM_CORES": "100"}, webs=2, workers=1) as site:
         brief = rehearse(site, "typed", seed, starting_policy="simulated")
         results["typed"] = _measure(site, brief, _TYPED_CALLERS)
-        for name, first in _FIRST_CALLERS.items():
-            if models.has(name):
-                results[name] = _capacity(site, name, first, mouth, seed)
+        for name in filter(models.has, RECOGNISERS):
+            results[name] = _capacity(site, name, mouth, seed)
     return results
 
 
@@ -54,21 +56,20 @@ def _scripts(domain: Domain, rng: Random) -> list[list[str]]:
     return [[verbalise(domain, acts, rng) for acts in call.said] for call in calls]
 
 
-def _capacity(
-    site: ScratchSite, name: str, callers: int, mouth: Mouth, seed: int
-) -> dict[str, object]:
+def _capacity(site: ScratchSite, name: str, mouth: Mouth, seed: int) -> dict[str, object]:
     """Callers are added until replies are too slow, or taken away until they are not."""
     brief = rehearse(site, name, seed, recogniser=name, starting_policy="simulated")
     for web in site.webs:
         site.run("bots", name, "--url", web.url, "--calls", 2, "--speak")
     cpu_secs = _cpu_for_a_turn(brief.domain, name, mouth)
-    step, runs, holds = callers // 4, {}, dict[int, bool]()
+    limit = (os.cpu_count() or 1) * _PACE_SECS / sum(cpu_secs.values())
+    callers, step = (math.ceil(share * limit) for share in (_FIRST_SHARE, _STEP_SHARE))
+    runs, holds = {}, dict[int, bool]()
     while callers > 0 and len(set(holds.values())) < 2:
         runs[f"{callers}_callers"] = run = _measure(site, replace(brief, mouth=mouth), callers)
         print(f"{name}, {callers} callers: {run['reply']}", file=sys.stderr)
         holds[callers] = run["reply"]["p95_ms"] < _SLOWEST_MS
         callers += step if holds[callers] else -step
-    limit = (os.cpu_count() or 1) * _PACE_SECS / sum(cpu_secs.values())
     capacity = max((count for count, held in holds.items() if held), default=0)
     summary = {"capacity": capacity, "limit": round(limit, 1), "share": round(capacity / limit, 2)}
     return {"cpu_ms_a_turn": {k: round(1000 * v) for k, v in cpu_secs.items()}, **summary, **runs}

@@ -1,8 +1,11 @@
 """What a crowd of bots is told to do, and what the site tells them along the way."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from random import Random
 
 from dialogue.domains.domain import Domain
 from dialogue.simulation.raters import Rater
@@ -50,10 +53,23 @@ class Board:
     def __init__(self, brief: Brief, calls: int, progress: Callable[[], object] = bool) -> None:
         self.brief, self.journal, self.stopping = brief, Journal(), threading.Event()
         self._unclaimed, self._progress = threading.Semaphore(calls), progress
+        self._calls_at, self._choosing = Counter[str](), threading.Lock()
 
     def claim(self) -> bool:
         """One of the calls that are still to be made."""
         return not self.stopping.is_set() and self._unclaimed.acquire(blocking=False)
+
+    @contextmanager
+    def least_busy(self, rng: Random) -> Iterator[str]:
+        """The address with the fewest calls, as the deployment guide's proxy would choose."""
+        with self._choosing:
+            url = min(self.brief.urls, key=lambda each: (self._calls_at[each], rng.random()))
+            self._calls_at[url] += 1
+        try:
+            yield url
+        finally:
+            with self._choosing:
+                self._calls_at[url] -= 1
 
     def settle(self, call: str, counted: bool) -> None:
         if counted:

@@ -133,7 +133,8 @@ class Bot:
             if not self._dial(page):
                 return True
         assert self._call
-        self._call.talk(walks_out=halfway)
+        with self._board.least_busy(self._rng) as self._phone.site:
+            self._call.talk(walks_out=halfway)
         if halfway:
             # The site counts the call once it has waited for the page to come back.
             self._board.journal.left.append(self._id)
