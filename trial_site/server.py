@@ -38,6 +38,8 @@ class Server(uvicorn.Server):
         # process there and then, before the workers have finished what they are doing.
         if threading.current_thread() is threading.main_thread():
             signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+        # A turn takes the interpreter's lock back after each query. By default it waits 5 ms.
+        sys.setswitchinterval(0.001)
         super().run(sockets)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:

@@ -29,9 +29,10 @@ _FRAME, _HOP = 400, 160
 
 
 class Whisper:
-    def __init__(self, folder: Path, vocabulary: Vocabulary, threads: int = 2) -> None:
+    def __init__(self, folder: Path, vocabulary: Vocabulary) -> None:
+        # A second thread makes a turn no quicker, and costs 40% more.
         self._model = ctranslate2.models.Whisper(
-            str(folder), compute_type="int8", inter_threads=2, intra_threads=threads
+            str(folder), compute_type="int8", inter_threads=2, intra_threads=1
         )
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self._filters = mel_filter_bank(

@@ -13,6 +13,7 @@ from contextlib import suppress
 from typing import Any, ClassVar, TypeVar
 from weakref import WeakSet
 
+from channels.consumer import get_handler_name
 from channels.db import DatabaseSyncToAsync
 from channels.generic.websocket import AsyncWebsocketConsumer
 from pydantic import ValidationError
@@ -58,6 +59,10 @@ class CallConsumer(AsyncWebsocketConsumer):
     _ticker: asyncio.Task[None] | None = None
     _hearing: asyncio.Task[None] | None = None
     _over = False
+
+    async def dispatch(self, message: dict[str, Any]) -> None:
+        # Channels would visit another thread for every frame, to tidy what the pool has tidied.
+        await getattr(self, get_handler_name(message))(message)
 
     async def connect(self) -> None:
         self._busy, self._allowance = asyncio.Lock(), Allowance(time.monotonic())
