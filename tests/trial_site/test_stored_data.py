@@ -3,18 +3,27 @@
 import json
 from pathlib import Path
 
-import pytest
-
 from trial_site.archives import unpack_tar
 from trial_site.lab.phone import Phone
 from trial_site.lab.scratch_site import scratch_site
 
-SAMPLES = sorted((Path(__file__).parents[1] / "samples").glob("home-*.tar.xz"))
+SAMPLES = Path(__file__).parents[1] / "samples"
 
 
-@pytest.mark.parametrize("sample", SAMPLES, ids=lambda path: path.name)
-def test_a_home_from_an_earlier_release_opens_and_goes_on_learning(sample, tmp_path):
-    unpack_tar(sample, tmp_path)
+def test_a_paid_study_keeps_its_codes_payments_and_learners(tmp_path):
+    unpack_tar(SAMPLES / "home-0.2.0.tar.xz", tmp_path)
+    with scratch_site(tmp_path) as site:
+        assert [call["rating"] for call in site.exported("paid")] == [True, False, True, False]
+        assert json.loads(site.run("verify", "paid", "--json"))["updates"] == 4
+        returning = Phone(site.url, "paid")
+        entry = "/s/paid/?PROLIFIC_PID=worker1&STUDY_ID=s&SESSION_ID=worker1"
+        assert "DONE42" in returning.get(entry).text
+        payments = site.admin().get("/staff/studies/paid/payments/").text
+        assert ">worker2</textarea>" in payments and "<td>worker1</td>" in payments
+
+
+def test_a_home_from_the_first_release_opens_and_goes_on_learning(tmp_path):
+    unpack_tar(SAMPLES / "home-0.1.0.tar.xz", tmp_path)
     with scratch_site(tmp_path) as site:
         before = site.exported("bikes")
         assert [len(call["turns"]) for call in before][:7] == [1, 2, 3, 1, 2, 3, 1]

@@ -27,7 +27,7 @@ from trial_site.lab.bots.speech import Mouth
 from trial_site.lab.scratch_site import ScratchSite, scratch_site, with_our_key
 from trial_site.lab.services import Service
 
-_CALLS, _KILLS, _OTHER_FAULTS = 1000, 50, 3
+_CALLS, _KILLS, _OTHER_FAULTS = 1000, 50, 9
 _SPOKEN_SHARE = 0.03
 
 Faults = list[tuple[str, Callable[[], None]]]
