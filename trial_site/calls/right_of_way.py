@@ -12,7 +12,8 @@ from trial_site.security import View
 _PAGES_AT_ONCE = 2
 # A page that is stuck must not hold up the others for longer.
 _LONGEST_WAIT_SECS = 10
-_NICENESS = 10
+# About a third of the usual share of a busy core. With less, replies would stall halfway.
+_NICENESS = 5
 
 
 def few_pages_at_once(get_response: View) -> View:
