@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from tests.trial_site.calling import joined, process, typed_call
 from trial_site.calls.admission import admit, obstacle
+from trial_site.calls.capacity import CALLS_PER_CORE
 from trial_site.calls.conversation import Conversation
 from trial_site.calls.ending import end_call
 from trial_site.calls.models import Call
@@ -41,7 +42,7 @@ def test_one_call_at_a_time_gives_each_call_a_policy_that_has_learned_the_last(m
 
 
 def test_past_capacity_workers_wait_in_order(paid_study, settings):
-    settings.CORES = 0.3
+    settings.CORES = 2.5 / CALLS_PER_CORE["pocketsphinx"]
     study = paid_study(recogniser="pocketsphinx")
     workers = [joined(study) for _ in range(5)]
     first, second, *waits = (admit(who, typed=False) for who in workers)

@@ -6,7 +6,7 @@ from django.db.models import Sum
 from trial_site.calls.models import Call, Stage
 from trial_site.studies.models import Participant
 
-CALLS_PER_CORE = {"typed": 100, "pocketsphinx": 7, "whisper": 5, "vosk": 4}
+CALLS_PER_CORE = {"typed": 100, "pocketsphinx": 12, "whisper": 11, "vosk": 4}
 
 
 def is_aloud(participant: Participant, typed: bool) -> bool:
@@ -31,5 +31,5 @@ def has_room(load: float) -> bool:
 
 
 def _cores() -> float:
-    # One process runs Python on one core. Only the speech libraries reach past that.
-    return settings.CORES if settings.REDIS_URL else min(settings.CORES, 2)
+    # The embedded mode is one process, and the figures above are what one process holds.
+    return settings.CORES if settings.REDIS_URL else min(settings.CORES, 1)
