@@ -59,7 +59,7 @@ def read_sheet(path: Path, sheet: str = "", encoding: str = "") -> Sheet:
         )
     except (LookupError, UnicodeError) as error:
         raise InputError(f"{path.name} cannot be read as '{encoding}': {error}.") from error
-    return _read_csv(path.name, text)
+    return _read_csv(path.name, text or "")
 
 
 def _add(sheet: Sheet, number: int, raw: list[str]) -> None:
