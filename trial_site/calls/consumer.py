@@ -45,8 +45,10 @@ _TICK_SECS = 2.0
 _Result = TypeVar("_Result")
 
 
-async def _in_pool(function: Callable[..., _Result], *args: Any, **kwargs: Any) -> _Result:
-    pooled = DatabaseSyncToAsync(function, thread_sensitive=False, executor=_POOL)
+async def _in_pool(
+    function: Callable[..., _Result], *args: Any, pool: ThreadPoolExecutor = _POOL, **kwargs: Any
+) -> _Result:
+    pooled = DatabaseSyncToAsync(function, thread_sensitive=False, executor=pool)
     return await pooled(*args, **kwargs)
 
 
@@ -161,8 +163,7 @@ class CallConsumer(AsyncWebsocketConsumer):
         try:
             more, pool = True, _POOL
             while more and not self._over:
-                step = DatabaseSyncToAsync(_until_slow, thread_sensitive=False, executor=pool)
-                messages, more = await step(steps)
+                messages, more = await _in_pool(_until_slow, steps, pool=pool)
                 for message in messages:
                     await self._send(message)
                     pool = UNHURRIED if isinstance(message, bytes) else _POOL
@@ -173,8 +174,8 @@ class CallConsumer(AsyncWebsocketConsumer):
         except Exception:
             _LOG.exception("Call %s failed", self._call.pk)
             # A socket that has been displaced must not end its successor's call.
-            held = {"connection__in": (self._name, "")}
-            await _in_pool(end_call, self._call.pk, EndReason.SERVER_ERROR, **held)
+            ours = (self._name, "")
+            await _in_pool(end_call, self._call.pk, EndReason.SERVER_ERROR, connection__in=ours)
             await self._send({"type": "ended"})
 
     async def _close(self, code: int | None = None) -> None:

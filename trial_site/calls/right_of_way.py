@@ -12,7 +12,7 @@ from trial_site.security import View
 _PAGES_AT_ONCE = 2
 # A page that is stuck must not hold up the others for longer.
 _LONGEST_WAIT_SECS = 10
-# About a third of the usual share of a busy core. With less, replies would stall halfway.
+# About a third of the usual share of a busy core. With less, other work could starve it.
 _NICENESS = 5
 
 
