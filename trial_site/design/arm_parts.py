@@ -71,7 +71,8 @@ def speech_models_in(choices: Mapping[str, Choice]) -> list[str]:
 
 
 def check_parts(plan: StudyPlan) -> None:
-    mistakes: dict[str, str] = {}
+    """Only a new or redefined study is checked, so one stored under older rules stays editable."""
+    mistakes = _about_the_scorer(plan)
 
     @contextmanager
     def about(setting: str) -> Iterator[None]:
@@ -97,17 +98,26 @@ def check_parts(plan: StudyPlan) -> None:
         for setting, kind in PART_SETTINGS.items():
             if kind in choices and (kind != "reward" or arm.method):
                 with about(own.get(setting, setting)):
-                    _try_part(kind, choices[kind], plan, domain)
+                    _try_part(kind, choices[kind], plan, arm, domain)
         if len(mistakes) == before and "policy" not in mistakes:
             with about(own.get("starting_policy", "starting_policy")):
                 if resolve(plan, arm, domain).learns and not arm.method:
                     with about("method"):
-                        _try_part("reward", choices["reward"], plan, domain)
+                        _try_part("reward", choices["reward"], plan, arm, domain)
     if mistakes:
         raise Mistakes(mistakes)
 
 
-def _try_part(kind: str, choice: Choice, plan: StudyPlan, domain: Domain) -> None:
+def _about_the_scorer(plan: StudyPlan) -> dict[str, str]:
+    if plan.scorer == "note" and not plan.tasks:
+        return {"scorer": "A note answers a task. Give tasks, or leave the scorer automatic."}
+    if (plan.scorer, plan.fitting_scorer) == ("acts", "note"):
+        cause = "An agent has no acts, so every arm of its study is scored by the caller's note."
+        return {"scorer": f"{cause} Choose 'note', or leave the scorer automatic."}
+    return {}
+
+
+def _try_part(kind: str, choice: Choice, plan: StudyPlan, arm: ArmPlan, domain: Domain) -> None:
     if (kind, choice) == ("voice", Choice(BROWSER_VOICE)):
         return
     is_outside = registered(kind, choice.name).is_outside
@@ -118,5 +128,9 @@ def _try_part(kind: str, choice: Choice, plan: StudyPlan, domain: Domain) -> Non
         return
     assembler = Assembler(domain, Resources.installed(domain))
     part = assembler.make(kind, assembler.pinned(kind, choice))
-    if getattr(part, "sees_objective", False) and not plan.tasks:
+    if not getattr(part, "sees_objective", False):
+        return
+    if arm.agent:
+        raise InputError(f"'{choice.name}' goes by dialogue acts, and an agent has none.")
+    if not plan.tasks:
         raise InputError(f"'{choice.name}' needs objective success, so the study needs tasks.")

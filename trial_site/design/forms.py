@@ -29,13 +29,14 @@ _GROUPS = {
     "The design": "assignment block_calls balanced",
     "The main comparison": " ".join(PREREGISTERED),
     "The work": "calls_per_worker minutes pay currency max_wait_minutes "
-    "tasks varied_wishes allow_typing show_replies microphone_check",
+    "tasks scorer varied_wishes allow_typing show_replies microphone_check",
     "Consent": "consent words_go_to keep_recordings_days keep_platform_ids_days",
     "The platform": "platform completion_code no_consent_code unusable_device_code "
     "prolific_reward platform_fee prolific_study prolific_workspace secure_link",
 }
 # Any other setting that is cleared would become its default, which nobody chose.
 _MAY_BE_EMPTY = (
+    "scorer",
     "hypothesis",
     "baseline",
     "main_arm",
@@ -53,7 +54,7 @@ _MAY_BE_EMPTY = (
     "keep_recordings_days",
     "keep_platform_ids_days",
 )
-_EMPTY_AT_FIRST = ("pay", "learners", "spot_check_rate")
+_EMPTY_AT_FIRST = ("pay", "learners", "spot_check_rate", "scorer")
 _THE_STUDYS = "The study's"
 
 
@@ -146,6 +147,11 @@ class _SettingsForm(forms.Form):
     currency = _text("Currency")
     max_wait_minutes = _number("Longest wait in minutes", "Then a worker leaves on full pay.")
     tasks = _tick("Give tasks", "Without them there is no objective success.")
+    scorer = _choice(
+        "Objective success goes by",
+        [("", "Automatic"), ("acts", "The system's acts"), ("note", "The caller's note")],
+        "Automatic is the note where an arm has an agent, and otherwise the acts.",
+    )
     varied_wishes = _tick(
         "Vary the wishes in tasks", "Some rule a value out, take either of two, or set a limit."
     )

@@ -214,6 +214,8 @@ class StudyPlan(PlanTable):
 
     calls_per_worker: Annotated[int, Field(ge=0, le=200)] = 10
     tasks: bool = True
+    # What objective success rests on. Left out, `parse_plan` writes in `fitting_scorer`.
+    scorer: Annotated[Literal["acts", "note"], Lower] = "acts"
     # Whether some tasks rule a value out, take either of two, or limit an amount.
     varied_wishes: bool = True
     allow_typing: bool = False
@@ -308,6 +310,11 @@ class StudyPlan(PlanTable):
         return [question for question in self.questions if question.after == what]
 
     @property
+    def fitting_scorer(self) -> Literal["acts", "note"]:
+        """An agent has no acts, and all arms of a study share one scorer."""
+        return "note" if self.tasks and any(arm.agent for arm in self.arms) else "acts"
+
+    @property
     def screens(self) -> bool:
         return any(each.screens for each in self.questionnaires)
 
@@ -377,7 +384,8 @@ def parse_plan(given: dict[str, Any]) -> StudyPlan:
         # A list whose only entry is wrong is also reported as empty.
         lists = {place for place in found if any(e.startswith(f"{place}.") for e in found)}
         raise Mistakes({place: found[place] for place in found if place not in lists}) from error
-    plan = plan.model_copy(update={k: v for k, v in _for_comparing(plan).items() if k not in given})
+    automatic = _for_comparing(plan) | {"scorer": plan.fitting_scorer}
+    plan = plan.model_copy(update={k: v for k, v in automatic.items() if k not in given})
     if mistakes := _contradictions(plan) | _about_the_comparison(plan) | mistakes_in(plan):
         raise Mistakes(mistakes)
     if not plan.screened_out_code and plan.screens:
