@@ -15,7 +15,6 @@ from dialogue.acts import top_acts
 from dialogue.errors import InputError
 from trial_site.calls import corrections
 from trial_site.calls.models import Call, Turn
-from trial_site.calls.scoring import claims_of, is_scored_from_text
 from trial_site.dashboard.call_search import CallFilters
 from trial_site.operations.models import Job
 from trial_site.participants import withdrawal
@@ -61,12 +60,10 @@ def call_detail(request: HttpRequest, call_id: UUID) -> HttpResponse:
 
 
 def _described_turns(call: Call) -> list[dict[str, object]]:
-    turns, study, requests = list(call.turns.all()), call.participant.study, call.requests.all()
-    claims = claims_of(study, turns) if is_scored_from_text(study) else [None] * len(turns)
+    requests = call.requests.all()
     return [
-        _described(turn)
-        | {"claims": own, "requests": [r for r in requests if r.turn == turn.number]}
-        for turn, own in zip(turns, claims, strict=True)
+        _described(turn) | {"requests": [r for r in requests if r.turn == turn.number]}
+        for turn in call.turns.all()
     ]
 
 

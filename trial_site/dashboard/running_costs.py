@@ -1,8 +1,8 @@
-"""Each arm's reply time, tokens, cost and untruths, beside its success."""
+"""Each arm's reply time, tokens and cost."""
 
 from typing import Any
 
-from django.db.models import Avg, Count, Q, Sum
+from django.db.models import Avg, Count, Q
 
 from trial_site.calls.models import COUNTED_STAGES, Call, EndReason, ModelUse
 from trial_site.dashboard.tables import FigureTable, Rows
@@ -18,11 +18,7 @@ def running_costs(study: Study) -> list[FigureTable]:
     calls = Call.objects.filter(learner__arm__study=study).order_by().values("learner__arm")
     totals: Any = calls.annotate(
         calls=Count("pk", filter=counted),
-        scored=Count("objective_success"),
-        met=Count("pk", filter=Q(objective_success=True)),
         secs=Avg("reply_secs"),
-        untrue=Sum("untrue_statements"),
-        invented=Sum("invented_names"),
         outages=Count("pk", filter=Q(end_reason=EndReason.OUTAGE)),
     )
     by_arm, rows = {each["learner__arm"]: each for each in totals}, Rows()
@@ -33,15 +29,10 @@ def running_costs(study: Study) -> list[FigureTable]:
             {
                 "Arm": arm.name,
                 "Calls": own["calls"],
-                "Objective success, %": round(100 * own["met"] / own["scored"], 1)
-                if own["scored"]
-                else None,
                 "Mean reply, s": own["secs"] and round(own["secs"], 2),
                 "Tokens": use.tokens,
                 "Cost": round(use.cost, 4),
-                "Untrue statements": own["untrue"],
-                "Invented names": own["invented"],
                 "Lost to outages": own["outages"],
             }
         )
-    return [FigureTable("running", "Speed, cost and truth, over all calls", rows)]
+    return [FigureTable("running", "Speed and cost, over all calls", rows)]
