@@ -1,0 +1,221 @@
+"""Every outcome that a study can measure, declared once.
+
+The plan's checks, `plan`, the preregistration, the dashboard and the report all work from these.
+A new one needs an entry here, and its column of facts in `analysis/call_columns.py`.
+"""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from dialogue.state import MAX_TURNS
+from policy.learning import SUCCESS_REWARD
+from trial_site.studies.questionnaires.definition import Questionnaire
+from trial_site.studies.questionnaires.scoring import scale_of
+
+if TYPE_CHECKING:
+    from trial_site.studies.plan import StudyPlan
+
+# Of a questionnaire's range: the difference that is planned for, and the spread that is assumed.
+_SCORE_DIFFERENCE, _SCORE_DEVIATION = 0.05, 0.2
+_LONGEST_REPLY_SECS = 600
+
+
+@dataclass(frozen=True)
+class Measure:
+    key: str
+    # As a heading, and as in a sentence.
+    title: str
+    name: str
+    # These and the numbers below are in the units that tables show.
+    bounds: tuple[float, float]
+    # What a call counts as when its arm is taken to have failed.
+    worst: float
+    unit: str = "point"
+    digits: int = 1
+    # A yes or no, shown in per cent.
+    is_rate: bool = False
+    # The smallest that is planned for. None if this cannot be the main outcome.
+    usual_difference: float | None = None
+    # Of one value, for planning with no pilot and no corpus to go by.
+    assumed_deviation: float | None = None
+    meaning: str = ""
+    # It rests on objective success, so it needs tasks, and each scorer gives its own.
+    is_scored: bool = False
+    # Where the worker gives it, so that it can be missing: with a `rating` or a `questionnaire`.
+    given_with: str = ""
+    # What one value is about: a `call`, a `block` of calls, or a worker's whole `study`.
+    about: str = "call"
+
+    @property
+    def scale(self) -> int:
+        return 100 if self.is_rate else 1
+
+    @property
+    def best(self) -> float:
+        return self.bounds[self.worst == self.bounds[0]]
+
+    def amount(self, size: float) -> str:
+        return f"{size:g} {self.unit}{'s' * (size != 1)}"
+
+
+_PER_CENT, _RETURNS = (0, 100), (-MAX_TURNS, SUCCESS_REWARD)
+_OF_CALLS = (
+    Measure(
+        "objective",
+        "Objective success, %",
+        "objective success",
+        _PER_CENT,
+        worst=0,
+        is_rate=True,
+        usual_difference=5,
+        meaning="Objective success is the share of calls that meet their task.",
+        is_scored=True,
+    ),
+    Measure(
+        "rated",
+        "Rated success, %",
+        "rated success",
+        _PER_CENT,
+        worst=0,
+        is_rate=True,
+        usual_difference=5,
+        meaning="Rated success is the share of calls in which the worker says that they found "
+        "what they wanted. Only calls that are rated whatever the reward model thinks count "
+        "towards it.",
+        given_with="rating",
+    ),
+    Measure(
+        "verdict", "Verdicts of success, %", "verdicts of success", _PER_CENT, worst=0, is_rate=True
+    ),
+    Measure(
+        "return",
+        "Return by objective success",
+        "return by objective success",
+        _RETURNS,
+        worst=-MAX_TURNS,
+        usual_difference=1,
+        meaning=f"A call's return is {SUCCESS_REWARD} for objective success, less one for each "
+        "turn.",
+        is_scored=True,
+    ),
+    Measure(
+        "rated_return",
+        "Return by rating",
+        "return by rating",
+        _RETURNS,
+        worst=-MAX_TURNS,
+        given_with="rating",
+    ),
+    Measure(
+        "turns",
+        "Turns",
+        "turns",
+        (0, MAX_TURNS),
+        worst=MAX_TURNS,
+        unit="turn",
+        usual_difference=1,
+        meaning="A turn is one exchange between the worker and the system.",
+    ),
+    Measure(
+        "quality",
+        "Quality, 0 to 5",
+        "quality",
+        (0, 5),
+        worst=0,
+        usual_difference=0.25,
+        meaning="Quality is the worker's rating of the call, from 0 to 5.",
+        given_with="rating",
+    ),
+)
+
+
+def _reply_time(plan: "StudyPlan") -> Measure:
+    limit = plan.agent_limit_secs if any(arm.agent for arm in plan.arms) else plan.part_limit_secs
+    return Measure(
+        "reply_time",
+        "Reply time, s",
+        "reply time",
+        (0, _LONGEST_REPLY_SECS),
+        worst=limit,
+        unit="second",
+        digits=2,
+        usual_difference=0.25,
+        assumed_deviation=1,
+        meaning="A call's reply time is the mean wait from the end of the worker's turn until "
+        "the reply is ready to begin. A call that the arm breaks, or that gets no reply, counts "
+        f"as the time limit of {limit:g} s.",
+    )
+
+
+def score_key(questionnaire: Questionnaire, subscale: str) -> str:
+    return f"{questionnaire.name}.{subscale}".lower()
+
+
+def _score(questionnaire: Questionnaire, subscale: str) -> Measure:
+    (low, high), questions = (
+        scale_of(questionnaire, subscale),
+        len(questionnaire.subscales[subscale]),
+    )
+    ends = {"mean": (low, high), "sum": (low * questions, high * questions), "percent": _PER_CENT}
+    least, most = ends[questionnaire.score]
+    name = f"'{subscale}' score of the questionnaire '{questionnaire.name}'"
+    return Measure(
+        score_key(questionnaire, subscale),
+        f"{questionnaire.name}: {subscale}",
+        name,
+        (least, most),
+        worst=least,
+        digits=2,
+        usual_difference=round(_SCORE_DIFFERENCE * (most - least), 2),
+        assumed_deviation=round(_SCORE_DEVIATION * (most - least), 2),
+        meaning=f"The {name} runs from {least} to {most}. Each worker counts once in an arm, with "
+        "the mean of their own scores.",
+        given_with="questionnaire",
+        about=questionnaire.after,
+    )
+
+
+def compares_arms(plan: "StudyPlan", questionnaire: Questionnaire) -> bool:
+    """Whether each set of its answers comes after calls to one arm, and to no other."""
+    after = questionnaire.after
+    return after in ("call", "block") or (after == "study" and plan.assignment == "between")
+
+
+def measures_of(plan: "StudyPlan") -> dict[str, Measure]:
+    scores = (
+        _score(each, subscale)
+        for each in plan.questionnaires
+        if compares_arms(plan, each)
+        for subscale in each.subscales
+    )
+    return {each.key: each for each in (*_OF_CALLS, _reply_time(plan), *scores)}
+
+
+def main_measure(plan: "StudyPlan") -> Measure:
+    return measures_of(plan)[plan.main_outcome]
+
+
+def main_choices(plan: "StudyPlan | None" = None) -> dict[str, str]:
+    """The title of each that can be the main outcome. With no plan, those that any study has."""
+    if plan:
+        return {key: m.title for key, m in measures_of(plan).items() if m.usual_difference}
+    usual = {each.key: each.title for each in _OF_CALLS if each.usual_difference}
+    return usual | {"reply_time": "Reply time, s"}
+
+
+def outcome_mistakes(plan: "StudyPlan") -> dict[str, str]:
+    """Why its main outcome cannot be measured, by the field to change."""
+    key, choices = plan.main_outcome, main_choices(plan)
+    if key not in choices:
+        for each in plan.questionnaires:
+            if key.partition(".")[0] == each.name.lower() and not compares_arms(plan, each):
+                return {
+                    "main_outcome": f"The answers to '{each.name}' are about no one arm. Ask it "
+                    "after each call or block, or at the end of a study between workers."
+                }
+        return {"main_outcome": f"There is no outcome '{key}', only {', '.join(choices)}."}
+    if main_measure(plan).is_scored and not plan.tasks:
+        return {"main_outcome": "This needs objective success, so the study needs tasks."}
+    if key == "quality" and plan.main_phase != "evaluation":
+        return {"main_phase": "Quality is asked about only in the evaluation."}
+    return {}
