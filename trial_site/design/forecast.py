@@ -95,6 +95,10 @@ class Forecast:
     def options(self) -> list[Option]:
         return self._planner.options()
 
+    def plan_with(self, option: Option) -> StudyPlan:
+        """The plan that this row's power and cost are for."""
+        return self._planner.resized(option.learners, option.quota).plan
+
     def hours(self, workers: int) -> float:
         learners = sum(self.plan.size_of(arm)[0] for arm in self.plan.arms)
         at_once = min(self.assumed.at_once, learners if self.plan.one_call_at_a_time else workers)

@@ -139,7 +139,7 @@ class Planner:
         unique = {(each.learners, each.quota): each for each in found if each}
         return sorted(unique.values(), key=lambda each: (each.workers, each.learners))
 
-    def _resized(self, learners: int, quota: int) -> "Planner":
+    def resized(self, learners: int, quota: int) -> "Planner":
         evaluation = self.main.evaluation
         even = {"learners": None} | ({} if evaluation else {"quota": None})
         changes = {
@@ -152,7 +152,7 @@ class Planner:
         return replace(self, plan=self.plan.model_copy(update=changes))
 
     def _option(self, arm: str, learners: int, quota: int) -> Option | None:
-        resized = self._resized(learners, quota)
+        resized = self.resized(learners, quota)
         power = resized.power(arm, _TO_CONFIRM)
         enough = power >= self.wanted_power
         return Option(learners, quota, round(power, 3), resized.workers) if enough else None
@@ -162,7 +162,7 @@ class Planner:
         quota, counts = self.main.last[arm], range(2, _MOST_LEARNERS + 1)
 
         def reaches(learners: int) -> bool:
-            return self._resized(learners, quota)._needed(arm) < self._raw
+            return self.resized(learners, quota)._needed(arm) < self._raw
 
         start = bisect_left(counts, True, key=reaches)
         return _first(lambda each: self._option(arm, each, quota), list(counts[start:][:2]))
@@ -176,7 +176,7 @@ class Planner:
         tried: list[tuple[float, float]] = []
         # The difference that can be found falls nearly as a power of the calls.
         for _ in range(6):
-            needed = self._resized(learners, before + round(calls))._needed(arm)
+            needed = self.resized(learners, before + round(calls))._needed(arm)
             excess = math.log(np.clip(needed / max(1e-9, self._raw), 0.1, 10))
             if tried and abs(step := math.log(calls / tried[-1][0])) > 0.3:
                 slope = float(np.clip((excess - tried[-1][1]) / step, -1, -0.1))
