@@ -28,6 +28,8 @@ class Answer:
     heard: tuple[TextHypothesis, ...]
     exchange: Exchange
     reply: Reply
+    # Why an agent's reply lacks its end: our "cap" on its characters, or its endpoint's "length".
+    cut: str = ""
 
 
 @dataclass(frozen=True)
