@@ -6,7 +6,11 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import pytest
+
 from dialogue.behaviour import CHANGES, VERSION
+from trial_site.lab.mock_endpoint import mock_endpoint
+from trial_site.lab.page_forms import PageForms
 from trial_site.lab.phone import Phone
 from trial_site.lab.scratch_site import ScratchSite, scratch_site
 from trial_site.store.archives import unpack_tar
@@ -97,3 +101,55 @@ def test_a_home_is_backed_up_unmigrated_and_restores_with_each_calls_release(tmp
             "studies_payment ON p.id = participant_id WHERE platform_id != '' ORDER BY 1"
         )
         assert list(records) == [("worker1", 3, "approval", 3), ("worker2", 3, None, None)]
+
+
+@pytest.fixture(scope="module")
+def third_release(tmp_path_factory):
+    """It has `paid`, which is preregistered and in evaluation, and `agents`, with a model's arm."""
+    unpack_tar(SAMPLES / "home-0.3.0.tar.xz", home := tmp_path_factory.mktemp("home"))
+    with (
+        mock_endpoint(lambda request: ["Hello again."]) as endpoint,
+        scratch_site(home, {"CALLROOM_MODEL_LAB_URL": endpoint.url}) as site,
+    ):
+        yield site
+
+
+def test_a_preregistration_stays_word_for_word(third_release, tmp_path):
+    unpack_tar(SAMPLES / "home-0.3.0.tar.xz", tmp_path)
+    with closing(sqlite3.connect(tmp_path / "callroom.sqlite3")) as database:
+        stated = "SELECT preregistration FROM studies_study WHERE slug = 'paid'"
+        (text,) = database.execute(stated).fetchone()
+    assert "Active rewards teach better." in text
+    assert third_release.run("preregistration", "paid").strip() == text.strip()
+
+
+def test_a_study_in_evaluation_keeps_its_learners_answers_and_payments(third_release):
+    verified = json.loads(third_release.run("verify", "paid", "--json"))
+    assert (verified["updates"], verified["recordings"]) == (4, 1)
+    admin = third_release.admin()
+    assert "in evaluation" in admin.get("/staff/studies/paid/").text
+    assert "A tandem" in admin.get("/staff/studies/paid/questionnaires/").text
+    assert "The second task was odd." in admin.get("/staff/studies/paid/reports/").text
+    payments = admin.get("/staff/studies/paid/payments/").text
+    assert "<td>worker1</td>" in payments and ">worker4</textarea>" in payments
+    assert admin.get("/staff/studies/paid/report.zip").ok
+
+
+def test_an_agents_arm_keeps_its_calls_and_takes_another(third_release):
+    before = third_release.exported("agents")
+    replies = [turn["reply"] for call in before for turn in call["turns"]]
+    assert (len(before), replies.count("(redacted)")) == (6, 2)
+    assert "Hello Zebediah. What food would you like?" in replies
+    if status_of(third_release, "agents")["hold"]:
+        third_release.run("set_state", "agents", "resume")
+    phone = Phone(third_release.url, "agents")
+    phone.get("/s/agents/?PROLIFIC_PID=worker9&STUDY_ID=s&SESSION_ID=worker9")
+    consent = phone.get("/s/agents/")
+    action, fields = PageForms("/s/agents/", consent.text).sent_by("I agree")
+    phone.post(action, **fields)
+    for _ in range(2):
+        make_a_call(phone)
+    assert third_release.settled("agents")["learned"] == 8
+    after = third_release.exported("agents")
+    assert "Hello again." in [call["turns"][0]["reply"] for call in after]
+    assert json.loads(third_release.run("verify", "agents", "--json"))["updates"] == 8
