@@ -43,7 +43,7 @@ def fee_of(plan: StudyPlan) -> float:
 
 def cost_of(plan: StudyPlan, workers: int) -> Decimal:
     """With the platform's fee, and without paid waits or tax."""
-    pay = workers * max(plan.pay, plan.reward)
+    pay = workers * max(plan.pay, plan.approval_pay)
     return (pay * (1 + Decimal(str(fee_of(plan))) / 100)).quantize(CENT)
 
 
@@ -53,10 +53,11 @@ def in_words(plan: StudyPlan) -> list[str]:
         return []
     work = f"{counted(plan.calls_per_worker, 'call')} in {counted(plan.minutes, 'minute')}"
     lines = [f"{plan.money(plan.pay)} for {work}, or {plan.money(hourly(plan))} an hour."]
-    each = max(plan.pay, plan.reward)
-    if plan.reward != plan.pay:
-        rest = f", and {plan.money(each - plan.reward)} more is a bonus" * (each > plan.reward)
-        lines.append(f"An approval on Prolific pays {plan.money(plan.reward)}{rest}.")
+    approval = plan.approval_pay
+    each = max(plan.pay, approval)
+    if approval != plan.pay:
+        rest = f", and {plan.money(each - approval)} more is a bonus" * (each > approval)
+        lines.append(f"An approval on Prolific pays {plan.money(approval)}{rest}.")
     if workers := workers_needed(plan):
         extras = "paid waits" + " and Prolific's fees" * (plan.platform == "prolific")
         lines.append(
@@ -82,21 +83,27 @@ def screening_in_words(plan: StudyPlan) -> list[str]:
     return [f"{each}. That adds up to {total} before fees, for {counted(most, 'worker')}."]
 
 
+def prolific_minimum(plan: StudyPlan) -> Decimal | None:
+    """By the hour. None for a currency that Prolific does not pay in."""
+    minimum = _PROLIFIC_MINIMUM.get(plan.currency.upper())
+    return Decimal(minimum) if minimum else None
+
+
 def check_minimum(plan: StudyPlan, old: StudyPlan | None = None) -> None:
     """Terms that a study has already may stay, so that its other settings can still be edited."""
     if plan.platform != "prolific":
         return
     same_money = old and (old.platform, old.currency) == (plan.platform, plan.currency)
-    if not (minimum := _PROLIFIC_MINIMUM.get(plan.currency.upper())):
+    if not (minimum := prolific_minimum(plan)):
         if not same_money:
             raise Mistakes({"currency": "Prolific pays in pounds or US dollars. Write £ or $."})
     elif hourly(plan) < minimum and not (
         old and same_money and (old.pay, old.minutes) == (plan.pay, plan.minutes)
     ):
-        least = (Decimal(minimum) * plan.minutes / 60).quantize(CENT, ROUND_UP)
+        least = (minimum * plan.minutes / 60).quantize(CENT, ROUND_UP)
         cause = (
             f"This is {plan.money(hourly(plan))} an hour, and Prolific's minimum is "
-            f"{plan.money(Decimal(minimum))}. Pay at least {plan.money(least)} "
+            f"{plan.money(minimum)}. Pay at least {plan.money(least)} "
             f"for {counted(plan.minutes, 'minute')}."
         )
         raise Mistakes({"pay": cause})

@@ -72,6 +72,10 @@ PREREGISTERED = (
 )
 # The smallest differences that are planned for, unless a study gives its own.
 USUAL_DIFFERENCES = {"rated": 5.0, "objective": 5.0, "turns": 1.0, "return": 1.0, "quality": 0.25}
+KEYED_HASH_SENTENCE = (
+    "Until the study closes we keep a scrambled form of your id (a keyed hash), apart from your "
+    "calls and answers, only so that nobody takes part twice."
+)
 # The settings that name a part, and its kind.
 PART_SETTINGS = {"agent": "agent", "policy": "policy", "method": "reward"} | {
     kind: kind for kind in ("decoder", "tracker", "generator", "recogniser", "voice")
@@ -303,6 +307,8 @@ class StudyPlan(PlanTable):
         )
         owed = ["If pay is still due to you then, your id may stay until you are paid."]
         owed *= bool(self.keep_platform_ids_days and self.pay)
+        if self.keep_platform_ids_days and self.platform == "prolific":
+            owed.append(KEYED_HASH_SENTENCE)
         paragraphs = filter(None, (self.consent, sent, " ".join([*erased, *owed])))
         return "\n\n".join(paragraphs) if self.consent else ""
 
@@ -323,9 +329,13 @@ class StudyPlan(PlanTable):
         return any(each.checks for each in self.questionnaires)
 
     @property
-    def reward(self) -> Decimal:
+    def approval_pay(self) -> Decimal:
         """What an approval on Prolific pays."""
         return self.prolific_reward or self.pay
+
+    @property
+    def reward(self) -> Decimal:
+        return self.approval_pay
 
     def money(self, amount: Decimal) -> str:
         return f"{self.currency}{' ' * self.currency.isalpha()}{amount:,.2f}"

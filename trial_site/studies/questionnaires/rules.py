@@ -87,7 +87,7 @@ def _in_screening(plan: "StudyPlan") -> Iterator[tuple[str, str]]:
         yield "screened_out_code", "This must differ from the other codes."
     if plan.pay and not plan.screening_pay:
         yield "screening_pay", "Say what a worker gets who is screened out."
-    if plan.screening_pay and plan.screening_pay >= plan.reward:
+    if plan.screening_pay and plan.screening_pay >= plan.approval_pay:
         yield "screening_pay", "This must be less than the pay for the whole study."
     if plan.platform == "prolific":
         least = _LEAST_POUNDS if plan.currency.upper() in ("£", "GBP") else _LEAST_DOLLARS
