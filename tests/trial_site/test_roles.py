@@ -119,3 +119,26 @@ def test_a_log_line_holds_no_id_link_or_words_from_an_error():
     message = "Failed: /s/x/?PROLIFIC_PID=abc123 and /s/x/return/p-1:secret/"
     line = RedactingFormatter().format(logging.LogRecord("x", 40, "", 0, message, (), failure))
     assert "ValueError" in line and not re.search("abc123|secret/|ZEBEDIAH", line)
+
+
+def ways_to_lose_the_role(user):
+    own, role = f"/admin/auth/user/{user.pk}/", {"is_active", "is_staff", "is_superuser"}
+    kept = [dict.fromkeys(role - {each}, "on") | {"username": user.username} for each in role]
+    many = {"action": "delete_selected", "_selected_action": user.pk, "post": "yes"}
+    changes = [(f"{own}change/", fields) for fields in kept]
+    return [*changes, (f"{own}delete/", {"post": "yes"}), ("/admin/auth/user/", many)]
+
+
+def test_the_only_admin_cannot_lose_the_role(admin_client, admin_user):
+    User.objects.create(username="gone", is_superuser=True, is_staff=True, is_active=False)
+    for path, fields in ways_to_lose_the_role(admin_user):
+        page = admin_client.post(path, fields, follow=True).text
+        assert "would have no admin" in page and "success" not in page.lower()
+        assert User.objects.get(is_active=True, is_staff=True, is_superuser=True) == admin_user
+
+
+@pytest.mark.parametrize("way", range(5))
+def test_one_of_two_admins_can_give_the_role_up(admin_client, admin_user, way):
+    other = User.objects.create_superuser("other")
+    admin_client.post(*ways_to_lose_the_role(admin_user)[way])
+    assert User.objects.get(is_active=True, is_staff=True, is_superuser=True) == other
