@@ -153,3 +153,10 @@ def test_an_agents_arm_keeps_its_calls_and_takes_another(third_release):
     after = third_release.exported("agents")
     assert "Hello again." in [call["turns"][0]["reply"] for call in after]
     assert json.loads(third_release.run("verify", "agents", "--json"))["updates"] == 8
+
+
+@pytest.mark.parametrize("command", [("status", "bikes"), ("expire",)])
+def test_a_command_says_that_a_home_is_not_yet_migrated(tmp_path, command):
+    unpack_tar(SAMPLES / "home-0.1.0.tar.xz", tmp_path)
+    with pytest.raises(RuntimeError, match=r"earlier release.*`serve` once"):
+        ScratchSite(tmp_path, tmp_path).run(*command)

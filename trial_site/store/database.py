@@ -115,5 +115,12 @@ def database_exists() -> bool:
 
 
 def has_database() -> bool:
-    """One that is ready for use."""
-    return database_exists() and is_migrated()
+    """One that is ready for use. An earlier release's must not be taken for none at all."""
+    if not database_exists():
+        return False
+    if (is_ready := is_migrated()) or not connection.introspection.table_names():
+        return is_ready
+    raise InputError(
+        "This home's database is from an earlier release, and has not been migrated yet. "
+        "Stop any site that still uses it, and run `serve` once: that backs it up and migrates it."
+    )
