@@ -5,14 +5,14 @@ import os
 from channels.auth import AuthMiddlewareStack
 from channels.routing import ProtocolTypeRouter, URLRouter
 from channels.sessions import SessionMiddlewareStack
-from django.contrib.staticfiles.handlers import ASGIStaticFilesHandler
 from django.core.asgi import get_asgi_application
 from django.urls import path, re_path
 
 from trial_site.web.security import bounded_bodies, refuse_socket, same_origin_only
+from trial_site.web.static_files import VersionedFiles
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "trial_site.settings")
-_pages = ASGIStaticFilesHandler(get_asgi_application())
+_pages = VersionedFiles(get_asgi_application())
 
 # These need Django to be set up.
 from trial_site.dashboard.consumer import DashboardConsumer  # noqa: E402
