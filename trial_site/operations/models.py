@@ -81,3 +81,19 @@ class Job(models.Model):
     @property
     def is_pending(self) -> bool:
         return self.state in (self.State.QUEUED, self.State.RUNNING)
+
+
+class UnconfirmedRestore(models.Model):
+    """A restore that could not know what was decided since its backup. It holds the site."""
+
+    # The last activity that the backup shows.
+    known_until = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return (
+            "This site was restored without a record of what happened after "
+            f"{self.known_until:%Y-%m-%d %H:%M} UTC. Since then, workers may have withdrawn or "
+            "been paid, studies closed, and staff removed. So nobody is admitted, nothing is paid, "
+            "and staff sign in only by `admin_link`. Restore again with `--replace --later "
+            "RECORD`, or make those changes again and run `restore --confirm`."
+        )
