@@ -200,13 +200,6 @@ def test_a_worker_is_found_by_their_code_even_without_consent(paid_study, admin_
     assert found("done42") == [done, other] and found("WRONG") == []
 
 
-def test_the_median_time_and_the_hourly_rate(paid_study):
-    study = paid_study()
-    for minutes in (10, 15, 60):
-        joined(study, outcome="finished", active_secs=60 * minutes + 30, waited_secs=30)
-    assert pay.time_and_rate(study) == (15, 12)
-
-
 def test_flags_advise_and_each_review_hides_what_could_bias_it(paid_study, admin_client):
     study = paid_study(calls_per_worker=6, arms=["subjective"])
     lazy = joined(study)

@@ -136,10 +136,10 @@ def test_a_study_is_published_and_each_worker_is_paid_as_they_stand(study, mock,
     assert "microphone" in draft["peripheral_requirements"]
     assert "/s/paid/?PROLIFIC_PID={{%PROLIFIC_PID%}}" in draft["external_study_url"]
     review = f"/staff/studies/paid/review/pay/{Participant.objects.get(platform_id='done')}/"
-    assert "whose record decides" in Tab(page().client, review).press("Undo").text
+    assert "whose record decides" in Tab(page().client, review).text
     Study.objects.update(state="paused")
     watch()
-    assert draft["status"] == "PAUSED" and "Open it first" in page().press("Resume").text
+    assert draft["status"] == "PAUSED" and "Open it first" in page().text
 
 
 @pytest.mark.parametrize("study", [SCREENS], indirect=True)
@@ -150,6 +150,7 @@ def test_requests_and_answers_follow_prolifics_openapi_files(study, mock, page, 
     import yaml
 
     run_whole_study(study, mock, page, worker)
+    page().press("Set the screening places", places="12").press("Confirm")
     ours = len(mock.exchanges)
     for method, path in ROUTES:
         for fault in ("", "busy", "error_before"):
@@ -173,7 +174,9 @@ def test_requests_and_answers_follow_prolifics_openapi_files(study, mock, page, 
             assert each.given.keys() <= check(each.given, call["requestBody"])["properties"].keys()
         elif number < ours:
             query = {e["name"]: e.get("required") for e in call["parameters"] if e["in"] == "query"}
-            assert set(filter(query.get, query)) <= each.given.keys() <= query.keys()
+            # The files leave these out, though Prolific's own client sends them.
+            paging = {"limit", "offset"} if path.startswith("workspaces/") else set()
+            assert set(filter(query.get, query)) <= each.given.keys() <= query.keys() | paging
     assert {each.route for each in list(mock.exchanges)[:ours]} == ROUTES.keys()
     assert {each.status for each in mock.exchanges} == {200, 201, 202, 400, 404, 429, 502}
 
@@ -260,8 +263,9 @@ def test_no_restore_sends_a_bonus_twice(study, mock, page, worker, command, tmp_
     an_hour_passes()
     page().press("Pay the bonuses").press("Confirm")
     watch()
+    page().press("it was their pay").press("Confirm")
     assert paid(mock) == [("squeued", "bonus", 150), ("sunmarked", "bonus", 150)]
-    assert not pay.due(study) and set(Transfer.objects.values_list("state")) == {("paid",)}
+    assert not pay.due(study)
 
 
 def test_a_lost_answer_makes_one_draft_and_a_changed_one_is_not_published(study, mock, page):
@@ -302,13 +306,14 @@ def test_going_live_needs_a_public_address_and_stores_the_ids_for_a_secure_link(
 def test_a_study_made_on_prolific_is_linked_only_if_it_leads_here(paid_study, mock, page):
     paid_study(starting_policy="empty", prolific_study="made")
     remote = {"id": "made", "status": "ACTIVE", "project": PROJECT, "reward": 250}
+    remote |= {"name": "Ours", "description": "Talk.", "estimated_completion_time": 10}
     remote |= {"total_available_places": 5, "external_study_url": "http://localhost/s/other/"}
     mock.account.studies["made"] = remote
     assert "does not lead to this one" in page().press("Link it").text
     remote["external_study_url"] = "http://localhost/s/paid/"
     mock.account.submit("made", "done", "sdone", "AWAITING REVIEW")
     joined(Study.objects.get(), platform_id="done", outcome="finished")
-    assert "Correct the published reward" in page().press("Link it").press("Approve").text
+    assert "1 worker (£2.50 in all)" in page().press("Link it").press("Approve").text
 
 
 def test_pages_are_read_to_the_end_through_a_rate_limit(mock, settings):

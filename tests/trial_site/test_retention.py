@@ -99,8 +99,8 @@ def test_an_id_is_kept_for_pay_that_is_due_until_an_admin_decides(make, admin_cl
     assert set(study.participants.exclude(platform_id="")) == {unlisted}
     question = page.press("Erase them unpaid")
     assert "1 worker (£1.50 in all)" in question.text
-    after = question.press("Confirm").press("List them").press("Confirm")
-    assert "Owed, with no id left" in after.text and "Bonuses: 0" in after.text
+    after = question.press("Confirm")
+    assert "bonus of £1.50. Their id has been erased" in after.text and "Bonuses: 0" in after.text
     expire()
     assert not Notice.objects.exists()
 

@@ -8,14 +8,27 @@ from trial_site.analysis.main_comparison import main_comparison_of, main_result
 from trial_site.calls.models import Call
 from trial_site.design import lifecycle
 from trial_site.design.forecast import warnings_about
+from trial_site.live.assignment import fills
+from trial_site.participants import former_workers
 from trial_site.participants.earnings import earned, left_part_way, price, workers
 from trial_site.participants.places import holders
 from trial_site.participants.retention import losses
 from trial_site.studies import costs
 from trial_site.studies.costs import counted
 from trial_site.studies.models import Learner, Study
-from trial_site.studies.plan import StudyPlan
+from trial_site.studies.plan import CODES, StudyPlan
 from trial_site.studies.shown import Confirmation
+
+# The settings that can change here after Prolific has published them, and its words for each.
+_ON_PROLIFIC = {
+    "title": "title",
+    "contact": "description",
+    "pay": "reward",
+    "minutes": "minutes",
+    "max_wait_minutes": "time limit",
+    "secure_link": "link",
+    "screening_places": "screening places",
+} | dict.fromkeys((*CODES, "screened_out_code"), "codes")
 
 
 def about_creating(plan: StudyPlan) -> Confirmation | None:
@@ -29,6 +42,8 @@ def about_creating(plan: StudyPlan) -> Confirmation | None:
 
 def about_revising(study: Study, plan: StudyPlan) -> Confirmation | None:
     old, terms, asides = study.plan, [], []
+    reward = lifecycle.published_reward(study)
+    plan = lifecycle.with_published_reward(plan, reward)
     if costs.in_words(plan) != costs.in_words(old):
         terms += costs.in_words(plan) or ["The work becomes unpaid."]
     if (plan.pay, plan.minutes) != (old.pay, old.minutes):
@@ -38,20 +53,29 @@ def about_revising(study: Study, plan: StudyPlan) -> Confirmation | None:
                 f"Those who have agreed keep their terms: {people(study, agreed)}. "
                 "The change is for workers yet to come."
             )
+    title = "Is this pay right?" if terms else "Save, and let this be erased?"
+    changed = (
+        words for name, words in _ON_PROLIFIC.items() if getattr(plan, name) != getattr(old, name)
+    )
+    if reward and (stays := list(dict.fromkeys(changed))):
+        title = title if terms else "Change it here alone?"
+        terms.append(f"The study is published, so Prolific keeps its own {costs.listed(stays)}.")
     lost = _rehearsal(study) if lifecycle.redefines(old, plan) else []
     lost += losses(study, plan)
     if not (terms or lost):
         return None
     options = {}
     if lifecycle.leaves_reward_in_doubt(study, plan):
-        was, new = old.money(old.reward), old.money(plan.pay)
-        effect = "The rest goes as a bonus" if plan.pay > old.reward else "The cut saves nothing"
+        was, new = old.money(old.approval_pay), old.money(plan.pay)
+        effect = (
+            "The rest goes as a bonus" if plan.pay > old.approval_pay else "The cut saves nothing"
+        )
         options = {
             "old_reward": f"{was}. Every approval goes on paying that. {effect}.",
-            "new_reward": f"{new}. Whoever agreed to more gets the rest as a bonus.",
+            "new_reward": f"{new}, or none yet. Whoever agreed to more gets the rest as a bonus.",
         }
     return Confirmation(
-        "Is this pay right?" if terms else "Save, and let this be erased?",
+        title,
         terms + lost,
         "Confirm and save",
         asides,
@@ -65,17 +89,15 @@ def about_revising(study: Study, plan: StudyPlan) -> Confirmation | None:
 def about_action(study: Study, action: str) -> Confirmation | None:
     if action == "open" and study.state == Study.State.DRAFT:
         return _about_opening(study)
+    if action == "open" and (erased := former_workers.without_ids(study).count()):
+        terms = [
+            f"The ids of {counted(erased, 'worker')} are erased, so they could take part again."
+        ]
+        return Confirmation("Open the study again?", terms, "Confirm and open")
     if action == "close":
         return _about_closing(study)
     if action == "evaluate":
-        learners = Learner.objects.filter(arm__study=study).count()
-        return Confirmation(
-            "Start the evaluation?",
-            [f"This freezes {counted(learners, 'learner')} for good. Training cannot start again."],
-            "Confirm and freeze",
-            [f"The study has made {counted(_calls(study), 'call')}."],
-            destroys=True,
-        )
+        return _about_evaluating(study)
     if action == "discard_rehearsal" and (lost := _rehearsal(study)):
         return Confirmation("Discard the rehearsal?", lost, "Confirm and discard", destroys=True)
     if action == "delete":
@@ -95,6 +117,40 @@ def _about_opening(study: Study) -> Confirmation | None:
         terms.append(f"This locks and dates the main comparison: the {main.in_words}.")
         terms += [f"Its hypothesis: {study.plan.hypothesis}"] * bool(study.plan.hypothesis)
     return Confirmation("Open the study?", terms, "Confirm and open") if terms else None
+
+
+def _about_evaluating(study: Study) -> Confirmation:
+    learners = Learner.objects.filter(arm__study=study).count()
+    terms = [f"This freezes {counted(learners, 'learner')} for good. Training cannot start again."]
+    asides = [f"The study has made {counted(_calls(study), 'call')}."]
+    if warning := cut_short_by_evaluating(study):
+        terms.append(warning[0])
+        asides.insert(0, warning[1])
+    return Confirmation("Start the evaluation?", terms, "Confirm and freeze", asides, destroys=True)
+
+
+def cut_short_by_evaluating(study: Study) -> tuple[str, str] | None:
+    """What an evaluation that starts now does to the preregistered plan, and its size."""
+    result = main_result(study, load_columns(study)) if study.preregistered_at else None
+    if not result or study.evaluating:
+        return None
+    if result.comparison.evaluation:
+        learning = [each for each in fills(study) if each.learner.arm.learns and each.quota]
+        planned = sum(each.quota for each in learning)
+        lacking = sum(max(0, each.quota - each.counted) for each in learning)
+        what = "This cuts the preregistered training short for good."
+        size = f"The learners lack {lacking:,} of their {counted(planned, 'planned call')}."
+        return (what, size) if lacking else None
+    if result.is_final:
+        return None
+    lacking = sum(result.lacking.values())
+    planned = lacking + sum(len(arm["number"]) for arm in result.chosen.values())
+    by_arm = costs.listed(f"{n:,} in {name}" for name, n in result.lacking.items() if n)
+    return (
+        "This cuts the preregistered comparison short for good: no evaluation call counts in it.",
+        f"It lacks {lacking:,} of its {counted(planned, 'planned call')} ({by_arm}). So it can "
+        "never be final, and keeps the wider interval of a study that stopped early.",
+    )
 
 
 def _about_closing(study: Study) -> Confirmation:

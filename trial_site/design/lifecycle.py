@@ -1,7 +1,9 @@
 """Changing a study: its state, and its plan for as long as that is allowed."""
 
 from collections.abc import Callable, Iterable
+from decimal import Decimal
 
+from django.conf import settings
 from django.db.models import Q
 
 from dialogue.errors import InputError
@@ -14,6 +16,7 @@ from trial_site.design.rehearsal import (
     delete_study,
     discard_rehearsal,
 )
+from trial_site.participants import former_workers
 from trial_site.participants.earnings import settle, workers
 from trial_site.participants.places import holders
 from trial_site.participants.retention import check_promises
@@ -40,6 +43,8 @@ _STATED = "This was preregistered when the study opened. Clone the study to chan
 # Each worker has their own pay and minutes, but these terms are the same for all.
 _SHARED_TERMS = ("calls_per_worker", "currency", "platform", "questionnaires", "screening_pay")
 _AGREED = "A worker has agreed to this. Clone the study to change it."
+_PUBLISHED_TERMS = ("calls_per_worker", "currency", "platform", "screening_pay")
+_PUBLISHED = "This is published on Prolific, which cannot change it. Clone the study to change it."
 
 
 def possible_actions(study: Study) -> list[str]:
@@ -58,6 +63,7 @@ def act(study: Study, action: str) -> None:
         if action == "close":
             # It was not their choice to stop, so those at work get their code and full pay.
             study.state = _State.CLOSED
+            former_workers.forget(study)
             if study.plan.calls_per_worker:
                 holders(study).update(outcome=Outcome.RELEASED, waiting_since=None)
                 settle(study)
@@ -67,13 +73,19 @@ def act(study: Study, action: str) -> None:
             if study.state == _State.DRAFT and not study.locked_at:
                 preregister(study)
             study.state = _LEADS_TO[action]
-        study.save(update_fields=["state", "evaluating"])
+        if action != "evaluate":
+            study.paused_because = ""
+        study.save(update_fields=["state", "evaluating", "paused_because"])
+
+
+def may_delete(study: Study) -> bool:
+    return study.state == _State.DRAFT and not workers(study).exists()
 
 
 def delete_draft(study: Study) -> None:
     with one_at_a_time():
         study.refresh_from_db()
-        if study.state != _State.DRAFT or workers(study).exists():
+        if not may_delete(study):
             raise InputError(f"Only a draft can be deleted, and '{study}' has been opened.")
         discard_rehearsal(study)
         delete_study(study)
@@ -88,14 +100,29 @@ def _changed(old: StudyPlan, plan: StudyPlan, names: Iterable[str]) -> list[str]
     return sorted(name for name in names if getattr(plan, name) != getattr(old, name))
 
 
+def published_reward(study: Study) -> Decimal | None:
+    """As the site has read it from Prolific. None if it has not seen the study published."""
+    listing = study.listings.filter(address=settings.PROLIFIC_URL).first()
+    return listing.published_reward if listing else None
+
+
+def with_published_reward(plan: StudyPlan, reward: Decimal | None) -> StudyPlan:
+    """A published reward stays as it is, whatever this site's pay becomes."""
+    if reward is None or plan.approval_pay == reward:
+        return plan
+    return plan.model_copy(update={"prolific_reward": reward})
+
+
 def leaves_reward_in_doubt(study: Study, plan: StudyPlan) -> bool:
-    """Whether the pay moves away from a reward that workers have already seen on Prolific."""
+    """Whether the pay moves away from a reward that may have been published by hand."""
     old = study.plan
+    is_read = study.listings.filter(address=settings.PROLIFIC_URL).exclude(state="").exists()
     return (
         plan.platform == "prolific"
-        and plan.pay not in (old.pay, old.reward)
+        and plan.pay not in (old.pay, old.approval_pay)
         and plan.prolific_reward == old.prolific_reward
-        and workers(study).exists()
+        and not published_reward(study)
+        and (workers(study).exists() or not (is_read or study.state == _State.DRAFT))
     )
 
 
@@ -110,6 +137,11 @@ def check_revision(study: Study, plan: StudyPlan) -> None:
         raise Mistakes(dict.fromkeys(stated, _STATED))
     if (shared := [name for name in defining if name in _SHARED_TERMS]) and workers(study):
         raise Mistakes(dict.fromkeys(shared, _AGREED))
+    if reward := published_reward(study):
+        if stated_there := [name for name in defining if name in _PUBLISHED_TERMS]:
+            raise Mistakes(dict.fromkeys(stated_there, _PUBLISHED))
+        if plan.prolific_reward not in (None, reward, study.plan.prolific_reward):
+            raise Mistakes({"prolific_reward": f"Prolific shows {plan.money(reward)}."})
     check_minimum(plan, study.plan)
     check_promises(study, plan)
 
@@ -131,9 +163,8 @@ def revise(
         check_revision(study, plan)
         approve(study)
         old, new = study.plan, remade.plan if defining else plan
-        if leaves_reward_in_doubt(study, plan):
-            # A published reward stays as it is, whatever this site's pay becomes.
-            new = new.model_copy(update={"prolific_reward": old.reward})
+        in_doubt = leaves_reward_in_doubt(study, plan)
+        new = with_published_reward(new, old.approval_pay if in_doubt else published_reward(study))
         bare = workers(study).filter(agreed_pay=None)
         bare.update(agreed_pay=old.pay, agreed_minutes=old.minutes)
         changes = {"title": new.title, "definition": new.model_dump(mode="json")}

@@ -23,7 +23,7 @@ from trial_site.live.admission import obstacle
 from trial_site.participants import prolific
 from trial_site.store.database import one_at_a_time
 from trial_site.studies import costs, shown
-from trial_site.studies.access import for_researchers, require_owner, studies_of
+from trial_site.studies.access import for_researchers, may_change, require_owner, studies_of
 from trial_site.studies.models import Study
 from trial_site.studies.sessions import remember
 from trial_site.web.roles import for_staff
@@ -63,6 +63,8 @@ def overview(request: HttpRequest, study: Study) -> HttpResponse:
         "places": costs.workers_needed(own, study.evaluating),
         "main": main_comparison_of(study),
         "is_public": bool(settings.PUBLIC_URL),
+        "may_change": may_change(request.user, study),
+        "may_delete": lifecycle.may_delete(study),
         "actions": lifecycle.possible_actions(study),
         "obstacle": obstacle(study),
         "hold": hold.hold_of(study),

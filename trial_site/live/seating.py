@@ -2,16 +2,14 @@
 
 import random
 from collections import Counter
-from datetime import timedelta
 
-from django.conf import settings
 from django.db.models import Count, Q, QuerySet
-from django.utils import timezone
 
 from trial_site.live.assignment import in_rotation
 from trial_site.store.database import one_at_a_time
 from trial_site.studies.models import COMPLETE, Participant, Study
 from trial_site.studies.orders import balanced_orders
+from trial_site.studies.presence import places_lapsed_before
 
 _Order = tuple[str, ...]
 
@@ -37,8 +35,7 @@ def seat(participant: Participant) -> None:
 
 def _at_work() -> Q:
     """Someone who has gone stops counting, so that the next worker takes their place."""
-    lately = timezone.now() - timedelta(seconds=settings.PLACE_SECS)
-    return Q(outcome="", last_seen_at__gte=lately)
+    return Q(outcome="", last_seen_at__gte=places_lapsed_before())
 
 
 def _kept(study: Study) -> QuerySet[Participant]:

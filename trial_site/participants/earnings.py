@@ -4,9 +4,9 @@ from decimal import ROUND_UP, Decimal
 
 from django.db.models import QuerySet
 
-from trial_site.participants.places import places_lapsed_before
 from trial_site.studies.costs import CENT
 from trial_site.studies.models import COMPLETE, Outcome, Participant, Study
+from trial_site.studies.presence import places_lapsed_before
 
 # Less than this is no longer than a page takes to load.
 _LEAST_PAID_WAIT_SECS = 5

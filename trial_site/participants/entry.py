@@ -9,6 +9,7 @@ from trial_site.live.admission import obstacle
 from trial_site.operations.rate_limits import NEW_PARTICIPANTS, address
 from trial_site.participants import prolific
 from trial_site.participants.bot_links import admits_bot
+from trial_site.participants.former_workers import has_taken_part
 from trial_site.participants.places import turned_away
 from trial_site.store.database import one_at_a_time
 from trial_site.studies.models import DEMO, Participant, Study, new_pseudonym
@@ -17,6 +18,10 @@ from trial_site.studies.sessions import find_participant, remember
 
 class TooMany(Exception):
     """Too many newcomers from one address."""
+
+
+class TookPart(Exception):
+    """They have been in the study before, under an id that has since been erased."""
 
 
 def identify(request: HttpRequest, study: Study) -> Participant | None:
@@ -66,6 +71,8 @@ def _from_prolific(
         site = settings.PUBLIC_URL or request.build_absolute_uri("/")[:-1]
         prolific.check_secure_link(study.plan, site + request.path, request.GET)
     participant = study.participants.filter(platform_id=arrival.worker).first()
+    if not participant and has_taken_part(study, arrival.worker):
+        raise TookPart
     participant = participant or _newcomer(request, study, is_bot, arrival)
     if participant.submission_id != arrival.submission:
         _rebind(participant, arrival, same_browser=participant == known)

@@ -5,6 +5,7 @@ from django.db.models import Q
 from trial_site.calls.ending import end_call
 from trial_site.calls.models import EndReason, Stage
 from trial_site.store.database import one_at_a_time
+from trial_site.studies.costs import counted, listed
 from trial_site.studies.models import Outcome, Participant
 
 
@@ -31,3 +32,18 @@ def come_back(participant: Participant, agrees: bool) -> None:
     left = Participant.objects.filter(pk=participant.pk, withdrawn_at=None)
     declined = Q(outcome=Outcome.DECLINED) & (Q() if agrees else Q(accepted_at=None))
     left.filter(Q(outcome=Outcome.NO_DEVICE) | declined).update(outcome="")
+
+
+def what_is_kept(participant: Participant) -> str:
+    """All that the site holds about someone who has left, in words for them. "" if nothing."""
+    calls, reports = participant.calls.count(), participant.reports.count()
+    kept = {
+        f"your {counted(calls, 'call')}": calls,
+        "your answers": participant.answer_sets.exists(),
+        f"your {counted(reports, 'problem report')}": reports,
+        "the record of your consent": participant.accepted_at,
+        "the loudness of your sound check": participant.voice_level is not None,
+        "your Prolific id": participant.platform_id,
+    }
+    named = [words for words, is_kept in kept.items() if is_kept]
+    return listed(named) if named else ""

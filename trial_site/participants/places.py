@@ -1,9 +1,8 @@
 """Who holds a place in a study's quota, and taking one."""
 
 import math
-from datetime import datetime, timedelta
+from datetime import timedelta
 
-from django.conf import settings
 from django.db.models import QuerySet, Value
 from django.db.models.functions import Coalesce
 from django.utils import timezone
@@ -12,12 +11,9 @@ from trial_site.calls.models import Stage
 from trial_site.live.assignment import in_rotation
 from trial_site.store.database import one_at_a_time
 from trial_site.studies.models import Outcome, Participant, Study
+from trial_site.studies.presence import places_lapsed_before
 
 _PRESENT, _WORKERS_PER_LEARNER = timedelta(minutes=5), 1.5
-
-
-def places_lapsed_before() -> datetime:
-    return timezone.now() - timedelta(seconds=settings.PLACE_SECS)
 
 
 def holders(study: Study) -> QuerySet[Participant]:

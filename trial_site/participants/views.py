@@ -8,6 +8,7 @@ from django.db import transaction
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
+from django.utils import timezone
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
@@ -16,6 +17,7 @@ from trial_site.calls.ending import end_call
 from trial_site.calls.question import may_be_asked
 from trial_site.calls.questionnaires import questionnaire_due
 from trial_site.calls.steps import code_of, next_step
+from trial_site.celery import wake
 from trial_site.live.admission import obstacle, open_call
 from trial_site.operations import rate_limits
 from trial_site.participants import device_check, leaving, places, prolific
@@ -23,7 +25,8 @@ from trial_site.participants.answers import asked, read_answers
 from trial_site.participants.call_views import call_page
 from trial_site.participants.drawn_for import for_participant, is_for_another, someone_elses, stale
 from trial_site.participants.earnings import earned_in_all, price
-from trial_site.participants.entry import TooMany, identify, require_welcome
+from trial_site.participants.entry import TookPart, TooMany, identify, require_welcome
+from trial_site.participants.former_workers import has_lost_id
 from trial_site.participants.questionnaire_views import questionnaire_page
 from trial_site.participants.withdrawal import withdraw
 from trial_site.studies import sessions
@@ -34,6 +37,7 @@ from trial_site.web.priorities import out_of_turn
 from trial_site.web.text import plain_text
 
 _TERMS_KEY = "terms"
+_ID_ERASED = "We no longer have your Prolific id. Open the study from Prolific again."
 
 
 def _page(
@@ -46,10 +50,15 @@ def _page(
     )
     if isinstance(who, Participant):
         token, code = sessions.return_token(who), code_of(who)
+        on_prolific = study.plan.platform == "prolific"
         context |= {
             "participant": who,
             "code": code,
-            "way_back": prolific.way_back(code) if code and who.platform_id else "",
+            "way_back": prolific.way_back(code) if code and on_prolific else "",
+            "on_prolific": on_prolific,
+            "is_complete": who.outcome in COMPLETE,
+            "has_earned": bool(earned_in_all(who)),
+            "lost_id": has_lost_id(who),
             "pay": study.plan.money(price(who)),
             "earned": study.plan.money(earned_in_all(who)),
             "minutes": _minutes(who),
@@ -85,6 +94,8 @@ def study_page(request: HttpRequest, slug: str) -> HttpResponse:
         participant = identify(request, study)
     except TooMany:
         return rate_limits.too_many(request)
+    except TookPart:
+        return _page(request, "took_part", study, status=403)
     except InputError as error:
         return _page(request, "bad_link", study, status=400, cause=error)
     if request.GET:
@@ -116,6 +127,8 @@ def _step_page(request: HttpRequest, participant: Participant) -> HttpResponse:
         return redirect("call-result", last.pk)
     step = next_step(participant)
     if step == "consent":
+        if has_lost_id(participant):
+            return _page(request, "bad_link", study, status=400, cause=_ID_ERASED)
         if reason := obstacle(study):
             raise Unavailable(reason)
         if places.turned_away(study):
@@ -136,6 +149,8 @@ def _step_page(request: HttpRequest, participant: Participant) -> HttpResponse:
         if not study.plan.calls_per_worker and (reason := obstacle(study)):
             raise Unavailable(reason)
         return call_page(request, participant, None)
+    if step == "left":
+        return _page(request, step, participant, kept=leaving.what_is_kept(participant))
     questions = asked([each.item for each in study.plan.questions_after("study")])
     return _page(request, step, participant, questions=questions, beeps=device_check.BEEP_COUNTS)
 
@@ -154,7 +169,7 @@ def come_back(request: HttpRequest, slug: str, token: str) -> HttpResponse:
 @for_participant
 def consent(request: HttpRequest, participant: Participant) -> HttpResponse | None:
     answer, publish_voice = request.POST.get("agree"), "publish_voice" in request.POST
-    if participant.withdrawn_at:
+    if participant.withdrawn_at or (answer == "yes" and has_lost_id(participant)):
         return None
     if answer == "no":
         leaving.leave(participant, Outcome.DECLINED)
@@ -184,7 +199,8 @@ def _shows_the_terms(request: HttpRequest, participant: Participant) -> bool:
 @require_POST
 @for_participant
 def try_again(request: HttpRequest, participant: Participant) -> None:
-    leaving.come_back(participant, agrees=request.POST.get("agree") == "yes")
+    if not has_lost_id(participant):
+        leaving.come_back(participant, agrees=request.POST.get("agree") == "yes")
 
 
 @require_safe
@@ -255,8 +271,14 @@ def withdrawal(request: HttpRequest, participant: Participant) -> HttpResponse |
         messages.error(request, str(error))
         return _page(request, "withdraw", participant, status=503)
     participant.refresh_from_db()
-    # On a full disk, the study's page could not note their visit.
-    return None if participant.erased_at else _page(request, "withdrawn", participant)
+    if not participant.accepted_at:
+        wake("expire")
+    if participant.erased_at:
+        return None
+    # On a full disk, the study's page could not note their visit, nor the database the withdrawal.
+    only_noted = not participant.withdrawn_at
+    participant.withdrawn_at = participant.withdrawn_at or timezone.now()
+    return _page(request, "withdrawn", participant, only_noted=only_noted)
 
 
 @require_http_methods(["GET", "POST"])

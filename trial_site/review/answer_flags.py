@@ -4,8 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from trial_site.calls.models import AnswerSet
+from trial_site.participants.earnings import left_to_prolific
 from trial_site.studies.costs import counted
-from trial_site.studies.models import Outcome, Participant
+from trial_site.studies.models import Participant
 from trial_site.studies.plan import StudyPlan
 from trial_site.studies.questionnaires.definition import Answer, Questionnaire
 from trial_site.studies.questionnaires.rules import checks_to_refuse_pay
@@ -32,9 +33,8 @@ def answer_flags(participants: Sequence[Participant], with_ratings: bool) -> dic
             flags[each.pk].append(
                 f"One point throughout {counted(alike[each.pk], 'questionnaire')}"
             )
-        screened = each.outcome == Outcome.SCREENED_OUT and plan.platform == "prolific"
-        if screened and plan.screening_pay:
-            flags[each.pk].append(f"Prolific pays them {plan.money(plan.screening_pay)} itself")
+        if amount := left_to_prolific(each):
+            flags[each.pk].append(f"Prolific pays them {plan.money(amount)} for their code")
     return flags
 
 

@@ -23,6 +23,8 @@ def about_marking(
 ) -> Confirmation:
     size = people(study, [line.amount for line in lines])
     terms = [f"This marks {size} as paid. It sends no money, so pay them first.", *left_out]
+    if lines[0].kind == Payment.Kind.APPROVAL and study.plan.platform == "prolific":
+        terms.append("Prolific cannot approve a returned submission. Check that it took them all.")
     return Confirmation(f"Have you paid this {lines[0].kind} list?", terms, "Confirm as paid")
 
 
@@ -35,10 +37,9 @@ def about_undoing(study: Study, payments: Sequence[Payment]) -> Confirmation:
 
 
 def about_erasing(participant: Participant) -> Confirmation:
-    kept = participant.study.plan.money(earned(participant))
     terms = [
         f"This erases {counted(participant.calls.count(), 'call')} for good, and ends their part.",
-        f"They keep the {kept} that they have earned.",
+        pay.in_words(participant),
     ]
     return Confirmation(
         f"Erase the calls of {participant}?", terms, "Confirm and erase", destroys=True

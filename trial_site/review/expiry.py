@@ -14,15 +14,15 @@ from django.utils import timezone
 from trial_site.calls.models import Stage
 from trial_site.celery import wake
 from trial_site.design.confirmations import people
+from trial_site.participants import former_workers
 from trial_site.participants.earnings import earned
 from trial_site.participants.retention import Kept, erase_rows, expiring
 from trial_site.participants.withdrawal import delete_exports_with_recordings, erase_expired_copies
 from trial_site.review import pay
-from trial_site.review.models import Expiry, Notice, Submission, Transfer
-from trial_site.review.prolific.owed import missed_screening_pay
+from trial_site.review.models import Expiry, Notice, Transfer
 from trial_site.store.database import one_at_a_time
 from trial_site.studies.costs import counted
-from trial_site.studies.models import Outcome, Participant, Study
+from trial_site.studies.models import Participant, Study
 
 _LOG = logging.getLogger(__name__)
 USUAL_NOTICE, LEAST_NOTICE = timedelta(days=7), timedelta(days=1)
@@ -47,7 +47,16 @@ def expire() -> None:
         for kept in Kept:
             if (notice := _post_notice(study, kept)) and _erase_due(notice):
                 _post_notice(study, kept)
+        _erase_ids_of_visitors(study)
     erase_copies()
+
+
+def _erase_ids_of_visitors(study: Study) -> None:
+    """Of those who asked for it, and have neither a consent nor pay on record."""
+    asked = study.participants.filter(withdrawn_at__isnull=False, accepted_at=None, payments=None)
+    if (asked := asked.exclude(platform_id="")).exists():
+        with one_at_a_time():
+            erase(Kept.PLATFORM_IDS, [each for each in asked if not earned(each)])
 
 
 def _expiring(study: Study, kept: Kept, days: int, by: datetime) -> QuerySet[Participant]:
@@ -63,12 +72,9 @@ def unpaid(participants: QuerySet[Participant]) -> dict[Participant, Decimal]:
     """What each has yet to get, even if it is on no list yet, or on its way."""
     pending = Transfer.objects.filter(state__in=Transfer.PENDING)
     on_its_way = set(pending.values_list("payment", flat=True))
-    screened = participants.filter(outcome=Outcome.SCREENED_OUT)
-    submissions = Submission.objects.filter(participant__in=screened)
-    states, owed = dict(submissions.values_list("participant", "state")), {}
+    owed = {}
     for each in pay.with_payments(participants.filter(pay_refused_for="")):
-        lines = pay.due_to(each) + missed_screening_pay(each, states.get(each.pk, ""))
-        listed = sum((line.amount for line in lines), Decimal(0))
+        listed = sum((line.amount for line in pay.due_to(each)), Decimal(0))
         sending = sum(e.amount for e in pay.payments_to(each) if e.pk in on_its_way)
         if amount := max(listed, earned(each) - pay.paid(each)) + sending:
             owed[each] = amount
@@ -134,12 +140,18 @@ def _erase_due(notice: Notice) -> bool:
 def erase(kept: Kept, participants: Sequence[Participant]) -> None:
     """Of one study, in a transaction. `erase_copies` does the rest."""
     if participants:
-        erase_rows(kept, participants, now := timezone.now())
+        _erase_rows(kept, participants, now := timezone.now())
         Expiry.objects.bulk_create(
             Expiry(participant=each, kept=kept, erased_at=now) for each in participants
         )
         if kept == Kept.RECORDINGS:
             delete_exports_with_recordings(participants[0].study)
+
+
+def _erase_rows(kept: Kept, participants: Sequence[Participant], made_by: datetime) -> None:
+    if kept == Kept.PLATFORM_IDS:
+        former_workers.before_erasing_ids(participants[0].study, participants)
+    erase_rows(kept, participants, made_by)
 
 
 def erase_copies() -> None:
@@ -164,5 +176,5 @@ def expire_again(expiries: Iterable[tuple[str, str, datetime]]) -> None:
     Notice.objects.all().delete()
     for pseudonym, kept, erased_at in expiries:
         if participant := Participant.objects.filter(pseudonym=pseudonym).first():
-            erase_rows(Kept(kept), [participant], erased_at)
+            _erase_rows(Kept(kept), [participant], erased_at)
             participant.expiries.get_or_create(kept=kept, erased_at=erased_at)

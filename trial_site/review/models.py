@@ -1,5 +1,7 @@
 """A study on Prolific, and the ends of its periods. No table holds a token or a worker's id."""
 
+from decimal import Decimal
+
 from django.conf import settings
 from django.db import models
 from django.utils import timezone
@@ -19,10 +21,20 @@ class Listing(models.Model):
     workspace = models.CharField(max_length=64, blank=True)
     state = models.CharField(max_length=30, blank=True)
     places = models.PositiveIntegerField(default=0)
-    # In words: where its settings are not the study's.
-    differences = models.JSONField(default=list)
-    # How many submissions of each state belong to nobody here.
+    # How many workers the quota took when the places were last set. Zero is no limit.
+    needed_places = models.PositiveIntegerField(null=True)
+    # What workers are told there, as a `RemoteStudy`, and its workspace's currency.
+    terms = models.JSONField(default=dict)
+    currency = models.CharField(max_length=10, blank=True)
+    # How many submissions have each state: in all, and of those that belong to nobody here.
+    states = models.JSONField(default=dict)
     strangers = models.JSONField(default=dict)
+    # When the submission that has awaited review longest was completed.
+    awaiting_since = models.DateTimeField(null=True)
+    # Of the completed submissions, by Prolific's clock.
+    median_secs = models.FloatField(null=True)
+    # The site lifts its own pause, and no other.
+    paused_by_site = models.BooleanField(default=False)
     read_at = models.DateTimeField(null=True)
     # Why the last try failed.
     problem = models.TextField(blank=True)
@@ -44,22 +56,20 @@ class Listing(models.Model):
     def current() -> "models.QuerySet[Listing]":
         return Listing.objects.filter(address=settings.PROLIFIC_URL).exclude(prolific_id="")
 
+    @staticmethod
+    def of(study: Study) -> "Listing | None":
+        if listing := Listing.current().filter(study=study).first():
+            listing.study = study
+        return listing
 
-class Submission(models.Model):
-    """The state of a participant's submission, as last read."""
+    @property
+    def is_published(self) -> bool:
+        return self.state not in ("", "unpublished")
 
-    listing = models.ForeignKey(Listing, models.CASCADE, related_name="submissions")
-    participant = models.ForeignKey(Participant, models.CASCADE, related_name="+")
-    state = models.CharField(max_length=30)
-    return_requested = models.BooleanField(default=False)
-
-    class Meta:
-        constraints = [
-            models.UniqueConstraint(fields=["listing", "participant"], name="one_submission_each")
-        ]
-
-    def __str__(self) -> str:
-        return f"submission of {self.participant}"
+    @property
+    def published_reward(self) -> Decimal | None:
+        known = self.is_published and self.terms
+        return Decimal(round(self.terms["reward"])) / 100 if known else None
 
 
 class Transfer(models.Model):

@@ -1,18 +1,29 @@
-"""What is still due to each participant, and marking it as paid."""
+"""What is still due to each participant, for every page that pays, and marking it as paid."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Container, Iterable
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from decimal import Decimal
-from statistics import median
 
 from django.db.models import Prefetch, QuerySet
 from django.utils import timezone
 
 from dialogue.errors import InputError
-from trial_site.participants.earnings import earned, price, workers
+from trial_site.participants.earnings import earned, earned_in_all, left_to_prolific, price, workers
+from trial_site.participants.retention import Kept
+from trial_site.review.models import Expiry, Listing, Transfer
+from trial_site.review.submissions import (
+    AT_WORK,
+    AWAITING_REVIEW,
+    BARS_PART_PAY,
+    BEYOND_APPROVAL,
+    GIVEN_UP,
+    REJECTED,
+)
 from trial_site.store.database import one_at_a_time
-from trial_site.studies.models import COMPLETE, Outcome, Participant, Payment, Study
+from trial_site.studies.models import COMPLETE, Participant, Payment, Study
+
+_NO_ID = "Their id has been erased."
 
 
 @dataclass(frozen=True)
@@ -23,6 +34,8 @@ class AmountDue:
     kind: str
     amount: Decimal
     for_part: bool = False
+    # Why it cannot be paid yet.
+    held: str = field(default="", compare=False)
 
     @property
     def payee(self) -> str:
@@ -54,18 +67,30 @@ def paid(participant: Participant) -> Decimal:
     return sum((each.amount for each in payments_to(participant)), Decimal(0))
 
 
+def is_approved(participant: Participant) -> bool:
+    return any(each.kind == Payment.Kind.APPROVAL for each in payments_to(participant))
+
+
 def due_to(participant: Participant) -> list[AmountDue]:
     """An approval pays Prolific's published reward, or elsewhere their price. The rest is a bonus.
 
-    Someone who was paid for part, and then finished after all, gets a bonus alone.
+    It is all a bonus if they were paid for part before they finished, or if Prolific has no
+    submission of theirs left to approve.
     """
     if participant.pay_refused_for or not (participant.outcome or participant.withdrawn_at):
         return []
-    plan, complete = participant.study.plan, participant.outcome in COMPLETE
-    approval = plan.reward if plan.platform == "prolific" else price(participant)
+    plan, state = participant.study.plan, participant.submission_state
+    approval = plan.approval_pay if plan.platform == "prolific" else price(participant)
     lines, owed = [], earned(participant) - paid(participant)
-    in_parts = not complete or any(each.for_part for each in payments_to(participant))
-    approved = any(each.kind == Payment.Kind.APPROVAL for each in payments_to(participant))
+    if state in (*GIVEN_UP, AWAITING_REVIEW):
+        # Prolific never got the code for which it would have paid this.
+        owed += left_to_prolific(participant)
+    in_parts = (
+        participant.outcome not in COMPLETE
+        or state in BEYOND_APPROVAL
+        or any(each.for_part for each in payments_to(participant))
+    )
+    approved = is_approved(participant)
     if approval and not (in_parts or approved):
         lines.append(AmountDue(participant, Payment.Kind.APPROVAL, approval))
         owed -= approval
@@ -77,7 +102,48 @@ def due_to(participant: Participant) -> list[AmountDue]:
 
 
 def due(study: Study) -> list[AmountDue]:
-    return [line for each in with_payments(workers(study)) for line in due_to(each)]
+    """With those that are held."""
+    listing = Listing.of(study)
+    expired = Expiry.objects.filter(participant__study=study, kept=Kept.PLATFORM_IDS)
+    nameless = set(expired.values_list("participant", flat=True))
+    pending = Transfer.objects.filter(state__in=Transfer.PENDING, payment__kind=Payment.Kind.BONUS)
+    sending = set(pending.values_list("payment__participant", flat=True))
+
+    def why_held(line: AmountDue) -> str:
+        if line.participant.pk in nameless:
+            return _NO_ID
+        return _held_by_prolific(line, sending) if listing and listing.is_published else ""
+
+    lines = (line for each in with_payments(workers(study)) for line in due_to(each))
+    return [replace(line, held=why_held(line)) for line in lines]
+
+
+def _held_by_prolific(line: AmountDue, sending: Container[int]) -> str:
+    state = line.participant.submission_state
+    if not state:
+        return "Prolific has no submission of theirs."
+    if line.kind == Payment.Kind.APPROVAL:
+        if state in AT_WORK:
+            return "They have yet to give Prolific their code."
+        if state == REJECTED:
+            return "Their submission is rejected. Approve it on Prolific, or refuse their pay here."
+        return "" if state == AWAITING_REVIEW else "Their submission cannot be approved."
+    if line.for_part and state in BARS_PART_PAY:
+        return "Their part is paid once they have returned their submission."
+    if line.participant.unexplained_bonuses:
+        return "Prolific shows a bonus that is not marked here. Say what it was for."
+    return "An earlier bonus is still on its way." if line.participant.pk in sending else ""
+
+
+def in_words(participant: Participant) -> str:
+    """Where their pay stands, for staff."""
+    money, so_far = participant.study.plan.money, paid(participant)
+    if participant.pay_refused_for:
+        return "Their pay stays refused."
+    listed = sum((line.amount for line in due_to(participant)), Decimal(0))
+    if (rest := max(listed, earned(participant) - so_far)) > 0:
+        return f"The {money(rest)} that they have earned is still due."
+    return f"They keep the {money(so_far)} that they were paid." if so_far else "No pay is due."
 
 
 def still_to_mark(study: Study, keys: Iterable[str]) -> tuple[list[AmountDue], list[str]]:
@@ -94,6 +160,8 @@ def still_to_mark(study: Study, keys: Iterable[str]) -> tuple[list[AmountDue], l
             why = "they have been marked since that list was drawn"
         elif participant.pay_refused_for:
             why = "their pay has been refused since. If you paid them, lift that and mark them"
+        elif kind == Payment.Kind.APPROVAL and participant.submission_state in BEYOND_APPROVAL:
+            why = f"their submission is {participant.submission_state}, so their pay is a bonus"
         elif kind == Payment.Kind.APPROVAL and line not in due_to(participant):
             why = "what their approval pays has changed. Mark it on the new list"
         elif kind == Payment.Kind.BONUS and line.amount > _room_for(line):
@@ -108,7 +176,7 @@ def still_to_mark(study: Study, keys: Iterable[str]) -> tuple[list[AmountDue], l
 def _room_for(bonus: AmountDue) -> Decimal:
     """Pay for part takes the place of an approval. Any other bonus comes on top of one."""
     if bonus.for_part:
-        return earned(bonus.participant) - paid(bonus.participant)
+        return earned_in_all(bonus.participant) - paid(bonus.participant)
     lines = due_to(bonus.participant)
     return sum((e.amount for e in lines if e.kind == bonus.kind and not e.for_part), Decimal(0))
 
@@ -122,6 +190,9 @@ def mark_paid(study: Study, keys: Iterable[str], by: str) -> int:
 
 
 def mark(line: AmountDue, by: str, at: datetime) -> Payment:
+    if line.kind == Payment.Kind.BONUS and line.participant.unexplained_bonuses:
+        # This may be the mark that they lacked. The next bonus counts them again.
+        Participant.objects.filter(pk=line.participant.pk).update(unexplained_bonuses=0)
     return line.participant.payments.create(
         kind=line.kind, amount=line.amount, for_part=line.for_part, marked_by=by, marked_at=at
     )
@@ -147,10 +218,8 @@ def refuse(participant: Participant, reason: str) -> None:
         Participant.objects.filter(pk=participant.pk).update(pay_refused_for=reason)
 
 
-def time_and_rate(study: Study) -> tuple[float, Decimal] | None:
-    """The median minutes of those who finished, less their waits, and today's pay by the hour."""
-    finished = study.participants.filter(outcome=Outcome.FINISHED)
-    times = [a - w for a, w in finished.values_list("active_secs", "waited_secs")]
-    if not times or (secs := median(times)) <= 0:
-        return None
-    return secs / 60, study.plan.pay * Decimal(3600 / secs)
+def undo_impossible_approvals(participants: QuerySet[Participant], by: str) -> None:
+    """Prolific skips such a submission in a pasted list, so its mark stands for no money."""
+    unpaid = participants.filter(submission_state__in=(*BEYOND_APPROVAL, REJECTED))
+    by_hand = Payment.objects.filter(kind=Payment.Kind.APPROVAL, transfer=None)
+    undo(by_hand.filter(participant__in=unpaid), by)

@@ -15,14 +15,16 @@ from trial_site.celery import wake
 from trial_site.design.confirmations import people
 from trial_site.participants.earnings import left_part_way, may_still_finish, settle, workers
 from trial_site.participants.retention import Kept
-from trial_site.review import expiry, pay
+from trial_site.review import attention, expiry, pay
 from trial_site.review.confirmations import (
     about_erasing_ids,
     about_marking,
     about_settling,
     about_undoing,
 )
-from trial_site.review.models import Expiry, Listing
+from trial_site.review.models import Listing
+from trial_site.review.pace import Pace
+from trial_site.review.submissions import BEYOND_APPROVAL
 from trial_site.store.database import one_at_a_time
 from trial_site.studies import shown
 from trial_site.studies.access import for_admins
@@ -46,19 +48,19 @@ def payments(request: HttpRequest, study: Study) -> HttpResponse:
         except InputError as error:
             messages.error(request, str(error))
         return redirect(request.path)
-    due, marks = pay.due(study), _marks(study).select_related("participant")
+    due, marks = pay.due(study), _marks(study).select_related("participant", "transfer")
     finished = study.participants.filter(outcome__in=COMPLETE).exclude(platform_id="")
-    expired = Expiry.objects.filter(participant__study=study, kept=Kept.PLATFORM_IDS)
-    nameless, held = set(expired.values_list("participant", flat=True)), expiry.held_for_pay(study)
-    payable = [line for line in due if line.participant.pk not in nameless]
+    finished = finished.exclude(submission_state__in=BEYOND_APPROVAL)
+    kept = expiry.held_for_pay(study)
+    payable = [line for line in due if not line.held]
     context = {
         "study": study,
         "lists": [_list_of(study, kind, payable) for kind in Payment.Kind],
-        "unpayable": [
-            (line, study.plan.money(line.amount)) for line in due if line.participant.pk in nameless
-        ],
-        "held": held and people(study, list(held.values())),
-        "reward": study.plan.money(study.plan.reward),
+        "held": [(line, study.plan.money(line.amount)) for line in due if line.held],
+        "lapse": attention.lapse_warning(study),
+        "pace": Pace.of(study),
+        "ids_kept": kept and people(study, list(kept.values())),
+        "reward": study.plan.money(study.plan.approval_pay),
         "at_work": sum(map(may_still_finish, workers(study).filter(outcome=""))),
         "left": len(left_part_way(study)),
         "refused": study.participants.exclude(pay_refused_for=""),
@@ -67,12 +69,7 @@ def payments(request: HttpRequest, study: Study) -> HttpResponse:
         "marked": _latest_lists(study),
         "page": Paginator(marks.order_by("-pk"), _PAGE).get_page(request.GET.get("page")),
     }
-    return render(request, "staff/payments.html", context | time_and_rate(study))
-
-
-def time_and_rate(study: Study) -> dict[str, object]:
-    found = pay.time_and_rate(study)
-    return {"minutes": found[0], "hourly": study.plan.money(found[1])} if found else {}
+    return render(request, "staff/payments.html", context)
 
 
 def _marks(study: Study) -> QuerySet[Payment]:

@@ -18,10 +18,12 @@ from trial_site.participants.withdrawal import withdraw
 from trial_site.review import pay
 from trial_site.review.confirmations import about_erasing
 from trial_site.review.flags import flags_of
-from trial_site.review.payment_views import time_and_rate
+from trial_site.review.models import Listing, Transfer
+from trial_site.review.pace import Pace
+from trial_site.review.submissions import BEYOND_APPROVAL, RETURNED
 from trial_site.store.database import one_at_a_time
 from trial_site.studies import shown
-from trial_site.studies.access import for_admins, for_researchers, require_owner
+from trial_site.studies.access import for_admins, for_researchers, may_change, require_owner
 from trial_site.studies.models import COMPLETE, Outcome, Participant, Study
 from trial_site.web.roles import require_admin
 from trial_site.web.text import plain_text
@@ -41,7 +43,7 @@ def review(request: HttpRequest, study: Study, purpose: str) -> HttpResponse:
     flags = flags_of(list(page), with_ratings=purpose == "exclusion")
     rows = [(each, flags[each.pk], study.plan.money(earned(each))) for each in page]
     context = {"study": study, "purpose": purpose, "page": page, "rows": rows}
-    return render(request, "staff/review.html", context | time_and_rate(study))
+    return render(request, "staff/review.html", context | {"pace": Pace.of(study)})
 
 
 def _matching(study: Study, wanted: str, by_id: bool) -> QuerySet[Participant]:
@@ -56,6 +58,8 @@ def _matching(study: Study, wanted: str, by_id: bool) -> QuerySet[Participant]:
     # Elsewhere it ends with the pseudonym, whatever the study's code was at the time.
     match = Q(pseudonym__contains=wanted) | Q(pseudonym=wanted.partition("-")[2])
     match |= Q(outcome__in=outcomes.get(wanted, ()))
+    if wanted == plan.no_consent_code.lower() and plan.platform == "prolific":
+        match |= Q(withdrawn_at__isnull=False, outcome__in=("", Outcome.PART_PAID))
     if by_id:
         match |= Q(platform_id=wanted) | Q(submission_id=wanted)
     return study.participants.filter(match)
@@ -75,15 +79,21 @@ def participant_page(
                 study.refresh_from_db()
                 if "rebind" in request.POST:
                     _rebind(request, participant.locked())
+                elif "returned" in request.POST:
+                    _say_if_returned(request, participant.locked())
                 else:
                     _decide(request, participant.locked(), purpose)
         except InputError as error:
             messages.error(request, str(error))
         return redirect(request.path)
     calls = Call.objects.filter(participant=participant).select_related("task", "rating")
+    sent = set(Transfer.objects.filter(payment__participant=participant).values_list("payment"))
     context = {
         "study": study,
         "purpose": purpose,
+        "may_change": may_change(request.user, study),
+        "may_say_if_returned": _may_say_if_returned(participant),
+        "is_returned": participant.submission_state in BEYOND_APPROVAL,
         "who": participant,
         "reason": participant.pay_refused_for if purpose == "pay" else participant.excluded_for,
         "earned": study.plan.money(earned(participant)),
@@ -93,7 +103,7 @@ def participant_page(
             (
                 each,
                 study.plan.money(each.amount),
-                shown.stamp(study, {"payments": [pay.key_of(each)]}),
+                "" if (each.pk,) in sent else shown.stamp(study, {"payments": [pay.key_of(each)]}),
             )
             for each in pay.payments_to(participant)
         ],
@@ -120,7 +130,10 @@ def _standing(participant: Participant, purpose: str) -> shown.Facts:
 
 
 def _binding(participant: Participant) -> shown.Facts:
-    return {"their submission": [participant.pseudonym, participant.submission_id]}
+    return {
+        "their submission": [participant.pseudonym, participant.submission_id],
+        "their approval": pay.is_approved(participant),
+    }
 
 
 def _rebind(request: HttpRequest, participant: Participant) -> None:
@@ -132,6 +145,28 @@ def _rebind(request: HttpRequest, participant: Participant) -> None:
         raise InputError("Nothing was changed: a submission's id has only letters and digits.")
     Participant.objects.filter(pk=participant.pk).update(submission_id=submission)
     messages.success(request, "They can now open the study from Prolific again.")
+
+
+def _may_say_if_returned(participant: Participant) -> bool:
+    """Where the site reads Prolific, that record decides."""
+    listing = Listing.of(participant.study)
+    return (
+        participant.study.plan.platform == "prolific"
+        and participant.outcome in (*COMPLETE, Outcome.SCREENED_OUT)
+        and not (listing and listing.is_published)
+        and not Transfer.objects.filter(payment__participant=participant).exists()
+    )
+
+
+def _say_if_returned(request: HttpRequest, participant: Participant) -> None:
+    require_admin(request)
+    shown.require_current(request, participant.study, _binding(participant))
+    if not _may_say_if_returned(participant):
+        raise shown.Stale("Nothing was changed: the site now reads that from Prolific.")
+    own = Participant.objects.filter(pk=participant.pk)
+    own.update(submission_state=RETURNED if request.POST["returned"] == "yes" else "")
+    pay.undo_impossible_approvals(own, by=request.user.get_username())
+    messages.success(request, pay.in_words(participant.locked()))
 
 
 def _decide(request: HttpRequest, participant: Participant, purpose: str) -> None:
@@ -160,7 +195,9 @@ def erase(request: HttpRequest, study: Study, pseudonym: str) -> HttpResponse:
         done = "Their calls are erased."
         if not withdraw(participant):
             done = "The withdrawal is noted, and will be completed shortly."
-        messages.success(request, f"{done} What they have earned is still due.")
+        messages.success(
+            request, f"{done} {pay.in_words(study.participants.get(pk=participant.pk))}"
+        )
     except InputError as error:
         messages.error(request, str(error))
     return redirect("participant", study.slug, "pay", pseudonym)

@@ -39,7 +39,11 @@ def for_admins(view: View) -> View:
     return for_researchers(guarded)
 
 
+def may_change(user: Any, study: Study) -> bool:
+    """Every researcher may look at the demo, but it is the admins'."""
+    return study.slug != DEMO or user.is_superuser
+
+
 def require_owner(request: HttpRequest, study: Study) -> None:
-    """For changing a study. Every researcher may look at the demo, but it is the admins'."""
-    if study.slug == DEMO:
+    if not may_change(request.user, study):
         require_admin(request)

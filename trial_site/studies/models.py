@@ -1,4 +1,5 @@
 import secrets
+from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
@@ -26,6 +27,8 @@ class Study(models.Model):
     slug = models.SlugField("name in links", unique=True, max_length=70)
     title = models.CharField(max_length=100)
     state = models.CharField(max_length=10, choices=State, default=State.DRAFT)
+    # Set when the site itself paused it. No call starts while it is set.
+    paused_because = models.TextField(blank=True)
     evaluating = models.BooleanField(default=False)
     # Set by the first real call.
     locked_at = models.DateTimeField(null=True)
@@ -167,7 +170,7 @@ def new_pseudonym() -> str:
 class Outcome(models.TextChoices):
     FINISHED = "finished", "Finished"
     RELEASED = "released", "Let go early, on full pay"
-    PART_PAID = "part_paid", "Paid for part"
+    PART_PAID = "part_paid", "Stopped part-way"
     DECLINED = "declined", "Did not consent"
     NO_DEVICE = "no_device", "Unusable device"
     SCREENED_OUT = "screened", "Screened out"
@@ -183,6 +186,13 @@ class Participant(models.Model):
     # For admins alone. They outlive a withdrawal, because the pay does.
     platform_id = models.CharField(max_length=64, blank=True)
     submission_id = models.CharField(max_length=64, blank=True)
+    # On Prolific: as last read, or as an admin said. Blank if it is not known.
+    submission_state = models.CharField(max_length=30, blank=True)
+    return_requested = models.BooleanField(default=False)
+    # Bonuses on Prolific that no mark here stands for: those that an admin has said were for
+    # something else, and those that an admin has yet to be asked about.
+    other_bonuses = models.DecimalField(max_digits=8, decimal_places=2, default=Decimal(0))
+    unexplained_bonuses = models.DecimalField(max_digits=8, decimal_places=2, default=Decimal(0))
 
     joined_at = models.DateTimeField(default=timezone.now)
     # When they took a place: by consenting to this text, in a study that has one.
@@ -240,6 +250,19 @@ class Participant(models.Model):
         fresh = Participant.objects.select_for_update(no_key=True).get(pk=self.pk)
         fresh.study = self.study
         return fresh
+
+
+class FormerWorkers(models.Model):
+    """Keyed hashes of a study's erased platform ids. They are sorted, so none leads to a row."""
+
+    study = models.OneToOneField(Study, models.CASCADE, related_name="+")
+    hashes = models.JSONField(default=list)
+
+    class Meta:
+        verbose_name_plural = "former workers"
+
+    def __str__(self) -> str:
+        return f"former workers of {self.study}"
 
 
 class Task(models.Model):

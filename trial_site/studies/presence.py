@@ -1,11 +1,19 @@
-"""Counting the time that a participant works."""
+"""Counting the time that a participant works, and when they count as gone."""
 
+from datetime import datetime, timedelta
+
+from django.conf import settings
 from django.utils import timezone
 
 from trial_site.studies.models import Participant
 
 # A longer gap between two pages is a break, not work.
 _LONGEST_STEP_SECS = 600
+
+
+def places_lapsed_before() -> datetime:
+    """Someone who was last seen before this holds no place."""
+    return timezone.now() - timedelta(seconds=settings.PLACE_SECS)
 
 
 def note_presence(participant: Participant, answering: bool = False) -> None:

@@ -51,8 +51,16 @@ def remember(participant: Participant, session: SessionBase) -> None:
     dropped = set(others.values_list("pseudonym", flat=True))
     session[_SESSION_KEY] = [*(each for each in known if each not in dropped), str(participant)]
     session[_FORMER_KEY] = sorted(dropped.union(session.get(_FORMER_KEY, [])) - {str(participant)})
-    if "_auth_user_id" not in session:
-        session.set_expiry(_REMEMBERED_SECS)
+    keep_for_long(session)
+
+
+def keep_for_long(session: SessionBase) -> None:
+    """But a member of staff stays signed in for no longer than usual."""
+    session.set_expiry(None if "_auth_user_id" in session else _REMEMBERED_SECS)
+
+
+def workers_part(session: SessionBase) -> dict[str, list[str]]:
+    return {key: session[key] for key in (_SESSION_KEY, _FORMER_KEY) if key in session}
 
 
 def return_token(participant: Participant) -> str:

@@ -4,7 +4,7 @@ import re
 import secrets
 import time
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from typing import Any
 
@@ -12,7 +12,9 @@ Json = dict[str, Any]
 WORKSPACE, PROJECT = "a" * 24, "b" * 24
 # Made up, and near to what Prolific charges academics.
 _FEE, _VAT_ON_FEE = 1 / 3, 0.2
-_LARGEST_PAGE = 100
+_USUAL_PAGE, _LARGEST_PAGE = 20, 100
+_REVIEW_PERIOD = timedelta(days=21)
+_COMPLETED = ("AWAITING REVIEW", "APPROVED", "SCREENED OUT")
 _REQUIRED = ["name", "description", "external_study_url", "prolific_id_option", "reward"]
 _REQUIRED += ["total_available_places", "estimated_completion_time"]
 _MOVES = {
@@ -53,8 +55,21 @@ def _found(among: dict[str, Any], key: str) -> Any:
 
 
 def _page_of(rows: list[Json], query: Json) -> Json:
-    size, page = min(int(query.get("page_size", 20)), _LARGEST_PAGE), int(query.get("page", 1))
+    size, page = (
+        min(int(query.get("page_size", _USUAL_PAGE)), _LARGEST_PAGE),
+        int(query.get("page", 1)),
+    )
     return {"results": rows[(page - 1) * size : page * size]}
+
+
+def _from_offset(rows: list[Json], query: Json) -> Json:
+    size = min(int(query.get("limit", _USUAL_PAGE)), _LARGEST_PAGE)
+    return {"results": rows[int(query.get("offset", 0)) :][:size]}
+
+
+def _screening(codes: list[Json]) -> Json:
+    """The action that pays those who are screened out, or an empty one."""
+    return next((action for code in codes for action in code["actions"] if "slots" in action), {})
 
 
 @dataclass
@@ -64,37 +79,60 @@ class MockAccount:
     currency: str = "GBP"
     funds_cents: int = 10_000_000
     bonus_delay_secs: float = 0
+    # By id: the title of each workspace, and the workspace of each project.
+    workspace_titles: dict[str, str] = field(default_factory=lambda: {WORKSPACE: "Mock workspace"})
+    project_places: dict[str, str] = field(default_factory=lambda: {PROJECT: WORKSPACE})
     studies: dict[str, Json] = field(default_factory=dict)
     submissions: dict[str, Json] = field(default_factory=dict)
     bulks: dict[str, dict[str, int]] = field(default_factory=dict)
     payouts: list[Payout] = field(default_factory=list)
 
-    def submit(self, study: str, worker: str, submission: str, status: str) -> None:
+    def submit(
+        self, study: str, worker: str, submission: str, status: str, began: datetime | None = None
+    ) -> None:
         """A worker's own doing. Nothing takes back an approval."""
-        new = {"id": submission, "study_id": study, "started_at": _now(), "has_siblings": False}
+        new = {"id": submission, "study_id": study, "has_siblings": False, "completed_at": None}
         new |= {"participant": worker, "participant_id": worker, "return_requested": None}
+        new |= {"started_at": began.isoformat() if began else _now()}
         found = self.submissions.setdefault(submission, new)
-        if found.get("status") != "APPROVED":
-            found["status"] = status
+        if found.get("status") in ("APPROVED", status):
+            return
+        found |= {"status": status, "completed_at": _now() if status in _COMPLETED else None}
+        if self.studies[study].get("status") == "ACTIVE" and self._is_out_of_slots(study):
+            self.studies[study]["status"] = "PAUSED"
+
+    def _is_out_of_slots(self, study: str) -> bool:
+        slots = _screening(self.studies[study].get("completion_codes", [])).get("slots", 0)
+        own = (each["status"] for each in self.submissions.values() if each["study_id"] == study)
+        return bool(slots) and list(own).count("SCREENED OUT") >= slots
+
+    def _approve_overdue(self) -> None:
+        long_ago = (datetime.now(UTC) - _REVIEW_PERIOD).isoformat()
+        for each in self.submissions.values():
+            if each["status"] == "AWAITING REVIEW" and (each["completed_at"] or _now()) < long_ago:
+                self.approve({"action": "APPROVE"}, each["id"])
 
     def _spend(self, cents: float) -> None:
         if _with_fees(cents) > self.funds_cents:
             raise Rejected(400, "The workspace has too little money.")
         self.funds_cents -= _with_fees(cents)
 
-    def workspaces(self, _: Json) -> Json:
-        return {"results": [{"id": WORKSPACE, "title": "Mock workspace"}]}
+    def workspaces(self, query: Json) -> Json:
+        rows = [{"id": key, "title": title} for key, title in self.workspace_titles.items()]
+        return _from_offset(rows, query)
 
     def balance(self, _: Json, workspace: str) -> Json:
-        balance = {"currency_code": self.currency, "available_balance": self.funds_cents}
-        return _found({WORKSPACE: balance}, workspace)
+        _found(self.workspace_titles, workspace)
+        return {"currency_code": self.currency, "available_balance": self.funds_cents}
 
-    def projects(self, _: Json, workspace: str) -> Json:
-        return {"results": [self.project({}, _found({WORKSPACE: PROJECT}, workspace))]}
+    def projects(self, query: Json, workspace: str) -> Json:
+        _found(self.workspace_titles, workspace)
+        own = (key for key, place in self.project_places.items() if place == workspace)
+        return _from_offset([self.project({}, key) for key in own], query)
 
     def project(self, _: Json, project: str) -> Json:
-        only = {"id": PROJECT, "title": "Mock project", "type": "PRIVATE", "workspace": WORKSPACE}
-        return _found({PROJECT: only}, project)
+        workspace = _found(self.project_places, project)
+        return {"id": project, "title": "Mock project", "type": "PRIVATE", "workspace": workspace}
 
     def studies_in(self, query: Json, project: str) -> Json:
         return _page_of([e for e in self.studies.values() if e["project"] == project], query)
@@ -113,6 +151,9 @@ class MockAccount:
 
     def change_study(self, body: Json, study: str) -> Json:
         found, places = _found(self.studies, study), "total_available_places"
+        if found["status"] != "UNPUBLISHED" and body.keys() == {"completion_codes"}:
+            self._add_slots(found, _screening(body["completion_codes"]).get("slots", 0))
+            return found
         if found["status"] != "UNPUBLISHED":
             if body.keys() != {places} or body[places] < found[places]:
                 raise Rejected(400, "A published study can only gain places.")
@@ -121,10 +162,18 @@ class MockAccount:
         found |= body
         return found
 
+    def _add_slots(self, study: Json, slots: int) -> None:
+        if not (action := _screening(study["completion_codes"])) or slots < action["slots"]:
+            raise Rejected(400, "A published study's codes can only gain screen-out slots.")
+        self._spend(action["fixed_screen_out_reward"] * (slots - action["slots"]))
+        action["slots"] = slots
+
     def move_study(self, body: Json, study: str) -> Json:
         found = _found(self.studies, study)
         if not (status := _MOVES.get((found["status"], body["action"]))):
             raise Rejected(400, f"A study that is {found['status']} cannot {body['action']}.")
+        if body["action"] == "START" and self._is_out_of_slots(study):
+            raise Rejected(400, "The study has used all its screen-out slots.")
         if body["action"] == "PUBLISH":
             self._spend(found["reward"] * found["total_available_places"])
         found["status"] = status
@@ -132,6 +181,7 @@ class MockAccount:
 
     def list_submissions(self, query: Json) -> Json:
         study = _found(self.studies, query["study"])["id"]
+        self._approve_overdue()
         return _page_of([e for e in self.submissions.values() if e["study_id"] == study], query)
 
     def submission(self, _: Json, submission: str) -> Json:

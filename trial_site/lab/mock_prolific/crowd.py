@@ -23,7 +23,9 @@ def follow_rehearsals(mock: MockProlific) -> None:
                 known = mock.account.submissions.get(submission)
                 if known or study["status"] == "ACTIVE":
                     status = "RETURNED" if known and known["return_requested"] else _status(each)
-                    mock.account.submit(study["id"], each.platform_id, submission, status)
+                    mock.account.submit(
+                        study["id"], each.platform_id, submission, status, each.joined_at
+                    )
 
 
 def _status(participant: Participant) -> str:
@@ -31,4 +33,6 @@ def _status(participant: Participant) -> str:
         return "SCREENED OUT"
     if participant.outcome in COMPLETE:
         return "AWAITING REVIEW"
+    if participant.withdrawn_at:
+        return "RETURNED"
     return "TIMED-OUT" if participant.last_seen_at < timezone.now() - _TIMED_OUT else "ACTIVE"

@@ -15,8 +15,9 @@ class Command(CallroomCommand):
         parser.add_argument("action", choices=("open", "pause", "resume", "evaluate", "close"))
 
     def handle(self, *args: Any, action: str, **options: Any) -> None:
+        from trial_site.design.confirmations import cut_short_by_evaluating
         from trial_site.design.forecast import warnings_about
-        from trial_site.design.lifecycle import act
+        from trial_site.design.lifecycle import act, possible_actions
 
         study = find_study(options["study"])
         # One pause at a time: whoever lifts their own may not have heard of the upgrade.
@@ -27,6 +28,9 @@ class Command(CallroomCommand):
             if action == "open" and study.state == Study.State.DRAFT:
                 for warning in warnings_about(study):
                     self.report(warning)
+            cut_short = cut_short_by_evaluating(study) if action == "evaluate" else None
+            if cut_short and action in possible_actions(study):
+                self.report(" ".join(cut_short))
             act(study, action)
         self.report(f"'{study}' is {study.effective_state}{', in evaluation' * study.evaluating}.")
         if action == "open" and (lines := costs.in_words(study.plan)):

@@ -2,8 +2,8 @@
 
 import re
 import time
-from collections.abc import Mapping
-from datetime import datetime
+from collections.abc import Callable, Mapping
+from datetime import UTC, datetime
 from decimal import Decimal
 from itertools import count
 from typing import Annotated, Any, TypeVar
@@ -20,9 +20,12 @@ from dialogue.errors import InputError
 BONUSES_AT_ONCE = 200
 _PAGE_SIZE, _TRIES, _LONGEST_PAUSE_SECS = 200, 4, 5
 _Shape = TypeVar("_Shape", bound=BaseModel)
+# From a page's number, and how many rows came before it, to its query.
+_Paging = Callable[[int, int], dict[str, int]]
 _Id = Annotated[str, Field(pattern=r"^[A-Za-z0-9]{1,64}$")]
 # Prolific writes both TIMED-OUT and TIMED_OUT.
 _State = Annotated[str, AfterValidator(lambda state: re.sub("[-_]", " ", state.lower())[:30])]
+_Moment = Annotated[datetime, AfterValidator(lambda at: at.replace(tzinfo=at.tzinfo or UTC))]
 
 
 class Refused(InputError):
@@ -58,12 +61,22 @@ class CodeAction(BaseModel, frozen=True):
 
 class Code(BaseModel, frozen=True):
     code: str | None
+    code_type: str = ""
     actions: tuple[CodeAction, ...] | None = None
+
+
+class _Limits(BaseModel, frozen=True):
+    max_concurrent_submissions: int | None = None
 
 
 class RemoteStudy(BaseModel, frozen=True):
     id: _Id
     status: _State
+    name: str
+    description: str
+    estimated_completion_time: float
+    maximum_allowed_time: float | None = None
+    submissions_config: _Limits | None = None
     reward: float
     total_available_places: int
     external_study_url: str | None = None
@@ -76,7 +89,8 @@ class RemoteSubmission(BaseModel, frozen=True):
     id: _Id
     participant_id: str
     status: _State
-    started_at: datetime | None = None
+    started_at: _Moment | None = None
+    completed_at: _Moment | None = None
     return_requested: str | None = None
 
 
@@ -143,8 +157,8 @@ class Prolific(requests.Session):
         """From the id of each to its workspace's name and its own."""
         return {
             project.id: f"{workspace.title}: {project.title}"
-            for workspace in self._all(Named, "workspaces/")
-            for project in self._all(Named, f"workspaces/{workspace.id}/projects/")
+            for workspace in self._all(Named, "workspaces/", _by_offset)
+            for project in self._all(Named, f"workspaces/{workspace.id}/projects/", _by_offset)
         }
 
     def workspace_of(self, project: str) -> str:
@@ -159,7 +173,7 @@ class Prolific(requests.Session):
         return _parsed(_Cost, self._call("POST", "study-cost-calculator/", body)).total_cost
 
     def studies_in(self, project: str) -> list[Named]:
-        return self._paged(Named, f"projects/{project}/studies/", ordering="-date_created")
+        return self._all(Named, f"projects/{project}/studies/", _by_page, ordering="-date_created")
 
     def study(self, study: str) -> RemoteStudy:
         return _parsed(RemoteStudy, self._call("GET", f"studies/{study}/"))
@@ -174,13 +188,15 @@ class Prolific(requests.Session):
         self._once("POST", f"studies/{study}/transition/", {"action": action})
 
     def submissions(self, study: str) -> list[RemoteSubmission]:
-        return self._paged(RemoteSubmission, "submissions/", study=study, ordering="started_at")
+        return self._all(
+            RemoteSubmission, "submissions/", _by_page, study=study, ordering="started_at"
+        )
 
     def state_of(self, submission: str) -> str:
         return self._detail(submission).status
 
-    def bonus_cents(self, submission: str) -> int:
-        return round(sum(self._detail(submission).bonus_payments))
+    def bonuses_in_cents(self, submission: str) -> list[int]:
+        return [round(each) for each in self._detail(submission).bonus_payments]
 
     def approve(self, submission: str) -> None:
         """Prolific ignores a second approval."""
@@ -206,16 +222,13 @@ class Prolific(requests.Session):
     def _detail(self, submission: str) -> _Detail:
         return _parsed(_Detail, self._call("GET", f"submissions/{submission}/"))
 
-    def _all(self, shape: type[_Shape], path: str) -> list[_Shape]:
-        return [_parsed(shape, each) for each in _parsed(_Page, self._call("GET", path)).results]
-
-    def _paged(self, shape: type[_Shape], path: str, **query: str) -> list[_Shape]:
+    def _all(self, shape: type[_Shape], path: str, paging: _Paging, **query: str) -> list[_Shape]:
         """The API states no largest page and no count, so the end is a page with nothing new."""
         found: dict[Any, dict[str, Any]] = {}
         for page in count(1):
             before = len(found)
             try:
-                answer = self._call("GET", path, page=page, page_size=_PAGE_SIZE, **query)
+                answer = self._call("GET", path, **paging(page, before), **query)
                 found |= {each.get("id"): each for each in _parsed(_Page, answer).results}
             except Refused as error:
                 if page == 1 or error.status != 404:
@@ -253,6 +266,15 @@ class Prolific(requests.Session):
             raise InDoubt("Prolific did not answer.") from error
         _check_status(response)
         return _json(response)
+
+
+def _by_page(page: int, rows: int) -> dict[str, int]:
+    return {"page": page, "page_size": _PAGE_SIZE}
+
+
+def _by_offset(page: int, rows: int) -> dict[str, int]:
+    """The OpenAPI files leave this out. Prolific's own command-line client pages so."""
+    return {"offset": rows, "limit": _PAGE_SIZE}
 
 
 def _with_token(request: requests.PreparedRequest) -> requests.PreparedRequest:

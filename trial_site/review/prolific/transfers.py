@@ -21,12 +21,13 @@ from trial_site.review.prolific.api import (
     Prolific,
     Refused,
     cents,
+    from_cents,
     without_ids,
 )
-from trial_site.review.prolific.owed import BARS_PART_PAY
-from trial_site.review.prolific.reading import APPROVED, AWAITING_REVIEW, Account
+from trial_site.review.prolific.reading import Account
+from trial_site.review.submissions import APPROVED, AWAITING_REVIEW, BARS_PART_PAY
 from trial_site.store.database import one_at_a_time
-from trial_site.studies.models import Payment
+from trial_site.studies.models import Participant, Payment
 
 _State, _Kind = Transfer.State, Payment.Kind
 
@@ -35,14 +36,25 @@ def queue(listing: Listing, lines: Iterable[pay.AmountDue], by: str) -> None:
     """Call it in the transaction that found these lines due."""
     now = timezone.now()
     for line in lines:
-        earlier = (e.amount for e in pay.payments_to(line.participant) if e.kind == _Kind.BONUS)
-        expected = cents(sum(earlier, line.amount)) if line.kind == _Kind.BONUS else 0
-        listing.transfers.create(payment=pay.mark(line, by, now), expected_cents=expected)
+        payment = pay.mark(line, by, now)
+        expected = _known_cents(payment) + cents(line.amount) if line.kind == _Kind.BONUS else 0
+        listing.transfers.create(payment=payment, expected_cents=expected)
+
+
+def _other_marks(bonus: Payment) -> list[int]:
+    """In cents."""
+    marks = pay.payments_to(bonus.participant)
+    return [cents(each.amount) for each in marks if each.kind == _Kind.BONUS and each != bonus]
+
+
+def _known_cents(bonus: Payment) -> int:
+    """What Prolific may show for its worker before it has arrived."""
+    return sum(_other_marks(bonus)) + cents(bonus.participant.other_bonuses)
 
 
 def _of(listing: Listing, state: str, kind: str) -> list[Transfer]:
     own = listing.transfers.filter(state=state, payment__kind=kind)
-    return list(own.select_related("payment").order_by("pk"))
+    return list(own.select_related("payment__participant").order_by("pk"))
 
 
 def _rows(transfers: Iterable[Transfer]) -> QuerySet[Transfer]:
@@ -60,8 +72,8 @@ def fail(transfers: Sequence[Transfer], note: str, by: str = "Prolific") -> int:
         return pay.undo(Payment.objects.filter(pk__in=failed), by)
 
 
-def _settle(transfer: Transfer, note: str = "") -> None:
-    _rows([transfer]).filter(state=transfer.state).update(state=_State.PAID, note=note)
+def _settle(transfer: Transfer) -> None:
+    _rows([transfer]).filter(state=transfer.state).update(state=_State.PAID, note="")
 
 
 def send_approvals(api: Prolific, listing: Listing, account: Account) -> None:
@@ -86,8 +98,16 @@ def send_approvals(api: Prolific, listing: Listing, account: Account) -> None:
 
 def read_back(api: Prolific, listing: Listing, account: Account) -> None:
     for transfer in _of(listing, _State.SENT, _Kind.BONUS):
-        if account.bonus_cents(api, transfer.payment.participant_id) >= transfer.expected_cents:
+        if _is_among(transfer, account.bonuses_in_cents(api, transfer.payment.participant_id)):
             _settle(transfer)
+
+
+def _is_among(transfer: Transfer, shown: list[int]) -> bool:
+    """A larger total proves nothing: someone may have given them another bonus meanwhile."""
+    amount, surplus = cents(transfer.payment.amount), sum(shown) - transfer.expected_cents
+    if surplus > 0:
+        return shown.count(amount) > _other_marks(transfer.payment).count(amount)
+    return surplus == 0
 
 
 def send_bonuses(api: Prolific, listing: Listing, account: Account) -> None:
@@ -95,27 +115,30 @@ def send_bonuses(api: Prolific, listing: Listing, account: Account) -> None:
     for start in range(0, len(queued), BONUSES_AT_ONCE):
         batch, amounts = [], dict[str, int]()
         for transfer in queued[start : start + BONUSES_AT_ONCE]:
-            if left := _left_to_send(api, transfer, account):
+            if amount := _to_send(api, transfer, account):
                 batch.append(transfer)
-                amounts |= left
+                amounts |= amount
         if batch:
             _send(api, listing, batch, amounts)
 
 
-def _left_to_send(api: Prolific, transfer: Transfer, account: Account) -> dict[str, int]:
-    """Less whatever Prolific has paid them that is not marked here. Empty if nothing is."""
+def _to_send(api: Prolific, transfer: Transfer, account: Account) -> dict[str, int]:
+    """Empty if it cannot go, and is due again."""
     payment = transfer.payment
     submission = account.submission_of(payment.participant_id)
     if not submission or (payment.for_part and submission.status in BARS_PART_PAY):
         fail([transfer], f"Their submission is {submission.status if submission else 'missing'}.")
         return {}
-    there = account.bonus_cents(api, payment.participant_id)
-    left = min(cents(payment.amount), transfer.expected_cents - there)
-    if left <= 0:
-        _settle(transfer, "Prolific had paid it already, so it was not sent.")
+    there = sum(account.bonuses_in_cents(api, payment.participant_id))
+    if (unexplained := there - _known_cents(payment)) > 0:
+        # It may be this very pay, or a gift. Only an admin can tell.
+        with one_at_a_time():
+            if fail([transfer], "Prolific shows a bonus that is not marked here."):
+                worker = Participant.objects.filter(pk=payment.participant_id)
+                worker.update(unexplained_bonuses=from_cents(unexplained))
         return {}
-    transfer.expected_cents = there + left
-    return {submission.id: left}
+    transfer.expected_cents = there + cents(payment.amount)
+    return {submission.id: cents(payment.amount)}
 
 
 def _send(api: Prolific, listing: Listing, batch: list[Transfer], amounts: dict[str, int]) -> None:

@@ -1,6 +1,5 @@
 """A study's Prolific page. Drawing it makes no request to Prolific."""
 
-from collections import Counter
 from decimal import Decimal
 from typing import Any
 
@@ -12,13 +11,14 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from dialogue.errors import InputError
-from trial_site.review import pay
+from trial_site.review import attention, pay
 from trial_site.review.models import Listing, Transfer
-from trial_site.review.prolific import actions, drafts, owed, transfers
+from trial_site.review.pace import Pace
+from trial_site.review.prolific import actions, drafts, owed, terms, transfers, unexplained
 from trial_site.review.prolific.api import Prolific, is_mock, is_set_up
-from trial_site.review.prolific.reading import AWAITING_REVIEW
 from trial_site.review.prolific.watching import watch_soon
-from trial_site.studies import costs, shown
+from trial_site.review.submissions import AWAITING_REVIEW
+from trial_site.studies import shown
 from trial_site.studies.access import for_admins
 from trial_site.studies.models import Payment, Study
 
@@ -40,12 +40,11 @@ def prolific_page(request: HttpRequest, study: Study) -> HttpResponse:
         "is_set_up": is_set_up(),
         "is_mock": is_mock(),
         "obstacle": drafts.obstacle(study),
-        "reward": study.plan.money(study.plan.reward),
-        "places": costs.workers_needed(study.plan, study.evaluating),
+        "reward": study.plan.money(study.plan.approval_pay),
+        "places": terms.needed_places(study),
         "most_places": actions.MOST_PLACES,
     }
-    if listing := Listing.current().filter(study=study).first():
-        listing.study = study
+    if listing := Listing.of(study):
         context |= _about(listing, request.GET.get("page"))
     return render(request, "staff/prolific.html", context)
 
@@ -66,7 +65,13 @@ def _act(request: HttpRequest, study: Study) -> str:
 
 
 def _about(listing: Listing, page: str | None) -> dict[str, Any]:
-    found, money = owed.standings(listing), listing.study.plan.money
+    study, found = listing.study, owed.standings(listing)
+    money, is_open = study.plan.money, study.effective_state == Study.State.OPEN
+    moves = [name for name, (_, states, _) in actions.MOVES.items() if listing.state in states]
+    recruits, used_up = (
+        {"publish", "resume"}.intersection(moves),
+        terms.screening_is_used_up(listing),
+    )
     # Those who need something come first.
     found.sort(key=lambda each: not (each.held or each.return_reason or each.lines))
     rows = Paginator(found, _PAGE).get_page(page)
@@ -74,10 +79,16 @@ def _about(listing: Listing, page: str | None) -> dict[str, Any]:
     failed = listing.transfers.filter(state=Transfer.State.FAILED).order_by("-pk")
     return {
         "listing": listing,
-        "moves": [
-            name for name, (_, states, _) in actions.MOVES.items() if listing.state in states
-        ],
-        "states": sorted(Counter(each.state for each in found if each.state).items()),
+        "moves": [each for each in moves if each not in recruits or (is_open and not used_up)],
+        "waits_for_study": recruits and not is_open,
+        "trouble": attention.recruiting_trouble(listing),
+        "lapse": attention.lapse_warning(study),
+        "pace": Pace.of(study),
+        "differences": terms.differences(listing),
+        "pay": money(study.plan.pay),
+        "screening_places": listing.is_published and terms.screening_on(listing).slots,
+        "questions": _questions(study),
+        "states": sorted(listing.states.items()),
         "strangers": sorted(listing.strangers.items()),
         "lists": [_list_of(listing.study, kind, found) for kind in Payment.Kind],
         "returns": sum(bool(each.return_reason) for each in found),
@@ -91,6 +102,21 @@ def _about(listing: Listing, page: str | None) -> dict[str, Any]:
         "page": rows,
         "rows": [(each, _next_for(each), money(pay.paid(each.participant))) for each in rows],
     }
+
+
+def _questions(study: Study) -> list[tuple[str, str]]:
+    """Each in words, with its stamp. A pasted list that was never marked is asked about as one."""
+    if not study.participants.filter(unexplained_bonuses__gt=0).exists():
+        return []
+    lines = unexplained.in_question(pay.due(study))
+    groups = [(unexplained.in_words(each), [each]) for each in lines[:_PAGE]]
+    exact = [each for each in lines if each.amount == each.participant.unexplained_bonuses]
+    if len(exact := exact[:_LINES_AT_ONCE]) > 1:
+        groups.insert(0, (f"{len(exact)} of them have had exactly what they are owed.", exact))
+    return [
+        (words, shown.stamp(study, {"lines": list(map(unexplained.key_of, own))}))
+        for words, own in groups
+    ]
 
 
 def _list_of(study: Study, kind: str, found: list[owed.Standing]) -> dict[str, Any]:

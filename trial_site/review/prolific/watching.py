@@ -1,4 +1,4 @@
-"""Keeping up with Prolific in the background: reading, sending what was confirmed, and pausing."""
+"""Keeping up with Prolific in the background: reading, paying, pausing and resuming."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,10 +9,13 @@ from django.utils import timezone
 
 from dialogue.errors import InputError
 from trial_site.celery import wake
+from trial_site.live.admission import obstacle
+from trial_site.operations.restore_hold import unconfirmed_restore
 from trial_site.review.models import Listing, Transfer
-from trial_site.review.prolific import transfers
+from trial_site.review.prolific import terms, transfers
 from trial_site.review.prolific.api import NotNow, Prolific, is_mock, is_set_up, without_ids
-from trial_site.review.prolific.reading import AT_WORK, read
+from trial_site.review.prolific.reading import read
+from trial_site.review.submissions import AT_WORK, AWAITING_REVIEW
 from trial_site.studies.models import Study
 
 # Then a process that died with a listing in hand is taken over. No payment relies on this.
@@ -39,6 +42,9 @@ def watch_soon(listing: Listing) -> None:
 def wake_listings() -> None:
     if is_set_up():
         now = timezone.now()
+        reopened = Listing.current().filter(due_at=None).exclude(study__state=Study.State.CLOSED)
+        if reopened.exists():
+            reopened.update(due_at=now)
         due = Listing.current().filter(due_at__lte=now, busy_until__lte=now)
         for pk in due.values_list("pk", flat=True):
             wake("watch_listing", pk)
@@ -47,7 +53,7 @@ def wake_listings() -> None:
 @shared_task(name="watch_listing")
 def watch_listing(listing_id: int) -> None:
     listing = Listing.current().filter(pk=listing_id, due_at__lte=timezone.now()).first()
-    if not (listing and is_set_up()):
+    if not (listing and is_set_up()) or unconfirmed_restore():
         return
     with lease(listing) as taken, Prolific() as api:
         if not taken:
@@ -64,9 +70,7 @@ def watch_listing(listing_id: int) -> None:
 
 def _catch_up(api: Prolific, listing: Listing) -> None:
     account = read(api, listing)
-    if listing.state == "active" and listing.study.effective_state != Study.State.OPEN:
-        # Whoever it recruited would be turned away, unpaid.
-        api.move_study(listing.prolific_id, "PAUSE")
+    if _follow_the_study(api, listing):
         account = read(api, listing)
     had_work = listing.transfers.filter(state=Transfer.State.QUEUED).exists()
     transfers.read_back(api, listing, account)
@@ -76,13 +80,35 @@ def _catch_up(api: Prolific, listing: Listing) -> None:
         read(api, listing)
 
 
+def _follow_the_study(api: Prolific, listing: Listing) -> bool:
+    """Pause while newcomers would be turned away, and resume after. True if it did either."""
+    is_open = listing.study.effective_state == Study.State.OPEN
+    if listing.state != "paused":
+        pauses = listing.state == "active" and not is_open
+        # Before the request, whose answer may be lost.
+        Listing.objects.filter(pk=listing.pk).update(paused_by_site=pauses)
+        listing.paused_by_site = pauses
+        if pauses:
+            api.move_study(listing.prolific_id, "PAUSE")
+        return pauses
+    resumes = listing.paused_by_site and is_open
+    if not resumes or obstacle(listing.study) or terms.screening_is_used_up(listing):
+        return False
+    api.move_study(listing.prolific_id, "START")
+    Listing.objects.filter(pk=listing.pk).update(paused_by_site=False)
+    return True
+
+
 def _next_reading(listing: Listing, wait_secs: int) -> datetime | None:
+    closed = listing.study.state == Study.State.CLOSED
     busy = (
         listing.state in ("active", "publishing")
+        or (listing.paused_by_site and not closed)
         or listing.transfers.filter(state__in=Transfer.PENDING).exists()
-        or listing.submissions.filter(state__in=AT_WORK).exists()
+        or any(map(listing.states.get, AT_WORK))
     )
-    if not busy and listing.state == "completed" and listing.study.state == Study.State.CLOSED:
+    is_over = closed and listing.state == "completed" and not listing.states.get(AWAITING_REVIEW)
+    if is_over and not busy:
         return None
     secs = _MOCK_SECS if is_mock() else _BUSY_SECS if busy else _QUIET_SECS
     return timezone.now() + timedelta(seconds=max(secs, wait_secs))
