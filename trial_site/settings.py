@@ -110,6 +110,7 @@ MIDDLEWARE = [
     "trial_site.web.priorities.few_pages_at_once",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
+    "trial_site.participants.staff_sign_in.KeepWorkersTabs",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "trial_site.operations.rate_limits.limit_sign_ins",

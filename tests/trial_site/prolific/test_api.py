@@ -4,20 +4,25 @@ import os
 import shutil
 import threading
 from collections import Counter, deque
-from datetime import timedelta
 from pathlib import Path
 
 import pytest
-from django.utils import timezone
 
 from tests.conftest import eventually
 from tests.trial_site.calling import joined
+from tests.trial_site.prolific.steps import (
+    PAGE,
+    SCREENS,
+    an_hour_passes,
+    fail_once,
+    paid,
+    watch,
+)
 from tests.trial_site.tabs import Tab
-from tests.trial_site.test_questionnaires import SCREENING
 from trial_site.design.rehearsal import rehearsal_of
-from trial_site.lab.mock_prolific.account import PROJECT, ROUTES, MockAccount, Payout
+from trial_site.lab.mock_prolific.account import PROJECT, ROUTES, Payout
 from trial_site.lab.mock_prolific.crowd import follow_rehearsals
-from trial_site.lab.mock_prolific.server import FAULTS, TOKEN, MockProlific
+from trial_site.lab.mock_prolific.server import FAULTS, TOKEN
 from trial_site.participants.places import holders
 from trial_site.review import pay
 from trial_site.review.expiry import unpaid
@@ -25,66 +30,8 @@ from trial_site.review.models import Listing, Transfer
 from trial_site.review.prolific import drafts, transfers
 from trial_site.review.prolific.api import NotNow, Prolific
 from trial_site.review.prolific.reading import read
-from trial_site.review.prolific.watching import watch_listing
 from trial_site.store.automatic_backups import backups_folder
 from trial_site.studies.models import Participant, Payment, Study
-
-PAGE = "/staff/studies/paid/prolific/"
-SCREENS = {"questionnaires": [SCREENING], "screening_pay": "0.15", "screening_places": 9}
-
-
-@pytest.fixture
-def mock(settings):
-    server = MockProlific(MockAccount())
-    server.latest = deque(maxlen=10_000)
-    threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-    settings.PROLIFIC_URL, settings.PROLIFIC_TOKEN = server.url, TOKEN
-    yield server
-    server.shutdown()
-    server.server_close()
-
-
-@pytest.fixture
-def study(paid_study, request):
-    return paid_study(starting_policy="empty", **getattr(request, "param", {}))
-
-
-@pytest.fixture
-def page(admin_client):
-    return lambda: Tab(admin_client, PAGE)
-
-
-@pytest.fixture
-def worker(study, mock, page):
-    """The study is published. This adds a worker, here and there."""
-    page().press("Make the draft", places="9").press("Confirm", choice=PROJECT)
-    page().press("Publish").press("Confirm")
-
-    def add(name, status="AWAITING REVIEW", **fields):
-        if status:
-            mock.account.submit(*mock.account.studies, name, f"s{name}", status)
-        return joined(study, platform_id=name, **{"outcome": "finished"} | fields)
-
-    return add
-
-
-def watch():
-    Listing.objects.update(due_at=timezone.now())
-    watch_listing(Listing.objects.get().pk)
-
-
-def fail_once(mock, ending, fault):
-    faults = [fault]
-    mock.fault = lambda path: faults.pop() if faults and path.endswith(ending) else ""
-
-
-def paid(mock):
-    return sorted((each.submission, each.kind, each.cents) for each in mock.account.payouts)
-
-
-def an_hour_passes():
-    Transfer.objects.update(sent_at=timezone.now() - timedelta(hours=1))
-    Listing.objects.update(no_bonuses_until=timezone.now())
 
 
 def run_whole_study(study, mock, page, worker):
@@ -367,3 +314,10 @@ def test_a_draft_with_other_screening_pay_is_not_published(study, mock, page):
     refused = page().press("Publish")
     assert "does not pay £0.25" in refused.text
     assert "is published" in refused.press("Update the").press("Publish").press("Confirm").text
+
+
+def test_every_workspace_and_project_is_offered(mock):
+    mock.account.workspace_titles |= {f"w{n}": f"Lab {n}" for n in range(25)}
+    mock.account.project_places |= {f"p{n}": "w24" for n in range(130)}
+    with Prolific() as api:
+        assert api.projects().keys() == mock.account.project_places.keys()
