@@ -16,5 +16,10 @@ CHANGES = {
     "Callers can interrupt by speaking, one who goes on as a reply begins makes one turn, and a "
     "detail that was cut off does not count towards objective success. Voices much quieter "
     "than the caller's take no turn. Whisper hears without a prompt, and Vosk keeps a turn whole.",
+    4: "In a study with an agent, workers write a note of each call, and objective success goes by "
+    "that note and no longer by the agent's words. Earlier calls keep their scores, and no figure "
+    "pools the two. Only an agent or its caller ends its call, and an endpoint that stalls counts "
+    "against its arm. In every study, a hang-up after a heard exchange counts even if the "
+    "microphone had died, and a reply that was on the screen counts as given.",
 }
 VERSION = max(CHANGES)

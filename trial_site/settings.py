@@ -41,6 +41,7 @@ def _verified(redis_url: str) -> str:
 
 CALLROOM_HOME, CALLROOM_MODELS = HOME, MODELS
 CALLROOM_CORPORA = os.environ.get("CALLROOM_CORPORA", "")
+CALLROOM_PYDIAL = os.environ.get("CALLROOM_PYDIAL", "")
 PUBLIC_URL = _matching("CALLROOM_URL", r"https://[\w.-]+(:\d+)?/?", "https://calls.example.org")
 PUBLIC_URL = PUBLIC_URL.rstrip("/").removesuffix(":443").lower()
 DATABASE_URL = _matching("DATABASE_URL", r"postgres(ql)?://.+", "postgresql://user@host/name")
@@ -64,6 +65,8 @@ PROLIFIC_BONUS_SECS = 1800.0
 RESUME_SECS = 60.0
 VERDICT_WAIT_SECS = 2.0
 QUESTION_SECS = 120.0
+# How long after its call a note can be written.
+NOTE_SECS = 1800.0
 # A participant who has been away this long no longer holds a place in the quota.
 PLACE_SECS = 1800.0
 # With less free disk than this, no new call starts.
@@ -116,6 +119,7 @@ MIDDLEWARE = [
     "trial_site.operations.rate_limits.limit_sign_ins",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "trial_site.operations.restore_hold.RestoreHold",
 ]
 ROOT_URLCONF = "trial_site.urls"
 LOGIN_URL = LOGOUT_REDIRECT_URL = "admin:login"
@@ -173,7 +177,7 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 MEDIA_ROOT = CALLROOM_HOME / "files"
 STORAGES = {
     "default": {"BACKEND": "trial_site.store.files.AtomicStorage"},
-    "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
+    "staticfiles": {"BACKEND": "trial_site.web.static_files.VersionedStorage"},
 }
 CELERY_BROKER_URL = REDIS_URL or "memory://localhost/"
 CELERY_BROKER_TRANSPORT_OPTIONS = (

@@ -1,10 +1,12 @@
 // The call page: joins the microphone, the socket and the speaker.
 import { CLOSE, Connection } from "./connection.js";
 import { Microphone } from "./microphone.js";
+import { Note } from "./note.js";
 import { openSound } from "./sound.js";
-import { Speaker, localVoice } from "./speaker.js";
+import { Speaker, localVoice, wakeVoice } from "./speaker.js";
 import { clearTrouble, troubleOf } from "./troubles.js";
 import * as view from "./view.js";
+import { keepAwake } from "./wake_lock.js";
 
 const WAIT_MS = 1500;
 // Each message costs the server, and only a pause is urgent. Other frames go together.
@@ -14,6 +16,7 @@ let loudest = 0;
 const { element } = view;
 const page = element("call").dataset;
 const microphone = new Microphone();
+const note = element("note") && new Note(element("note"), () => page.call);
 let context, speaker, connection;
 // Audio is sent during replies too. The server tells the caller from its own echo.
 let sending = false;
@@ -32,6 +35,8 @@ async function start(withMicrophone) {
   view.showTrouble(null);
   context ??= openSound();
   speaker ??= new Speaker(context);
+  wakeVoice();
+  keepAwake(true);
   if (withMicrophone) {
     view.show("permission");
     try {
@@ -43,6 +48,7 @@ async function start(withMicrophone) {
   showMute();
   view.show("connecting");
   if (!page.call && !(await getLine(withMicrophone))) return;
+  note?.save();
   connection = new Connection({
     path: `${page.call}socket/`,
     start: { type: "start", sample_rate: withMicrophone ? context.sampleRate : null },
@@ -81,6 +87,7 @@ function stop(state, trouble = null) {
   connection = null;
   microphone.close();
   speaker.stop();
+  keepAwake(false);
   view.show(state);
   view.showTrouble(trouble);
 }
@@ -134,8 +141,9 @@ function takeTurn() {
   showMute();
 }
 
-function leave() {
+async function leave() {
   stop("ending");
+  await note?.save();
   location.assign(page.call);
 }
 

@@ -76,6 +76,12 @@ export function localVoice() {
   return english.find((voice) => voice.default) ?? english[0];
 }
 
+/** Must be called from a click. Until then, iOS drops all speech in silence. */
+export function wakeVoice() {
+  const voice = localVoice();
+  if (voice) speechSynthesis.speak(Object.assign(new SpeechSynthesisUtterance(" "), { voice, volume: 0 }));
+}
+
 async function readAloud(words, rate) {
   const voice = localVoice();
   if (!voice) return;

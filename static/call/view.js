@@ -18,7 +18,7 @@ const STATES = {
   hearing: ["Listening…", "Pause when you have finished.", IN_CALL],
   typing: ["Your turn", "Type your message below.", IN_CALL],
   reconnecting: ["The connection dropped", "Stay on this page while we reconnect. Nothing is lost.", []],
-  lost: ["We couldn't reconnect", "That was not your fault. When you are back online, reload to try this task again.", ["reload"]],
+  lost: ["We couldn't reconnect", "That was not your fault. When you are back online, reload the page. A call in which you were heard is still paid.", ["reload"]],
   elsewhere: ["This call has moved to another tab", "Carry on there, or reload to bring it back here.", ["reload"]],
   ending: ["The call is over", "One moment…", []],
 };
@@ -33,7 +33,8 @@ export function show(state) {
   element("interrupt").disabled = state !== "speaking";
   element("start").textContent = state === "interrupted" ? "Resume call" : "Start call";
   if (controls.includes("start")) element("start").focus();
-  if (state === "typing") element("text").focus();
+  // Someone who is writing their note keeps their place in it.
+  if (state === "typing" && !document.activeElement?.closest("#note")) element("text").focus();
   showLevel(0);
 }
 

@@ -40,24 +40,23 @@ def test_the_browsers_own_refusal_is_explained(make_study, arrive):
     worker.sees("Your microphone is blocked|No microphone was found")
 
 
-def test_hanging_up_on_a_silent_microphone_is_a_fault_and_keeps_the_task(make_study, arrive):
+def test_hanging_up_on_a_microphone_that_was_never_heard_is_a_fault_and_keeps_the_task(
+    make_study, arrive
+):
     worker = arrive(make_study())
     task = worker.page.locator("#task").inner_text()
-    worker.start()
-    worker.say(WISH)
-    worker.page.reload()
     worker.page.evaluate("microphone.noise = 0")
-    worker.start("Resume call")
+    worker.start()
     worker.take_turn()
     worker.sees("We can't hear anything from your microphone")
     worker.button("Hang up").click()
     worker.sees("We couldn't hear you")
-    assert_fault_taught_nothing("microphone", turns=1)
+    assert_fault_taught_nothing("microphone", turns=0)
     worker.page.get_by_role("link", name="Try again").click()
     assert worker.page.locator("#task").inner_text() == task
 
 
-def test_an_unplugged_microphone_can_be_resumed_and_otherwise_is_a_fault(make_study, arrive):
+def test_an_unplugged_microphone_can_be_resumed_and_a_hang_up_then_counts(make_study, arrive):
     worker = arrive(make_study())
     worker.start()
     worker.say(WISH)
@@ -66,8 +65,9 @@ def test_an_unplugged_microphone_can_be_resumed_and_otherwise_is_a_fault(make_st
         worker.sees("Your microphone was disconnected")
         eventually(lambda: Call.objects.get().end_reason == "microphone")
         worker.button(button).click()
-        worker.sees("is speaking|We couldn't hear you")
-    assert_fault_taught_nothing("microphone", turns=1)
+        worker.sees("is speaking|Did you find|Thank you")
+    call = Call.objects.get()
+    assert (call.end_reason, call.credited) == ("hung_up", True)
 
 
 def test_a_muted_microphone_and_paused_sound_are_said_and_the_call_goes_on(make_study, arrive):

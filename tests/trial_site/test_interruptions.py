@@ -75,8 +75,8 @@ class Caller:
 
 @pytest.fixture
 def dial(site_without_workers, make_study, voice):
-    def start(browser_voice=False):
-        make_study(recogniser="whisper", voice="browser" if browser_voice else "piper")
+    def start(browser_voice=False, **plan):
+        make_study(recogniser="whisper", voice="browser" if browser_voice else "piper", **plan)
         return Caller(Phone(site_without_workers, "trial"), voice)
 
     return start
@@ -161,7 +161,7 @@ def ask_for_the_phone_number(caller):
 
 @pytest.mark.parametrize("then", ["hang up", "thank", "resume"])
 def test_a_detail_that_was_cut_off_was_not_given_and_is_still_owed(dial, then):
-    caller = dial()
+    caller = dial(show_replies=False)
     ask_for_the_phone_number(caller)
     caller.send("interrupt", secs=caller.reply_secs - 1)
     turn = eventually(Turn.objects.filter(reply_played__isnull=False).first)
@@ -174,6 +174,15 @@ def test_a_detail_that_was_cut_off_was_not_given_and_is_still_owed(dial, then):
     caller.phone.send(type="played")
     caller.phone.hang_up()
     assert Call.objects.get().objective_success == (then != "hang up")
+
+
+def test_a_detail_that_was_on_the_screen_was_given_although_its_sound_was_cut_off(dial):
+    caller = dial()
+    ask_for_the_phone_number(caller)
+    caller.send("interrupt", secs=caller.reply_secs - 1)
+    caller.phone.hang_up()
+    assert Turn.objects.last().unheard == ["phone"]
+    assert Call.objects.get().objective_success
 
 
 def test_closing_the_page_cuts_off_the_reply_that_it_was_playing(dial):

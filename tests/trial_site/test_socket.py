@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
 from tests.conftest import eventually
+from trial_site.calls.ending import end_abandoned_calls
 from trial_site.calls.models import Call, Turn
 from trial_site.lab.benchmarks.synthetic_speech import room, speak
 from trial_site.lab.phone import Phone
@@ -181,7 +182,9 @@ def test_a_socket_that_never_starts_is_closed_and_one_that_does_is_not(phone, mo
 
 
 @pytest.mark.parametrize("attempt", ["refused", "silent"])
-def test_trying_to_resume_never_loses_the_credit_that_a_call_had(phone, monkeypatch, attempt):
+def test_a_hang_up_after_an_exchange_counts_although_the_microphone_has_died(
+    phone, monkeypatch, attempt
+):
     phone.dial()
     phone.type("korean food")
     phone.socket.close(4001)
@@ -195,7 +198,19 @@ def test_trying_to_resume_never_loses_the_credit_that_a_call_had(phone, monkeypa
         phone.send(type="played")
         phone.hang_up()
     call = Call.objects.get()
-    assert (call.end_reason, call.credited, call.participant.credited_calls) == ("microphone", 1, 1)
+    assert (call.end_reason, call.credited, call.participant.credited_calls) == ("hung_up", 1, 1)
+
+
+def test_a_call_that_a_dead_microphone_ended_is_a_paid_fault(phone, settings):
+    phone.dial()
+    phone.type("korean food")
+    phone.socket.close(4002)
+    eventually(Call.objects.filter(connection="").exists)
+    settings.RESUME_SECS = 0
+    end_abandoned_calls()
+    call = Call.objects.get()
+    assert (call.end_reason, call.stage) == ("microphone", "unused")
+    assert call.participant.credited_calls == 1
 
 
 def test_a_noise_gate_is_remembered_when_a_call_is_resumed(phone, voice):

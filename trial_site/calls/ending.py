@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from datetime import timedelta
+from statistics import fmean
 from typing import Any
 from uuid import UUID
 
@@ -10,7 +11,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from dialogue.errors import Outage, PartFailure
-from trial_site.calls.models import FAULTS, Call, EndReason, Stage, Transcript, Turn
+from trial_site.calls.models import FAULTS, Call, EndReason, Stage, Transcript
 from trial_site.calls.scoring import score
 from trial_site.celery import wake
 from trial_site.studies.models import Outcome, Participant
@@ -33,24 +34,22 @@ def end_call(call_id: UUID, reason: str = "", **only_if: Any) -> None:
     # Whatever else happened, its caller had no way to resume it.
     call.end_reason = EndReason.UPGRADE if call.is_outdated else reason or call.end_reason
     call.ended_at, call.connection = timezone.now(), ""
-    turns = list(call.turns.only("call", "system_turn", "unheard", "reply", "timings"))
-    # A cough makes a turn, but no exchange.
-    exchanged = call.turns.exclude(heard=[]).exists()
+    turns = list(call.turns.only("call", "system_turn", "unheard", "timings", "typed", "reply_cut"))
+    exchanged = has_exchange(call)
     if call.end_reason == EndReason.ARM_FAILURE:
         call.stage, call.credited = Stage.FAILED, True
         score(call, participant.study, turns)
-        call.objective_success = None if call.task.goal is None else False
     elif exchanged and call.end_reason not in FAULTS:
         call.stage = Stage.ENDED
         score(call, participant.study, turns)
         wake("judge_call", str(call.pk))
     else:
         call.stage = Stage.UNUSED
-    call.turn_count = len(turns)
-    # A call that we lost is paid for. A dead microphone is not ours.
-    call.credited |= call.end_reason in _OUR_FAULTS or (
-        exchanged and call.end_reason != EndReason.MICROPHONE
-    )
+    times = [turn.timings["reply"] for turn in turns if "reply" in turn.timings]
+    call.turn_count, call.reply_secs = len(turns), fmean(times) if times else None
+    call.typed_turns = sum(turn.typed for turn in turns)
+    call.cut_replies = sum(bool(turn.reply_cut) for turn in turns)
+    call.credited |= exchanged or call.end_reason in _OUR_FAULTS
     call.save()
     Transcript.refresh(call)
     if call.credited:
@@ -67,6 +66,11 @@ def fail_call(call_id: UUID, error: PartFailure | Outage, **only_if: Any) -> Non
     failed.update(part_error=summary, part_error_detail=str(error).removeprefix(summary).strip())
 
 
+def has_exchange(call: Call) -> bool:
+    """A cough makes a turn, but no exchange."""
+    return call.turns.exclude(heard=[]).exists()
+
+
 def _credit(participant: Participant) -> None:
     participant.credited_calls += 1
     wanted = participant.study.plan.calls_per_worker
@@ -74,13 +78,6 @@ def _credit(participant: Participant) -> None:
         note_presence(participant)
         participant.outcome = Outcome.FINISHED
     participant.save(update_fields=["credited_calls", "outcome"])
-
-
-def keep_credit(call_id: UUID) -> None:
-    """Before any try at resuming, which must never pay less than staying away would have."""
-    if Turn.objects.filter(call=call_id).exclude(heard=[]).exists():
-        calls = Call.objects.filter(pk=call_id, stage=Stage.OPEN)
-        calls.exclude(end_reason=EndReason.MICROPHONE).update(credited=True)
 
 
 def suspend_call(call_id: UUID, reason: str, **only_if: Any) -> None:

@@ -89,20 +89,27 @@ class Call(models.Model):
     end_reason = models.CharField(max_length=20, choices=EndReason, default=EndReason.CONNECTION)
     ended_at = models.DateTimeField(null=True)
     turn_count = models.PositiveSmallIntegerField(default=0)
+    typed_turns = models.PositiveSmallIntegerField(default=0)
+    # Null for a call from before that was recorded.
+    cut_replies = models.PositiveSmallIntegerField(null=True)
+    # The `Score` that stands, and what made it, such as "note/1". Null and blank without a task.
     objective_success = models.BooleanField(null=True)
-    # Read from the replies' text, in a study that has an agent; otherwise null.
+    scorer = models.CharField(max_length=50, blank=True)
+    # Counted by the scorer "text", which 0.3.0 had for agents. Null for every other call.
     untrue_statements = models.PositiveSmallIntegerField(null=True)
     invented_names = models.PositiveSmallIntegerField(null=True)
     # The mean of its turns' times to reply.
     reply_secs = models.FloatField(null=True)
     # Its microphone gives pure silence between turns, which is then no sign of a fault.
     noise_gate = models.BooleanField(default=False)
-    # Whether it counts towards pay. While it is open: whether it will, however it ends.
+    # Whether it counts towards pay.
     credited = models.BooleanField(default=False)
 
     # Two reasons to put the question besides the arm's own. Neither makes a rating train.
     spot_check = models.BooleanField(default=False)
     timed_out = models.BooleanField(default=False)
+    # Where a note came first. Otherwise the question's time runs from the call's end.
+    question_shown_at = models.DateTimeField(null=True)
 
     failures = models.PositiveSmallIntegerField(default=0)
     last_error = models.TextField(blank=True)
@@ -150,17 +157,19 @@ class Call(models.Model):
 
 
 def questions_expired_before() -> datetime:
-    """The question of a call that ended before this can no longer be answered."""
+    """A question that was put before this can no longer be answered."""
     return timezone.now() - timedelta(seconds=settings.QUESTION_SECS)
+
+
+def question_is_over() -> Q:
+    """Nothing waits for its answer. One that a note has held up may yet be shown."""
+    before = questions_expired_before()
+    return Q(ended_at__lt=before) & (Q(question_shown_at=None) | Q(question_shown_at__lt=before))
 
 
 def ready_to_learn() -> Q:
     """Judged calls that wait for no answer."""
-    settled = (
-        Q(verdict__asked=False)
-        | Q(rating__isnull=False)
-        | Q(ended_at__lt=questions_expired_before())
-    )
+    settled = Q(verdict__asked=False) | Q(rating__isnull=False) | question_is_over()
     return Q(stage=Stage.JUDGED) & settled
 
 
@@ -174,11 +183,11 @@ def backlog(calls: "models.QuerySet[Call]") -> "models.QuerySet[Call]":
 def backlog_secs(calls: "models.QuerySet[Call]") -> float:
     """How long the oldest call of the backlog has been ready."""
     pending = backlog(calls).order_by("ended_at")
-    oldest = pending.values_list("ended_at", "rating__created_at", "verdict__asked").first()
-    ended_at, rated_at, asked = oldest or (None, None, None)
+    columns = ("ended_at", "question_shown_at", "rating__created_at", "verdict__asked")
+    ended_at, shown_at, rated_at, asked = pending.values_list(*columns).first() or [None] * 4
     if not ended_at:
         return 0.0
-    expired_at = ended_at + timedelta(seconds=settings.QUESTION_SECS)
+    expired_at = (shown_at or ended_at) + timedelta(seconds=settings.QUESTION_SECS)
     return (timezone.now() - ((rated_at or expired_at) if asked else ended_at)).total_seconds()
 
 
@@ -199,6 +208,8 @@ class Turn(models.Model):
     system_turn = models.JSONField()
     reply = models.TextField()
     speech = models.TextField()
+    # Why an agent's reply is not whole: "cap" for our limit, "length" for its endpoint's.
+    reply_cut = models.CharField(max_length=10, blank=True, default="")
     # After the reply: the belief, and all else that is needed to resume.
     state = models.JSONField()
     policy_features = models.JSONField()
@@ -275,9 +286,10 @@ class Turn(models.Model):
         acts, action = top_acts(self.understood()), Action.parse(self.action)
         return PastTurn(self.said, acts, action, self.system_acts(), self.reply)
 
-    def given(self) -> SystemTurn:
-        """The reply without what was cut off."""
-        return as_heard(_SYSTEM_TURN.validate_python(self.system_turn), self.unheard)
+    def given(self, in_full: bool = False) -> SystemTurn:
+        """The reply, without what was cut off unless `in_full`."""
+        reply = _SYSTEM_TURN.validate_python(self.system_turn)
+        return reply if in_full else as_heard(reply, self.unheard)
 
 
 class Transcript(models.Model):
@@ -327,6 +339,36 @@ class ModelUse(models.Model):
 
     def __str__(self) -> str:
         return f"use by {self.arm}"
+
+
+class Note(models.Model):
+    """What the caller wrote down from a call. A call with no row has a blank note."""
+
+    call = models.OneToOneField(Call, models.CASCADE, primary_key=True, related_name="note")
+    # The name, and each detail under its column, as they were typed.
+    entries = models.JSONField(default=dict)
+    # They have said that it is finished, so it no longer changes.
+    is_done = models.BooleanField(default=False)
+
+    def __str__(self) -> str:
+        return f"note on {self.call_id}"
+
+
+class Score(models.Model):
+    """One scorer's finding on one call. Another scorer, or another version, adds a row."""
+
+    call = models.ForeignKey(Call, models.CASCADE, related_name="scores")
+    scorer = models.CharField(max_length=40)
+    version = models.PositiveSmallIntegerField()
+    success = models.BooleanField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["call", "scorer", "version"], name="scored_once_each")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.scorer}/{self.version}"
 
 
 class CallersAnswer(models.Model):

@@ -14,8 +14,10 @@ from trial_site.calls.models import (
     LateAnswer,
     Rating,
     Stage,
+    question_is_over,
     questions_expired_before,
 )
+from trial_site.calls.notes import in_time_for_note
 from trial_site.celery import wake
 from trial_site.web.priorities import out_of_turn
 
@@ -41,19 +43,17 @@ def await_verdict(call: Call) -> None:
 
 
 def question_stands(call: Call) -> bool:
-    return Call.objects.filter(
-        _PUT,
-        pk=call.pk,
-        stage__in=RATED_STAGES,
-        rating=None,
-        ended_at__gte=questions_expired_before(),
-    ).exists()
+    unrated = Call.objects.filter(_PUT, pk=call.pk, stage__in=RATED_STAGES, rating=None)
+    return unrated.exclude(question_is_over()).exists()
 
 
 def may_be_asked(call: Call) -> bool:
-    """Whether to show the question now, once the verdict has had its time."""
+    """Whether to show the question now, once the note is done and the verdict has had its time."""
     if not call.spot_check:
         await_verdict(call)
+    if call.scorer.startswith("note/"):
+        unshown = Call.objects.filter(in_time_for_note(), pk=call.pk, question_shown_at=None)
+        unshown.update(question_shown_at=timezone.now())
     return question_stands(call)
 
 

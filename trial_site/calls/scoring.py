@@ -1,42 +1,79 @@
-"""What is worked out from a call's turns once it has ended."""
+"""Objective success. All arms of a study share one scorer, and every score is kept."""
 
 from collections.abc import Sequence
-from statistics import fmean
+from functools import lru_cache
 
+from django.db import transaction
 from pydantic import TypeAdapter
 
-from dialogue.claims.reading import Claims
-from dialogue.claims.scoring import read_replies, success_from_text
 from dialogue.goals import Goal, objective_success
-from trial_site.calls.models import Call, Turn
+from dialogue.scoring.notes import NoteFinding, NoteScorer
+from trial_site.calls.models import Call, EndReason, Note, Score, Turn
 from trial_site.studies.models import Study
 from trial_site.studies.pinned import Pinned
 
+# Raise one whenever it could find differently on the same record.
+VERSIONS = {"acts": 1, "note": 1}
 _GOAL = TypeAdapter(Goal)
 
 
-def is_scored_from_text(study: Study) -> bool:
-    """An agent has no acts to go by, and arms that are compared need one measure."""
-    return any(arm.agent for arm in study.plan.arms)
-
-
-def claims_of(study: Study, turns: Sequence[Turn]) -> list[Claims]:
-    return list(read_replies(Pinned(study).domain(), (turn.reply for turn in turns)))
+def goal_of(call: Call) -> Goal | None:
+    return None if call.task.goal is None else _GOAL.validate_python(call.task.goal)
 
 
 def score(call: Call, study: Study, turns: Sequence[Turn]) -> None:
-    """It fills the call in, without saving it."""
-    times = [turn.timings["reply"] for turn in turns if "reply" in turn.timings]
-    call.reply_secs = fmean(times) if times else None
-    goal = None if call.task.goal is None else _GOAL.validate_python(call.task.goal)
-    if is_scored_from_text(study):
-        claims, unheard = claims_of(study, turns), [turn.unheard for turn in turns]
-        call.untrue_statements = sum(len(each.untrue) for each in claims)
-        call.invented_names = len({name for each in claims for name in each.invented})
-        if goal:
-            call.objective_success = success_from_text(
-                Pinned(study).domain(), goal, claims, unheard
-            )
-    elif goal:
-        given = [turn.given() for turn in turns]
-        call.objective_success = objective_success(Pinned(study).domain(), goal, given)
+    """Store its scores, and fill in the one that stands without saving the call."""
+    if not (goal := goal_of(call)):
+        return
+    if "agent" not in call.learner.arm.parts:
+        # Whatever was on the screen could be read, even if its sound was cut off.
+        given = [turn.given(in_full=study.plan.show_replies) for turn in turns]
+        _keep(call, "acts", objective_success(Pinned(study).domain(), goal, given))
+    if study.plan.scorer == "note":
+        score_note(call, study)
+
+
+def score_note(call: Call, study: Study) -> None:
+    if finding := finding_on(call, study):
+        _keep(call, "note", finding.success)
+
+
+def score_again(study: Study) -> tuple[int, int]:
+    """With the present version of each call's scorer. How many were scored, and how many differ."""
+    scorer, changes = study.plan.scorer, []
+    calls = Call.objects.filter(learner__arm__study=study, scorer__startswith=f"{scorer}/")
+    outdated = calls.exclude(scorer=f"{scorer}/{VERSIONS[scorer]}")
+    for pk in list(outdated.values_list("pk", flat=True)):
+        with transaction.atomic():
+            if call := Call.objects.select_for_update().filter(pk=pk).first():
+                before = call.objective_success
+                score(call, study, list(call.turns.all()))
+                call.save(update_fields=["objective_success", "scorer"])
+                changes.append(call.objective_success != before)
+    return len(changes), sum(changes)
+
+
+def finding_on(call: Call, study: Study) -> NoteFinding | None:
+    """What its note got right, as it stands. None without a task."""
+    entries = Note.objects.filter(call=call).values_list("entries", flat=True).first()
+    goal = goal_of(call)
+    return goal and _note_scorer(study.components["domain"], study).judge(goal, entries or {})
+
+
+def success_to_learn_from(call: Call) -> bool | None:
+    """The first that it was given, so that a rebuild learns the same. Never a note's."""
+    by_acts = call.scores.exclude(scorer="note").order_by("pk")
+    return by_acts.values_list("success", flat=True).first()
+
+
+def _keep(call: Call, scorer: str, success: bool) -> None:
+    success &= call.end_reason != EndReason.ARM_FAILURE
+    kept, _ = Score.objects.update_or_create(
+        call=call, scorer=scorer, version=VERSIONS[scorer], defaults={"success": success}
+    )
+    call.objective_success, call.scorer = success, str(kept)
+
+
+@lru_cache(maxsize=8)
+def _note_scorer(digest: str, study: Study) -> NoteScorer:
+    return NoteScorer(Pinned(study).domain())

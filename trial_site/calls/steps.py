@@ -45,4 +45,6 @@ def code_of(participant: Participant) -> str:
     codes |= {Outcome.DECLINED: plan.no_consent_code, Outcome.NO_DEVICE: plan.unusable_device_code}
     codes[Outcome.SCREENED_OUT] = plan.screened_out_code or ""
     code = codes.get(participant.outcome, "")
+    if participant.withdrawn_at and plan.platform == "prolific":
+        code = code or plan.no_consent_code
     return f"{code}-{participant.pseudonym}" if code and plan.platform == "generic" else code

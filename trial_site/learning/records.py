@@ -11,6 +11,7 @@ from dialogue.state import Situation, State, situation_after
 from dialogue.unheard import still_owing
 from policy.learning import Episode
 from trial_site.calls.models import Call, Turn
+from trial_site.calls.scoring import success_to_learn_from
 from trial_site.learner import CallRecord
 from trial_site.studies.pinned import Pinned
 
@@ -32,7 +33,7 @@ def record_of(call: Call) -> CallRecord:
     caller = call.participant.pseudonym
     transcript = partial(_transcript, call.greeting, stored)
     return CallRecord(
-        episode, np.array(reward_features), call.objective_success, caller, transcript
+        episode, np.array(reward_features), success_to_learn_from(call), caller, transcript
     )
 
 

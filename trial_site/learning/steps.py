@@ -55,6 +55,8 @@ def learn(call: Call) -> None:
     with versions.next_version(latest, learner.to_bytes()) as version, transaction.atomic():
         if not _at(call, Stage.JUDGED).update(stage=Stage.LEARNED):
             raise Overtaken
+        if rating is None and verdict.asked and Rating.objects.filter(call=call).exists():
+            raise Overtaken
         versions.locked(call.learner)
         if versions.latest_version(call.learner) != latest or _is_withheld(call) != withheld:
             raise Overtaken

@@ -26,7 +26,7 @@ from dialogue.system import Answer
 from dialogue.unheard import still_owing, unheard_slots
 from policy.learning import features_of
 from reward.features import TurnView, turn_features
-from trial_site.calls.ending import end_call, keep_credit
+from trial_site.calls.ending import end_call
 from trial_site.calls.models import Call, EndReason, Stage
 from trial_site.learning.versions import policy_of
 from trial_site.live.capacity import is_aloud, load_of
@@ -70,7 +70,6 @@ class Conversation:
         self.agent = self.arm.agent_system()
         self._system = self.agent or self.arm.system(policy_of(call))
         self.speculates = may_speculate(self._system, self.voice)
-        keep_credit(call.pk)
         taken = Call.objects.filter(pk=call.pk, stage=Stage.OPEN).update(
             connection=connection,
             end_reason=EndReason.CONNECTION,
@@ -111,6 +110,10 @@ class Conversation:
         return self._recent_levels()[0]
 
     @property
+    def has_exchange(self) -> bool:
+        return any(turn.said for turn in self._past)
+
+    @property
     def room_is_too_loud(self) -> bool:
         return is_too_loud(*self._recent_levels())
 
@@ -131,7 +134,7 @@ class Conversation:
     ) -> dict[str, object]:
         """A turn as the page gets it. A bot cannot read, so it gets the acts too."""
         words = {"number": number, "caller": said, "system": self.visible(reply)}
-        for_bots = {"acts": system_turn, "read_from_text": bool(self.agent)}
+        for_bots = {"acts": system_turn, "read_from_text": bool(self.agent), "reply": reply}
         return {**words, **for_bots} if self.call.participant.is_bot else {**words}
 
     def visible(self, reply: str) -> str:
@@ -156,6 +159,8 @@ class Conversation:
             self._held().update(noise_gate=True)
 
     def has_meaning(self, heard: tuple[TextHypothesis, ...]) -> bool:
+        if self.agent:
+            return True
         acts = top_acts(self._system.understanding.decode(heard, self.state.system_acts))
         return any(act.kind != "ack" for act in acts)
 
@@ -274,6 +279,7 @@ def _reply_fields(answer: Answer) -> dict[str, Any]:
         "system_turn": asdict(exchange.system),
         "reply": answer.reply.text,
         "speech": answer.reply.speech,
+        "reply_cut": answer.cut,
         "state": asdict(exchange.state),
         "reward_features": turn_features(TurnView.of(exchange)).tolist(),
     }

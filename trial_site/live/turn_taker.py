@@ -169,8 +169,10 @@ class TurnTaker:
         yield from self._end(EndReason.HUNG_UP)
 
     def end_reason(self, reason: str) -> str:
-        """A caller who leaves while we cannot hear them has not judged the system."""
-        return EndReason.MICROPHONE if self._silence.doubts_microphone(time.monotonic()) else reason
+        """A dead microphone is to blame, unless a caller who had been heard chose to leave."""
+        chose = reason != EndReason.CALLER_SILENT and self.conversation.has_exchange
+        is_dead = self._silence.doubts_microphone(time.monotonic())
+        return EndReason.MICROPHONE if is_dead and not chose else reason
 
     def _end(self, reason: str) -> Outgoing:
         self.conversation.end(self.end_reason(reason))

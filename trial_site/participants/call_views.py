@@ -4,6 +4,7 @@ from functools import wraps
 from uuid import UUID
 
 from django.conf import settings
+from django.db import transaction
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBadRequest, JsonResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
@@ -11,11 +12,14 @@ from django.utils import timezone
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
-from trial_site.calls.ending import end_call, keep_credit, suspend_call
-from trial_site.calls.models import FAULTS, Call, EndReason, Stage
+from dialogue.scoring.notes import MAX_ENTRY_CHARACTERS
+from trial_site.calls.ending import end_call, has_exchange, suspend_call
+from trial_site.calls.models import FAULTS, Call, EndReason, Rating, Stage
+from trial_site.calls.notes import keep_note, note_fields, note_is_open
 from trial_site.calls.question import may_be_asked, take_rating
 from trial_site.calls.questionnaires import questionnaire_due
 from trial_site.calls.steps import next_step
+from trial_site.learning.late_ratings import learn_late_rating
 from trial_site.live.admission import admit, own_calls
 from trial_site.live.current_task import current_task
 from trial_site.live.protocol import MAX_TEXT_CHARACTERS
@@ -25,18 +29,23 @@ from trial_site.studies.models import Participant
 from trial_site.studies.pinned import Pinned, Unavailable
 from trial_site.studies.questionnaires.definition import Question
 from trial_site.studies.sessions import former_participants, latest_withdrawn
+from trial_site.web.text import plain_text
 
 # A socket notes its presence more often than this.
 _STILL_HELD = timedelta(seconds=12)
+_NOTE_CLOSED = "The note of this call is closed, and stands as it was last saved."
 _ANSWERED = "You had already answered about this call, and that first answer stands."
 
 
 def call_page(request: HttpRequest, participant: Participant, call: Call | None) -> HttpResponse:
+    task = call.task if call else current_task(participant)
     context = {
         "study": participant.study,
         "participant": participant,
         "call": call,
-        "task": call.task if call else current_task(participant),
+        "task": task,
+        "note": note_fields(participant.study, task, call),
+        "max_entry": MAX_ENTRY_CHARACTERS,
         "notice": Pinned(participant.study).domain().notice,
         "max_text": MAX_TEXT_CHARACTERS,
         "resume_secs": int(settings.RESUME_SECS),
@@ -83,9 +92,10 @@ def start(request: HttpRequest, participant: Participant) -> HttpResponse:
 @require_POST
 @_for_caller
 def hang_up(request: HttpRequest, call: Call) -> HttpResponse:
-    """For a page that has no socket. If the last one was lost to a fault, that ended the call."""
+    """For a page that has no socket. A lost connection, or a microphone never heard, ended it."""
     in_another_tab = call.connection and call.last_seen_at >= timezone.now() - _STILL_HELD
     faulty = call.end_reason in FAULTS and not in_another_tab
+    faulty &= not (call.end_reason == EndReason.MICROPHONE and has_exchange(call))
     end_call(call.pk, call.end_reason if faulty else EndReason.HUNG_UP)
     return redirect("call-result", call.pk)
 
@@ -94,7 +104,6 @@ def hang_up(request: HttpRequest, call: Call) -> HttpResponse:
 @_for_caller
 def no_microphone(request: HttpRequest, call: Call) -> HttpResponse:
     """For a page that has no socket. It cannot stop a call that another tab is holding."""
-    keep_credit(call.pk)
     suspend_call(call.pk, EndReason.MICROPHONE, connection="")
     return HttpResponse(status=204)
 
@@ -106,16 +115,36 @@ def result(request: HttpRequest, call: Call) -> HttpResponse:
     study = call.participant.study
     if call.stage == Stage.OPEN:
         return redirect("study", study.slug)
-    context = {
-        "study": study,
-        "participant": call.participant,
-        "call": call,
+    context: dict[str, object] = {"study": study, "participant": call.participant, "call": call}
+    if note_is_open(call):
+        context |= {"note": note_fields(study, call.task, call), "max_entry": MAX_ENTRY_CHARACTERS}
+        return render(request, "calls/note.html", context)
+    context |= {
         "ask": may_be_asked(call),
         "qualities": QUALITY if call.evaluation else (),
         "questions": asked([each.item for each in _questions_about(call)]),
         "more_to_answer": questionnaire_due(call.participant),
     }
     return render(request, "calls/result.html", context)
+
+
+def has_more_to_give(call: Call) -> bool:
+    """Whether its own page still wants a note or a rating."""
+    return note_is_open(call) or may_be_asked(call)
+
+
+@require_POST
+@_for_caller
+def note(request: HttpRequest, call: Call) -> HttpResponse:
+    """The page's script saves it as it is typed. Its button says that it is done."""
+    entries = {
+        field.key: plain_text(request.POST.get(f"note-{field.key}", ""), MAX_ENTRY_CHARACTERS)
+        for field in note_fields(call.participant.study, call.task)
+    }
+    is_done = "done" in request.POST
+    if not (entries and keep_note(call, entries, is_done)):
+        return stale(request, call.participant, _NOTE_CLOSED)
+    return redirect("call-result", call.pk) if is_done else HttpResponse(status=204)
 
 
 def _questions_about(call: Call) -> list[Question]:
@@ -131,7 +160,11 @@ def rate(request: HttpRequest, call: Call) -> HttpResponse:
     points = {str(point): point for point in range(len(QUALITY))} if call.evaluation else {}
     questions = _questions_about(call)
     quality = points.get(request.POST.get("quality", ""))
-    if not take_rating(call, answer == "yes", quality, read_answers(questions, request.POST)):
+    with transaction.atomic():
+        taken = take_rating(call, answer == "yes", quality, read_answers(questions, request.POST))
+        if taken and Rating.objects.filter(call=call).exists():
+            learn_late_rating(call, answer == "yes")
+    if not taken:
         answered = hasattr(call, "rating") or hasattr(call, "late_answer")
         reason = _ANSWERED if answered else "No question was put about this call."
         return stale(request, call.participant, reason)

@@ -24,6 +24,7 @@ _for_a_call = [
     path("", calls.result, name="call-result"),
     path("hang-up/", calls.hang_up, name="hang-up"),
     path("no-microphone/", calls.no_microphone, name="no-microphone"),
+    path("note/", calls.note, name="note"),
     path("rating/", calls.rate, name="rate-call"),
 ]
 urlpatterns = [

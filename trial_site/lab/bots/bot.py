@@ -92,6 +92,8 @@ class Bot:
                 self._pass_check()
             case "call":
                 return self._make_call(text)
+            case "note":
+                self._write_note(text)
             case "question":
                 self._rate(text)
             case "counted" | "uncounted":
@@ -171,6 +173,13 @@ class Bot:
             goal = goal or draw_goal(self._brief.domain, self._rng)
             self._call, self._answer = BotCall(self._board, self._phone, goal, self._rng), None
         return answer.status_code == 200
+
+    def _write_note(self, page: str) -> None:
+        written = self._call.note() if self._call else {}
+        fields = {f"note-{key}": text for key, text in written.items()}
+        self._checked(
+            self._phone.post(_find(r'action="(\S+/note/)"', page), None, done="", **fields)
+        )
 
     def _rate(self, page: str) -> None:
         if self._answer is None:

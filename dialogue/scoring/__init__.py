@@ -1,0 +1,1 @@
+"""Whether a call met its task, by what the caller came away with."""
