@@ -46,6 +46,8 @@ class Values:
     def names_only(self, written: str, values: list[str], aside: Iterable[str] = ()) -> bool:
         """Whether it names each of these. `aside` is text that it may repeat without harm."""
         words, harmless = words_of(written), FILLERS.union(*map(words_of, aside))
+        stems = tuple(word for word in harmless - FILLERS if len(word) > 3 and word.isalpha())
+        harmless |= {word for word in words if word.startswith(stems)} - self._vocabulary
         # As in "the cheap one".
         harmless |= {"1"} if "one" in folded(written).split() else set()
         own = [self._best(words, value) for value in values]
@@ -136,7 +138,7 @@ class Values:
 
 def _sound(word: str) -> str:
     """Its consonants, without those that are hard to hear. A word in another script is itself."""
-    key = metaphone(word).replace("0", "T") if word.isascii() else word
+    key = metaphone(word).replace("0", "T").replace("TS", "S") if word.isascii() else word
     return key[:1] + key[1:].replace("W", "").replace("H", "").replace("Y", "")
 
 

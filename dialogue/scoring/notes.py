@@ -6,11 +6,10 @@ from functools import cache
 
 from dialogue.acts import NAME
 from dialogue.domains.domain import Domain
-from dialogue.domains.wording import YesNo
 from dialogue.goals import Goal
 from dialogue.scoring import figures
 from dialogue.scoring.naming import Values
-from dialogue.scoring.written import NEGATIONS, folded, says_nothing, words_of
+from dialogue.scoring.written import FILLERS, NEGATIONS, folded, says_nothing, words_of
 
 MAX_ENTRY_CHARACTERS = 200
 _BY_KIND = {
@@ -64,7 +63,9 @@ class NoteScorer:
         if says_nothing(written):
             return False
         if wording.yes_no:
-            return _answer(written, wording.yes_no) == (cell == wording.yes_no.yes)
+            return _answer(written, wording.yes_no.holds, *wording.names) == (
+                cell == wording.yes_no.yes
+            )
         measure = domain.measures.get(slot)
         is_amount = wording.kind == "amount" or (measure and not measure.is_scale)
         if is_amount and figures.has_one_number(wording.say(cell)):
@@ -92,8 +93,8 @@ def is_blank(note: Mapping[str, str]) -> bool:
     return not any(text.strip() for text in note.values())
 
 
-def _answer(written: str, column: YesNo) -> bool | None:
-    """None if it says both or neither."""
+def _answer(written: str, *topics: str) -> bool | None:
+    """None if it says both or neither. To name the thing, as in "takes cards", is a yes."""
     words = words_of(written)
     if "or" in words or "maybe" in words:
         return None
@@ -101,4 +102,5 @@ def _answer(written: str, column: YesNo) -> bool | None:
         return None if words[1:] == ("no",) else True
     if NEGATIONS.union(("n", "false", "banned", "forbidden")).intersection(words):
         return None if "yes" in words else False
-    return True if _YES.intersection(words) or column.holds.split()[0] in words else None
+    affirming = _YES | (set(words_of(" ".join(topics))) - FILLERS)
+    return True if affirming.intersection(words) and "?" not in written else None

@@ -28,6 +28,7 @@ _UNKNOWN = re.compile(
 )
 _REPEATS = re.compile(r"\b(double|triple|treble)[ -](\w+)")
 _THOUSANDS = re.compile(r"(?<![\d.,])\d{1,3}(,\d{3})+(?![\d,])")
+_SIGNS = str.maketrans({"&": " and ", "/": " or ", "+": " plus ", "@": " at "})
 _WORD = re.compile(r"\d+(?:\.\d+)?|[^\W\d_]+")
 
 
@@ -55,7 +56,7 @@ def in_digits(text: str) -> str:
 
 def words_of(text: str) -> tuple[str, ...]:
     plain = re.sub(r"(?<=\d)(st|nd|rd|th)\b|\bno\.? ?(?=\d)", "", in_digits(text))
-    return tuple(_WORD.findall(plain.replace("&", " and ").replace("/", " or ")))
+    return tuple(_WORD.findall(plain.translate(_SIGNS)))
 
 
 def says_nothing(text: str) -> bool:
