@@ -29,6 +29,7 @@ _for_a_study = [
     path("preregistration.txt", design.preregistration, name="preregistration"),
     path("report.zip", report.download, name="paper-report"),
     path("edit/", plan_views.edit, name="edit-study"),
+    path("use-design/", plan_views.use_design, name="use-design"),
     path("act/", design.act, name="study-action"),
     path("preview/", design.preview, name="preview"),
     path("review/<slug:purpose>/", review.review, name="review"),

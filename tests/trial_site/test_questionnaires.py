@@ -24,7 +24,7 @@ from trial_site.exports.writing import export
 from trial_site.live.admission import admit
 from trial_site.participants.withdrawal import withdraw
 from trial_site.review import pay
-from trial_site.review.prolific.drafts import shared_settings
+from trial_site.review.prolific.terms import shared_settings
 from trial_site.store.automatic_backups import backup_path
 from trial_site.store.files import stored_under
 from trial_site.studies.models import Participant, Study

@@ -9,10 +9,11 @@ from dialogue.errors import InputError
 from policy.learning import LearningPolicy
 from trial_site.store import catalogue
 from trial_site.store.assembling import Assembler
-from trial_site.store.parts import Choice, registered
+from trial_site.store.parts import Choice, names_of, registered
 from trial_site.store.saved_policies import SavedPolicy
 from trial_site.store.shipped_parts import BROWSER_VOICE, Resources
-from trial_site.studies.plan import PART_SETTINGS, ArmPlan, Mistakes, StudyPlan
+from trial_site.studies.plan import Mistakes
+from trial_site.studies.plan_settings import PART_SETTINGS, ArmPlan, StudyPlan
 
 _SPEECH = ("recogniser", "voice")
 
@@ -120,7 +121,14 @@ def _about_the_scorer(plan: StudyPlan) -> dict[str, str]:
 def _try_part(kind: str, choice: Choice, plan: StudyPlan, arm: ArmPlan, domain: Domain) -> None:
     if (kind, choice) == ("voice", Choice(BROWSER_VOICE)):
         return
-    is_outside = registered(kind, choice.name).is_outside
+    try:
+        is_outside = registered(kind, choice.name).is_outside
+    except InputError as error:
+        if kind == "reward" and arm == ArmPlan(method=choice.name):
+            # A name alone in `arms` may have been meant as either.
+            policies = ", ".join(names_of("policy"))
+            raise InputError(f"{error} An arm can also be a policy: {policies}.") from error
+        raise
     # The shipped ones take seconds to load, and have no options to get wrong.
     if kind in (*_SPEECH, "decoder") and not (is_outside or choice.options):
         for name in speech_models_in({kind: choice}):

@@ -1,5 +1,6 @@
 """Creating a study: pinning its components and storing each learner's first version."""
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 
 from django.db import IntegrityError, transaction
@@ -19,7 +20,9 @@ from trial_site.studies.costs import check_minimum
 from trial_site.studies.endpoints import require_endpoints
 from trial_site.studies.models import Study, StudyArm
 from trial_site.studies.pinned import Pinned, pin
-from trial_site.studies.plan import ArmPlan, Mistakes, StudyPlan
+from trial_site.studies.plan import Mistakes, broken_rules
+from trial_site.studies.plan_rules import Found, Rule
+from trial_site.studies.plan_settings import ArmPlan, StudyPlan
 
 _TAKEN = {"name": "There is a study of this name already."}
 
@@ -32,10 +35,38 @@ class NewArm:
 
 
 def check_new(plan: StudyPlan) -> None:
+    if mistakes := broken_rules(plan, _FOR_NEW):
+        raise Mistakes(mistakes)
+
+
+def new_plan(read: Callable[[], StudyPlan]) -> StudyPlan:
+    """What `read` gives, if it can be made here. If not, all of its mistakes are told at once."""
+    try:
+        plan = read()
+    except Mistakes as found:
+        if found.rest is None or not (more := broken_rules(found.rest, _FOR_NEW)):
+            raise
+        raise Mistakes(found.by_field | more | found.by_field) from found
+    check_new(plan)
+    return plan
+
+
+def _check_name(plan: StudyPlan) -> None:
     if Study.objects.filter(slug=plan.name).exists():
         raise Mistakes(_TAKEN)
-    check_minimum(plan)
-    check_parts(plan)
+
+
+def _as_rule(check: Callable[[StudyPlan], None]) -> Rule:
+    def rule(plan: StudyPlan) -> Found:
+        try:
+            check(plan)
+        except Mistakes as found:
+            yield from found.by_field.items()
+
+    return rule
+
+
+_FOR_NEW = tuple(map(_as_rule, (_check_name, check_minimum, check_parts)))
 
 
 def create_study(plan: StudyPlan, state: str = Study.State.DRAFT) -> Study:

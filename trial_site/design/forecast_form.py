@@ -6,6 +6,7 @@ from django import forms
 from django.http import HttpRequest
 
 from dialogue.errors import InputError
+from trial_site.design.designs import design_stamp, designs_of
 from trial_site.design.forecast import USUAL_POWER, Assumptions, Forecast
 from trial_site.studies.access import studies_of
 from trial_site.studies.models import Study
@@ -37,4 +38,9 @@ def forecast_context(request: HttpRequest, study: Study) -> dict[str, Any]:
     except InputError as error:
         return {"assumptions": form, "no_forecast": str(error)}
     form.initial = {"difference": forecast.difference, "power": round(100 * power)}
-    return {"assumptions": form, "forecast": forecast, "with_options": form.is_valid()}
+    context = {"assumptions": form, "forecast": forecast, "with_options": form.is_valid()}
+    return (
+        context | {"designs": designs_of(forecast), "design_shown": design_stamp(study)}
+        if form.is_valid()
+        else context
+    )

@@ -1,20 +1,27 @@
 """Making a study from the form or a file, and editing its plan."""
 
+from pathlib import PureWindowsPath
 from typing import Any
 
+import tomli_w
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
 
 from dialogue.errors import InputError
 from trial_site.design import confirmations, lifecycle
-from trial_site.design.creation import check_new, create_study
+from trial_site.design.creation import create_study, new_plan
+from trial_site.design.designs import design_facts, designs_of, with_design
 from trial_site.design.forecast import STAND_INS, Forecast
-from trial_site.design.forms import StudyForm, as_new, blank_plan, label_of
+from trial_site.design.forms import StudyForm, as_drawn, as_new, blank_plan, label_of, lock_of
 from trial_site.design.questionnaire_forms import reads_questionnaire_files
 from trial_site.studies import plan, shown
 from trial_site.studies.access import for_researchers, require_owner, studies_of
 from trial_site.studies.models import Study
+from trial_site.studies.plan_settings import StudyPlan
+from trial_site.studies.questionnaires import sources
+from trial_site.studies.setting import Lock
 from trial_site.web.roles import for_staff
 from trial_site.web.text import plain_text
 
@@ -30,18 +37,15 @@ def new_study(request: HttpRequest) -> HttpResponse:
         initial |= plan.preset(source)
     initial["domain"] = request.GET.get("domain", initial["domain"])
     if slug := plain_text(request.GET.get("clone", "")):
-        initial = as_new(_settings(get_object_or_404(studies_of(request.user), slug=slug)))
-    content = _study_file(request)
-    form = StudyForm(request.POST or None if content is None else None, initial, new=True)
-    if "forecast" in request.POST:
-        context = {"form": form, "forecast": _forecast(request, form)}
-        return render(request, "staff/study_form.html", context)
+        initial = as_new(get_object_or_404(studies_of(request.user), slug=slug).plan)
+    from_file = "file" in request.FILES or "file" in request.POST
+    form = StudyForm(None if from_file else request.POST or None, initial)
+    if _asks_for_forecast(request) and not from_file:
+        return render(request, "staff/study_form.html", _with_forecast(request, form))
     if request.method == "POST":
         try:
-            wanted = form.plan() if content is None else plan.read_plan(content)
-            check_new(wanted)
             # A question's page cannot send a file again, so it carries the text.
-            carried = {"file": content.decode("utf-8-sig")} if content else {}
+            wanted, carried = _from_files(request) if from_file else (new_plan(form.plan), {})
             shown.confirm(request, confirmations.about_creating(wanted), **carried)
             study = create_study(wanted)
         except InputError as error:
@@ -52,19 +56,50 @@ def new_study(request: HttpRequest) -> HttpResponse:
     return render(request, "staff/study_form.html", {"form": form})
 
 
-def _forecast(request: HttpRequest, form: StudyForm) -> Forecast | None:
+def _asks_for_forecast(request: HttpRequest) -> bool:
+    return "forecast" in request.POST or "design" in request.POST
+
+
+def _with_forecast(request: HttpRequest, form: StudyForm) -> dict[str, Any]:
     try:
-        return Forecast(form.plan(**STAND_INS))
+        wanted = form.plan(**STAND_INS)
+        if key := request.POST.get("design"):
+            form = form.changed_to(wanted, with_design(wanted, key))
+            wanted = form.plan(**STAND_INS)
+        forecast = Forecast(wanted)
+        designs = designs_of(forecast)
     except InputError as error:
         _show(request, form, error)
-        return None
+        return {"form": form}
+    return {"form": form, "forecast": forecast, "designs": designs, "used_design": bool(key)}
 
 
-def _study_file(request: HttpRequest) -> bytes | None:
-    if upload := request.FILES.get("file"):
-        return upload.read(plan.MAX_FILE_BYTES + 1)
-    text = request.POST.get("file")
-    return None if text is None else text.replace("\r\n", "\n").encode()
+def _from_files(request: HttpRequest) -> tuple[StudyPlan, dict[str, str]]:
+    """It reads only the files that were sent, and never one of the server's."""
+    uploads = request.FILES.getlist("file")
+    sent = {each.name or "": each.read(sources.MAX_FILE_BYTES + 1) for each in uploads}
+    text = request.POST.get("file", "").replace("\r\n", "\n")
+    content = _study_file_among(sent) if sent else text.encode()
+
+    def read(path: str) -> bytes:
+        return sent.get(PureWindowsPath(path).name) or sources.no_files(path)
+
+    wanted = new_plan(lambda: plan.read_plan(content, read))
+    if len(sent) < 2:
+        return wanted, {"file": content.decode("utf-8-sig")}
+    return wanted, {"file": tomli_w.dumps(wanted.model_dump(mode="json", exclude_none=True))}
+
+
+def _study_file_among(sent: dict[str, bytes]) -> bytes:
+    """It is the one that names the others."""
+    naming = [
+        content
+        for own, content in sent.items()
+        if len(sent) == 1 or any(name.encode() in content for name in sent if name != own)
+    ]
+    if len(naming) != 1:
+        raise InputError("Send one study file, with only the files that it names.")
+    return naming[0]
 
 
 @for_researchers
@@ -75,12 +110,12 @@ def edit(request: HttpRequest, study: Study) -> HttpResponse:
         return redirect("edit-study", study.original.slug)
     require_owner(request, study)
     form, facts = _form_for(study, request.POST or None), _facts(study)
-    forecast = None
+    planning = {}
     if request.method == "POST":
         try:
             shown.require_current(request, study, facts)
-            if "forecast" in request.POST:
-                forecast = _forecast(request, form)
+            if _asks_for_forecast(request):
+                planning = _with_forecast(request, form)
             else:
                 _save(request, study, form)
                 messages.success(request, "The settings are saved.")
@@ -89,13 +124,31 @@ def edit(request: HttpRequest, study: Study) -> HttpResponse:
             form, facts = _with_edits_kept(request, study, error), _facts(study)
         except InputError as error:
             _show(request, form, error)
-    context = {
-        "form": form,
-        "study": study,
-        "shown": shown.stamp(study, facts),
-        "forecast": forecast,
-    }
-    return render(request, "staff/study_form.html", context)
+    context = {"form": form, "study": study, "shown": shown.stamp(study, facts)}
+    return render(request, "staff/study_form.html", context | planning)
+
+
+@require_POST
+@for_researchers
+@shown.may_ask
+def use_design(request: HttpRequest, study: Study) -> HttpResponse:
+    """From a row of the planner on the settings page."""
+    require_owner(request, study)
+
+    def approve(current: Study) -> None:
+        shown.require_current(request, current, design_facts(current))
+        shown.confirm(request, confirmations.about_revising(current, wanted))
+
+    try:
+        shown.require_current(request, study, design_facts(study))
+        resized = with_design(study.plan, request.POST.get("design", ""))
+        wanted = plan.parse_plan(resized.model_dump(mode="json"), stored=study.plan)
+        lifecycle.revise(study, wanted, approve)
+    except InputError as error:
+        messages.error(request, str(error))
+    else:
+        messages.success(request, "The study now has that design.")
+    return redirect("study-settings", study.slug)
 
 
 def _save(request: HttpRequest, study: Study, form: StudyForm) -> None:
@@ -110,13 +163,16 @@ def _save(request: HttpRequest, study: Study, form: StudyForm) -> None:
     lifecycle.revise(study, wanted, approve)
 
 
-def _settings(study: Study) -> dict[str, Any]:
-    return study.plan.model_dump(mode="json")
+def _locks(study: Study, called: bool) -> frozenset[Lock]:
+    """`lifecycle` also refuses a change to the terms that a worker has agreed to."""
+    if called:
+        return frozenset(Lock) - {Lock.NEVER}
+    return frozenset({Lock.CREATION, *[Lock.OPENING] * bool(study.preregistered_at)})
 
 
 def _form_for(study: Study, data: QueryDict | None, **typed: Any) -> StudyForm:
-    locked, stated = bool(study.locked_at), bool(study.preregistered_at)
-    return StudyForm(data, _settings(study) | typed, new=False, locked=locked, preregistered=stated)
+    locks = _locks(study, bool(study.locked_at))
+    return StudyForm(data, as_drawn(study.plan) | typed, study.plan, locks)
 
 
 def _called(name: str) -> str:
@@ -124,7 +180,7 @@ def _called(name: str) -> str:
 
 
 def _facts(study: Study) -> shown.Facts:
-    settings = {_called(name): value for name, value in study.definition.items()}
+    settings = {_called(name): value for name, value in as_drawn(study.plan).items()}
     return settings | {_LOCK: bool(study.locked_at)}
 
 
@@ -136,10 +192,11 @@ def _with_edits_kept(request: HttpRequest, study: Study, why: shown.Stale) -> St
     except shown.Stale:
         messages.error(request, str(why))
         return _form_for(study, None)
-    drawn = {name: facts.get(_called(name), value) for name, value in _settings(study).items()}
-    edits = StudyForm(request.POST, drawn, new=False, locked=bool(facts.get(_LOCK))).edits()
-    stated = plan.PREREGISTERED if study.preregistered_at else ()
-    lost = [n for n in edits if n in stated or (study.locked_at and n not in plan.UNLOCKED)]
+    drawn = {name: facts.get(_called(name), value) for name, value in as_drawn(study.plan).items()}
+    edits = StudyForm(
+        request.POST, drawn, study.plan, _locks(study, bool(facts.get(_LOCK)))
+    ).edits()
+    lost = [name for name in edits if lock_of(name) in _locks(study, bool(study.locked_at))]
     kept = {name: value for name, value in edits.items() if name not in lost}
     lines = [str(why), "The form now has the newer settings."]
     if kept:

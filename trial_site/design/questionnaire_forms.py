@@ -1,30 +1,28 @@
-"""The study form's questionnaires, single questions and screening."""
+"""The study form's rows for questionnaires and single questions."""
 
 import re
-import tomllib
 from collections.abc import Callable
 from contextlib import suppress
-from functools import wraps
-from pathlib import PureWindowsPath
+from functools import cached_property, wraps
 from typing import Any
 
 import tomli_w
 from django import forms
-from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, QueryDict
-from django.shortcuts import redirect
+from pydantic import TypeAdapter, ValidationError
 
 from dialogue.errors import InputError
-from trial_site.studies.plan import MAX_FILE_BYTES, UNLOCKED, Mistakes, with_questionnaires
+from trial_site.design.setting_fields import SPARE_ROWS, form_rows, lock, text_field, typed
+from trial_site.studies.outcomes import score_key
 from trial_site.studies.questionnaires import sources
-from trial_site.studies.questionnaires.definition import MOMENTS, Questionnaire
+from trial_site.studies.questionnaires.definition import (
+    MAX_QUESTIONNAIRES,
+    MAX_QUESTIONS,
+    MOMENTS,
+    Questionnaire,
+)
 
 _Values = dict[str, Any]
-_UPLOAD = re.compile(r"(questionnaires-\d+)-file")
-
-
-def _field(label: str, hint: str = "", widget: forms.Widget | None = None) -> forms.Field:
-    return forms.CharField(label=label, help_text=hint, required=False, widget=widget)
 
 
 def _select(choices: dict[str, str]) -> forms.Widget:
@@ -32,13 +30,13 @@ def _select(choices: dict[str, str]) -> forms.Widget:
 
 
 class _QuestionnaireForm(forms.Form):
-    name = _field("Name")
-    after = _field("Asked", widget=_select({"study": MOMENTS["study"]} | MOMENTS))
-    use = _field("Shipped", widget=_select({"": "None", "sus": "System Usability Scale"}))
-    file = _field("Or a file", "XLSX, CSV, text or TOML.", forms.FileInput())
-    scale = _field("Scale", "Such as 7, or -3 to 3.")
-    labels = _field("Its labels", "Disagree | Agree")
-    written = _field(
+    name = text_field("Name")
+    after = text_field("Asked", widget=_select({"": "As its text says, or at the end"} | MOMENTS))
+    use = text_field("Shipped", widget=_select({"": "None", "sus": "System Usability Scale"}))
+    file = text_field("Or a file", "XLSX, CSV, text or TOML.", forms.FileInput())
+    scale = text_field("Scale", "Such as 7, or -3 to 3.")
+    labels = text_field("Its labels", "Disagree | Agree")
+    written = text_field(
         "Questions",
         "One to a line, with (R) after a reversed one. Or paste a table, or write TOML.",
         forms.Textarea({"rows": 7, "spellcheck": "false"}),
@@ -46,25 +44,11 @@ class _QuestionnaireForm(forms.Form):
 
 
 class _QuestionForm(forms.Form):
-    text = _field("Question")
-    choices = _field("Choices, with | between")
-    after = _field("Asked", widget=_select({"study": "At the end", "call": "With each spot check"}))
-
-
-class _ScreeningForm(forms.Form):
-    screening_pay = _field("Pay if screened out", "Only where a question screens.")
-    screening_places = _field("Most to screen out", "Prolific then pauses the study.")
-    screened_out_code = _field("Code if screened out", "Left empty, it is made up.")
-
-
-def form_rows(
-    kind: type[forms.Form], name: str, data: QueryDict | None, initial: list[Any], locked: bool
-) -> Any:
-    """Those that there are, and three empty ones."""
-    formset = forms.formset_factory(kind, extra=0 if locked else 3, absolute_max=1000)
-    # A locked form sends no rows.
-    sent = data if any(key.startswith(f"{name}-") for key in data or ()) else None
-    return formset(sent, initial=initial, prefix=name, form_kwargs={"label_suffix": ""})
+    text = text_field("Question")
+    choices = text_field("Choices, with | between")
+    after = text_field(
+        "Asked", widget=_select({"study": "At the end", "call": "With each spot check"})
+    )
 
 
 class QuestionnaireForms:
@@ -74,50 +58,64 @@ class QuestionnaireForms:
             each | {"choices": " | ".join(each.get("choices", ()))} for each in initial["questions"]
         ]
         drawn = list(map(_as_row, initial["questionnaires"]))
-        self.questions = form_rows(_QuestionForm, "questions", data, questions, locked)
-        self.questionnaires = form_rows(_QuestionnaireForm, "questionnaires", data, drawn, locked)
-        self.screening = _ScreeningForm(data, initial=initial, label_suffix="")
-        for form in (self.screening, *self.questions, *self.questionnaires):
-            for bound in form:
-                # A locked value that was sent is refused by name, never dropped.
-                free = bound.html_name in UNLOCKED or bound.html_name in form.data
-                bound.field.disabled = locked and not free
+        self.questions = form_rows(
+            _QuestionForm, "questions", data, questions, locked, MAX_QUESTIONS
+        )
+        self.questionnaires = form_rows(
+            _QuestionnaireForm, "questionnaires", data, drawn, locked, MAX_QUESTIONNAIRES
+        )
+        for row in (*self.questions, *self.questionnaires):
+            lock(row, lambda name: locked)
 
     def _used(self, name: str) -> list[forms.Form]:
         needed = {"text"} if name == "questions" else {"name", "use", "written", "unread"}
-        return [row for row in getattr(self, name) if needed & _typed(row).keys()]
+        return [row for row in getattr(self, name) if needed & _filled(row).keys()]
 
     def values(self) -> _Values:
         """As they were typed. A form can be drawn from them again."""
-        questions = list(map(_typed, self._used("questions")))
+        questions = list(map(_filled, self._used("questions")))
         # A study file's choice may itself hold the bar.
         before = [each.get("choices", ()) for each in self._initial["questions"]]
         untouched = {" | ".join(each): each for each in before}
         for question in questions:
             choices = question.get("choices", "")
             question["choices"] = untouched.get(choices) or list(filter(None, _split(choices)))
-        rows = [{"written": ""} | _typed(row) for row in self._used("questionnaires")]
-        screening = dict.fromkeys(self.screening.fields) | _typed(self.screening)
-        return screening | {"questions": questions, "questionnaires": rows}
+        rows = [{"written": ""} | _filled(row) for row in self._used("questionnaires")]
+        return {"questions": questions, "questionnaires": rows}
 
-    def questionnaires_given(self) -> _Values:
-        found = []
-        for number, row in enumerate(self._used("questionnaires"), start=1):
+    @cached_property
+    def _read(self) -> list[_Values | InputError]:
+        stored = [each for each in self._initial["questionnaires"] if "written" not in each]
+        untouched = [(_filled_in(_as_row(each)), each) for each in stored]
+        found: list[_Values | InputError] = []
+        for row in map(_filled, self._used("questionnaires")):
             try:
-                found.append(_from_row(_typed(row)))
+                found.append(
+                    next((e for drawn, e in untouched if drawn == row), None) or _from_row(row)
+                )
             except InputError as error:
-                raise Mistakes({f"questionnaires.{number}": str(error)}) from error
-        return {"questionnaires": found}
+                found.append(error)
+        return found
 
-    def show(self, place: str, cause: str) -> str:
-        """Put a mistake beside its field, and name that. Empty if it is not in these forms."""
-        name, *rest = place.split(".")
-        if name in self.screening.fields:
-            self.screening.add_error(name, cause)
-            return str(self.screening[name].label)
-        if name not in ("questions", "questionnaires") or not rest:
-            return ""
-        row, inner = self._used(name)[int(rest[0]) - 1], rest[1:]
+    def questionnaires_given(self, unread: dict[str, str]) -> list[_Values | None]:
+        """One that cannot be read keeps its place, and `unread` is told why."""
+        for number, each in enumerate(self._read, start=1):
+            if isinstance(each, InputError):
+                unread[f"questionnaires.{number}"] = str(each)
+        return [None if isinstance(each, InputError) else each for each in self._read]
+
+    def scores(self) -> dict[str, str]:
+        """The title of each score of the questionnaires that are sound, by its key."""
+        found: dict[str, str] = {}
+        for given in filter(None, self.questionnaires_given({})):
+            with suppress(InputError, ValidationError):
+                each = Questionnaire.model_validate(sources.written_out(given))
+                found |= {score_key(each, name): f"{each.name}: {name}" for name in each.subscales}
+        return found
+
+    def show(self, name: str, number: int, inner: list[str], cause: str) -> str:
+        """Put a mistake beside its field, and name that."""
+        row = self._used(name)[number - 1]
         own = f"{name.removesuffix('s')} {getattr(self, name).forms.index(row) + 1}"
         if inner and inner[0] in row.fields:
             row.add_error(inner[0], cause)
@@ -126,12 +124,12 @@ class QuestionnaireForms:
         return ", ".join([own.capitalize(), *filter(None, [" ".join(inner)])])
 
 
-def _typed(form: forms.Form) -> _Values:
-    """What is filled in, unchecked: checking it is the plan's job."""
-    sent = {each.name: each.value() for each in form}
-    sent["unread"] = form.data.get(form.add_prefix("unread"))
-    texts = {name: str(each or "").replace("\r\n", "\n").strip() for name, each in sent.items()}
-    return {name: text for name, text in texts.items() if text}
+def _filled(row: forms.Form) -> _Values:
+    return _filled_in(typed(row) | {"unread": row.data.get(row.add_prefix("unread"), "")})
+
+
+def _filled_in(texts: dict[str, str]) -> _Values:
+    return {name: text.strip() for name, text in texts.items() if text}
 
 
 def _split(written: str) -> list[str]:
@@ -144,7 +142,7 @@ def _as_row(given: _Values) -> _Values:
     rest = Questionnaire.model_validate(sources.written_out(given)).model_dump(
         mode="json", exclude_defaults=True
     )
-    row = {"name": rest.pop("name"), "after": rest.pop("after", "study")}
+    row = {"name": rest.pop("name"), "after": rest.pop("after", "")}
     if "scale" in rest:
         row["scale"] = "{} to {}".format(*rest.pop("scale"))
     if "labels" in rest and not re.search(r"[|\n\r]", "".join(rest["labels"])):
@@ -153,13 +151,27 @@ def _as_row(given: _Values) -> _Values:
 
 
 def _from_row(row: _Values) -> _Values:
-    from trial_site.studies.questionnaires.files import read_text
-
     if "unread" in row:
         raise InputError(row["unread"])
-    written = read_text("The text", row.pop("written")) if "written" in row else {}
-    labels = {"labels": _split(row["labels"])} if "labels" in row else {}
-    return written | row | labels
+    written = sources.from_text(row.pop("written")) if "written" in row else {}
+    if "labels" in row:
+        row["labels"] = _split(row["labels"])
+    for name in ("after", "scale", "labels"):
+        if name in row and name in written and _meant(name, row) != _meant(name, written):
+            label = _QuestionnaireForm.base_fields[name].label
+            raise InputError(
+                f"Its text has {name} = {written[name]!r}, and “{label}” says otherwise. "
+                "Make them agree, or take one away."
+            )
+    return written | row
+
+
+def _meant(name: str, settings: _Values) -> object:
+    """A scale of 7 is one of 1 to 7."""
+    with suppress(ValidationError):
+        kind = Questionnaire.model_fields[name].rebuild_annotation()
+        return TypeAdapter(kind).validate_python(settings[name])
+    return settings[name]
 
 
 def reads_questionnaire_files(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
@@ -169,15 +181,8 @@ def reads_questionnaire_files(view: Callable[..., HttpResponse]) -> Callable[...
     def reading(request: HttpRequest, *study: object) -> HttpResponse:
         if request.FILES:
             sent = request.POST.copy()
-            for found in filter(None, map(_UPLOAD.fullmatch, list(request.FILES))):
-                sent.update(_uploaded(request, found[1]))
-            try:
-                if text := _whole_study_file(request):
-                    sent["file"] = text
-                    del request.FILES["file"]
-            except InputError as error:
-                messages.error(request, f"Nothing was saved.\n{error}")
-                return redirect(request.path)
+            for number in range(MAX_QUESTIONNAIRES + SPARE_ROWS):
+                sent.update(_uploaded(request, f"questionnaires-{number}"))
             request.POST = sent  # type: ignore[assignment]
         return view(request, *study)
 
@@ -185,35 +190,15 @@ def reads_questionnaire_files(view: Callable[..., HttpResponse]) -> Callable[...
 
 
 def _uploaded(request: HttpRequest, row: str) -> dict[str, str]:
-    from trial_site.studies.questionnaires.files import read_file
-
-    upload = request.FILES.getlist(f"{row}-file")[0]
+    if not (uploads := request.FILES.getlist(f"{row}-file")):
+        return {}
+    file = uploads[0].name or ""
     try:
-        found = read_file(upload.name or "", upload.read(sources.MAX_FILE_BYTES + 1))
+        found = sources.from_file(file, uploads[0].read(sources.MAX_FILE_BYTES + 1))
     except InputError as error:
         return {f"{row}-unread": str(error)}
-    # The row's own choice of when to ask stands.
-    found.pop("after", None)
-    name = request.POST.get(f"{row}-name") or found.pop("name", "")
+    own_name = found.pop("name", "")
     return {
-        f"{row}-name": str(name or sources.name_from(upload.name or "")),
+        f"{row}-name": str(request.POST.get(f"{row}-name") or own_name or sources.name_from(file)),
         f"{row}-written": tomli_w.dumps(found),
     }
-
-
-def _whole_study_file(request: HttpRequest) -> str:
-    """With the files that came with it written in. It never reads a file of the server."""
-    uploads = request.FILES.getlist("file")
-    if len(uploads) < 2:
-        return ""
-    sent = {each.name: each.read(sources.MAX_FILE_BYTES + 1) for each in uploads}
-
-    def read(path: str) -> bytes:
-        return sent.get(PureWindowsPath(path).name) or sources.no_files(path)
-
-    for content in sent.values():
-        with suppress(ValueError, RecursionError):
-            given = tomllib.loads(content[:MAX_FILE_BYTES].decode("utf-8-sig"))
-            if "questionnaires" in given and "name" in given:
-                return tomli_w.dumps(with_questionnaires(given, read))
-    raise InputError("None of these files is a study file that names a questionnaire.")

@@ -82,5 +82,5 @@ def read_answers(questions: Sequence[Question], form: Mapping[str, Any]) -> dict
 
 def written(form: Mapping[str, Any]) -> list[str]:
     """The words of a report, or of answers, that a form holds. Consent's `text` is not theirs."""
-    own = [name for name in form if name.startswith("question-") or name == "text"]
+    own = [name for name in form if name.startswith(("question-", "note-")) or name == "text"]
     return [] if "agree" in form else [text for name in own if (text := plain_text(form[name]))]

@@ -1,5 +1,6 @@
 """The parts that are installed, by their entry points. Only a registered name is ever loaded."""
 
+import difflib
 import inspect
 import json
 import threading
@@ -111,11 +112,19 @@ def registered(kind: str, name: str) -> Registered:
     if (kind, name) not in _FOUND:
         known = ", ".join(names_of(kind))
         if (kind, name) not in _FOUND:
-            raise InputError(f"There is no {kind} '{name}'. Those installed are: {known}.")
+            raise InputError(
+                f"There is no {kind} '{name}'.{_likely_meant(name)} Those installed are: {known}."
+            )
     first, *others = by_package = _FOUND[kind, name]
     if others and first != OWN_PACKAGE:
         raise InputError(f"{first} and {others[0]} both have a {kind} '{name}'. Uninstall one.")
     return by_package[first]
+
+
+def _likely_meant(name: str) -> str:
+    kinds = {known: kind for kind, known in _FOUND}
+    close = difflib.get_close_matches(name, kinds, n=1, cutoff=0.8)
+    return "".join(f" Did you mean the {kinds[each]} '{each}'?" for each in close)
 
 
 def _look() -> None:

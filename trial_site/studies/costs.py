@@ -64,6 +64,7 @@ def in_words(plan: StudyPlan) -> list[str]:
             f"{plan.money(workers * each)} in all at this pay, before {extras}: "
             f"the quota takes {counted(workers, 'worker')}."
         )
+        lines += _own_sizes(plan)
     else:
         lines.append("There is no quota, so the total has no limit.")
     if more := workers_needed(plan, evaluation=True):
@@ -71,6 +72,17 @@ def in_words(plan: StudyPlan) -> list[str]:
             f"An evaluation adds {plan.money(more * each)}, for {counted(more, 'worker')}."
         )
     return lines + screening_in_words(plan)
+
+
+def _own_sizes(plan: StudyPlan) -> list[str]:
+    """The study's own numbers do not explain the total where an arm has others."""
+    sizes = {arm.label: plan.size_of(arm) for arm in plan.arms}
+    return [
+        f"The arm '{name}' has its own size: {counted(learners, 'learner')}, "
+        f"with a quota of {quota:,} each."
+        for name, (learners, quota) in sizes.items()
+        if (learners, quota) != (plan.learners, plan.quota)
+    ]
 
 
 def screening_in_words(plan: StudyPlan) -> list[str]:

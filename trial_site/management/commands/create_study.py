@@ -25,20 +25,20 @@ class Command(CallroomCommand):
         )
 
     def handle(self, *args: Any, file: Path, researcher: list[str], **options: Any) -> None:
-        from trial_site.design.creation import check_new, create_study
+        from trial_site.design.creation import create_study, new_plan
         from trial_site.design.forecast import warnings_about
         from trial_site.upkeep.home import prepare_database
 
         try:
             with file.open("rb") as stream:
-                plan = read_plan(stream.read(MAX_FILE_BYTES + 1), files_in(file.parent))
+                content = stream.read(MAX_FILE_BYTES + 1)
+            prepare_database(self.report)
+            plan = new_plan(lambda: read_plan(content, files_in(file.parent)))
             if plan.name == DEMO:
                 raise Mistakes({"name": "That is the demo's."})
-            prepare_database(self.report)
             users = list(User.objects.filter(username__in=researcher, is_staff=True))
             if unknown := set(researcher) - {user.username for user in users}:
                 raise InputError(f"There is no staff user '{unknown.pop()}'.")
-            check_new(plan)
             for warning in warnings_about(plan):
                 self.report(warning)
             self._confirm_pay(plan, ask=not options["yes"])

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
@@ -18,6 +18,7 @@ from pydantic import (
 )
 
 MAX_QUESTIONS, MAX_QUESTIONNAIRES, _MAX_POINTS = 200, 20, 21
+_MOST_PROBLEMS = 5
 MOMENTS = {
     "consent": "Before the first call",
     "call": "After each call",
@@ -73,7 +74,7 @@ Lower = BeforeValidator(lambda value: value.lower() if isinstance(value, str) el
 _Texts = Annotated[
     tuple[Annotated[str, _text(200)], ...], Field(max_length=250), BeforeValidator(_as_texts)
 ]
-_Scale = Annotated[tuple[int, int], BeforeValidator(_as_ends)]
+Scale = Annotated[tuple[int, int], BeforeValidator(_as_ends)]
 _Number = Annotated[float, Field(allow_inf_nan=False)]
 
 
@@ -88,7 +89,7 @@ class Item(PlanTable):
     # Its column in an export.
     name: Annotated[str, _text(40)] = ""
     kind: Annotated[Literal["scale", "choice", "number", "text"], Lower] | None = None
-    scale: _Scale | None = None
+    scale: Scale | None = None
     # For the two ends of its scale, or for each point.
     labels: _Texts = ()
     choices: _Texts = ()
@@ -150,6 +151,16 @@ class Item(PlanTable):
         return not (isinstance(answer, int | float) and low <= answer <= high)
 
 
+def folded(name: str) -> str:
+    """Names that differ only in letter case or spacing are one."""
+    return " ".join(name.casefold().replace("_", " ").split())
+
+
+def first_few(problems: Sequence[str]) -> str:
+    more = len(problems) - _MOST_PROBLEMS
+    return " ".join(problems[:_MOST_PROBLEMS]) + f" And {more} more." * (more > 0)
+
+
 def range_of(least: float | None, most: float | None) -> tuple[float, float]:
     return -math.inf if least is None else least, math.inf if most is None else most
 
@@ -176,7 +187,7 @@ class Questionnaire(PlanTable):
     instructions: Annotated[str, _text(2000)] = ""
     credit: Annotated[str, _text(500)] = ""
     # For each question that says nothing else.
-    scale: _Scale | None = None
+    scale: Scale | None = None
     labels: _Texts = ()
     required: bool = True
     shuffle: bool = False
@@ -195,21 +206,31 @@ class Questionnaire(PlanTable):
 
     @model_validator(mode="after")
     def _holds_together(self) -> Self:
+        if faults := list(self._faults()):
+            raise ValueError(first_few(faults))
+        return self
+
+    def _faults(self) -> Iterator[str]:
         for number, item in enumerate(self.items, start=1):
             if cause := _fault(item, self.after):
-                raise ValueError(f"Question {number} (“{item.text[:40]}”): {cause}")
+                yield f"Question {number} (“{item.text[:40]}”): {cause}"
         name, uses = Counter(item.name.casefold() for item in self.items).most_common(1)[0]
         if uses > 1:
-            raise ValueError(f"Two questions are called '{name}'.")
+            yield f"Two questions are called '{name}'."
         for name, places in self.subscales.items():
-            if len({self.items[place].scale for place in places}) > 1:
-                raise ValueError(f"'{name}' mixes scales. Give each scale a subscale of its own.")
-        return self
+            if len({self.items[place].scale for place in places} - {None}) > 1:
+                yield f"'{name}' mixes scales. Give each scale a subscale of its own."
 
     @cached_property
     def items(self) -> tuple[Item, ...]:
         """Its questions, with all that they leave open filled in."""
-        return tuple(self._filled(item, n) for n, item in enumerate(self.questions, start=1))
+        filled = [self._filled(item, n) for n, item in enumerate(self.questions, start=1)]
+        # A subscale is spelt as it was first. Spellings on two scales stay apart, to be refused.
+        first = {(folded(each.subscale), each.scale): each.subscale for each in reversed(filled)}
+        return tuple(
+            each.model_copy(update={"subscale": first[folded(each.subscale), each.scale]})
+            for each in filled
+        )
 
     def _filled(self, item: Item, number: int) -> Item:
         bounds = {item.min, item.max, item.eligible_min, item.eligible_max}
@@ -291,6 +312,7 @@ def _fault_in_key(item: Item) -> str:
     key = item.attention or item.eligible
     if key and not item.options:
         return "Only a scale or a choice has answers that pass."
-    if unknown := [each for each in key if not item.meant_by((each,))]:
+    known = {str(each).casefold() for pair in item.options.items() for each in pair} - {""}
+    if unknown := [each for each in key if each.casefold() not in known]:
         return f"'{unknown[0]}' is not one of its answers."
     return "Every answer passes." if key and len(item.passing) == len(item.options) else ""

@@ -1,8 +1,6 @@
 """From a file, as people save it, to a questionnaire's settings: TOML, a table, or a list."""
 
-import json
 import re
-import tomllib
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import PureWindowsPath
@@ -12,8 +10,14 @@ from dialogue.domains.csv_tables import read_csv
 from dialogue.domains.encodings import decoded
 from dialogue.domains.sheets import HEADER_WITHIN, Sheet
 from dialogue.errors import InputError
-from trial_site.studies.questionnaires.definition import MAX_QUESTIONS
-from trial_site.studies.questionnaires.sources import MAX_FILE_BYTES
+from trial_site.store.documents import read_json, read_toml
+from trial_site.studies.questionnaires.definition import MAX_QUESTIONS, first_few
+from trial_site.studies.questionnaires.sources import (
+    MAX_FILE_BYTES,
+    MAX_UNCHECKED_BYTES,
+    TOO_MUCH,
+    size_of,
+)
 
 _Rows = list[tuple[int, list[str]]]
 _UNREAD = (".xls", ".xlsb", ".ods", ".numbers", ".pdf", ".doc", ".docx", ".odt", ".rtf", ".qsf")
@@ -43,7 +47,7 @@ _YES = {"yes", "y", "true", "1", "x", "r", "(r)", "reversed", "reverse", "✓", 
 _NO = {"no", "n", "false", "0", "-", "falsch", "faux"}
 _KINDS = {"likert": "scale", "rating": "scale", "numeric": "number", "open": "text"}
 _NUMBERED = re.compile(r"[Qq]?(\d{1,3})[.):]\s+(.+)")
-_REVERSED = re.compile(r"\s*[(\[](r|rev\.?|reversed?)[)\]](?=\.?$)", re.IGNORECASE)
+_REVERSED = re.compile(r" ?[(\[](r|rev\.?|reversed?)[)\]](?=\.?$)", re.IGNORECASE)
 
 
 def read_file(path: str, content: bytes) -> dict[str, Any]:
@@ -65,9 +69,11 @@ def read_file(path: str, content: bytes) -> dict[str, Any]:
 
 def read_text(source: str, text: str) -> dict[str, Any]:
     if source.endswith(".json") or text.lstrip().startswith(("{", "[{")):
-        return _settings(source, text, json.loads, "JSON")
-    if source.endswith(".toml") or re.search(r"^\s*(\[\[\w|questions\s*=)", text, re.MULTILINE):
-        return _settings(source, text, tomllib.loads, "TOML")
+        return _settings(source, read_json(source, text))
+    if source.endswith(".toml") or re.search(
+        r"^[ \t]*+(\[\[\w|questions[ \t]*=)", text, re.MULTILINE
+    ):
+        return _settings(source, read_toml(source, text))
     # Excel may say so on the first line.
     text = re.sub(r'^"?sep=."?', "", text)
     sheets = []
@@ -81,26 +87,32 @@ def read_text(source: str, text: str) -> dict[str, Any]:
     for sheet in sheets:
         if all(len(cells) > 1 for _, cells in sheet.rows()) and sheet.height > 1:
             return _from_sheet(sheet)
-    lines = [(n, [_unquoted(line)]) for n, line in enumerate(text.splitlines(), start=1)]
+    lines = [(n, [_unquoted(line)]) for n, line in enumerate(text.splitlines(), start=1) if line]
     return _from_sheet(Sheet(source, "line", len(lines), lines))
 
 
 def _unquoted(line: str) -> str:
     """As a spreadsheet writes one column, perhaps with empty ones after it."""
-    quoted = re.fullmatch(r'"((?:[^"]|"")*)"', line := line.strip().rstrip(",;"))
+    quoted = re.fullmatch(r'"((?:[^"]++|"")*+)"', line := line.strip().rstrip(",;"))
     return quoted[1].replace('""', '"') if quoted else line
 
 
-def _settings(source: str, text: str, parse: Any, language: str) -> dict[str, Any]:
-    try:
-        found = parse(text)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{source} is not {language}: {error}") from error
+def _settings(source: str, found: Any) -> dict[str, Any]:
     if isinstance(found, dict) and isinstance(several := found.get("questionnaires"), list):
         if len(several) != 1:
             raise InputError(f"{source} must hold one questionnaire, and has {len(several)}.")
+        if others := [name for name in found if name != "questionnaires"]:
+            raise InputError(
+                f"{source} sets {others[0][:60]} outside its questionnaire. Move it to the study."
+            )
         found = several[0]
-    return _without_nulls(found if isinstance(found, dict) else {"questions": found})
+    return _bounded(_without_nulls(found if isinstance(found, dict) else {"questions": found}))
+
+
+def _bounded(settings: dict[str, Any]) -> dict[str, Any]:
+    if size_of(settings) > MAX_UNCHECKED_BYTES:
+        raise InputError(TOO_MUCH)
+    return settings
 
 
 def _without_nulls(value: Any) -> Any:
@@ -114,7 +126,7 @@ def _without_nulls(value: Any) -> Any:
 
 
 def _word(heading: str) -> str:
-    return "no" if heading == "#" else re.sub(r"[\W_]|\(.+\)$", "", heading.lower())
+    return "no" if heading == "#" else re.sub(r"[\W_]|\(.+\)$", "", heading[:200].lower())
 
 
 def _header(rows: _Rows) -> int | None:
@@ -132,10 +144,17 @@ def _from_sheet(sheet: Sheet) -> dict[str, Any]:
     if not 0 < len(body) <= 2 * MAX_QUESTIONS:
         raise sheet.problem(0, f"it must hold 1 to {MAX_QUESTIONS} questions")
     if header is None or len(rows[header][1]) == 1:
-        return {"questions": list(_listed(sheet, body))}
+        return _bounded({"questions": list(_listed(sheet, body))})
     columns = _columns(sheet, *rows[header])
-    questions = [_question(sheet, number, columns, cells) for number, cells in body]
-    return {"questions": questions}
+    questions, problems = [], []
+    for number, cells in body:
+        try:
+            questions.append(_question(sheet, number, columns, cells))
+        except InputError as error:
+            problems.append(str(error))
+    if problems:
+        raise InputError(first_few(problems))
+    return _bounded({"questions": questions})
 
 
 def _listed(sheet: Sheet, rows: _Rows) -> Iterator[dict[str, Any]]:

@@ -4,19 +4,18 @@ Those are from "Prolific's attention and comprehension check policy" and "custom
 help centre for researchers, and `FixedScreenOut` in its OpenAPI files.
 """
 
-import json
 import re
+from collections import Counter
 from collections.abc import Iterator
 from decimal import Decimal
 from typing import TYPE_CHECKING
 
-from trial_site.studies.questionnaires.definition import Item
+from trial_site.studies.questionnaires import sources
+from trial_site.studies.questionnaires.definition import TOTAL, Item, Questionnaire, folded
 
 if TYPE_CHECKING:
-    from trial_site.studies.plan import StudyPlan
+    from trial_site.studies.plan_settings import StudyPlan
 
-# So that the study's own file can always be read again.
-_MAX_BYTES = 60_000
 _ONE_CHECK_UNDER_MINUTES = 5
 # A minute at Prolific's least hourly pay.
 _LEAST_POUNDS, _LEAST_DOLLARS = Decimal("0.10"), Decimal("0.14")
@@ -27,26 +26,26 @@ def checks_to_refuse_pay(plan: "StudyPlan") -> int:
     return 1 if plan.minutes < _ONE_CHECK_UNDER_MINUTES else 2
 
 
-def mistakes_in(plan: "StudyPlan") -> dict[str, str]:
-    return dict(reversed([*_in_questions(plan), *_in_screening(plan)]))
-
-
-def _in_questions(plan: "StudyPlan") -> Iterator[tuple[str, str]]:
-    if len({each.text for each in plan.questions}) < len(plan.questions):
+def about_single_questions(plan: "StudyPlan") -> Iterator[tuple[str, str]]:
+    if len({folded(each.text) for each in plan.questions}) < len(plan.questions):
         yield "questions", "Two questions have the same text."
     if plan.questions_after("call") and not plan.spot_check_rate:
         yield (
             "spot_check_rate",
             "Questions after a call go with spot checks, so there must be some.",
         )
-    written = plan.model_dump(mode="json", include={"questionnaires"})
-    if len(json.dumps(written, ensure_ascii=False).encode()) > _MAX_BYTES:
-        yield "questionnaires", f"Together they may hold {_MAX_BYTES // 1000} kB."
+
+
+def about_questionnaires(plan: "StudyPlan") -> Iterator[tuple[str, str]]:
+    written = [each.model_dump(mode="json") for each in plan.questionnaires]
+    if sources.size_of(written) > sources.MAX_STORED_BYTES:
+        yield "questionnaires", sources.TOO_MUCH
     names = [each.name.lower() for each in plan.questionnaires]
     for number, each in enumerate(plan.questionnaires, start=1):
         place = f"questionnaires.{number}"
         if each.name.lower() in names[: number - 1]:
             yield f"{place}.name", "Another has this name. Give each its own."
+        yield from ((place, cause) for cause in _alike_names(each))
         if each.after == "study" and not plan.calls_per_worker:
             yield f"{place}.after", "This study has no end. Set its calls for each worker."
         if each.after == "block" and (plan.assignment, plan.block_calls) == ("within", 1):
@@ -56,6 +55,18 @@ def _in_questions(plan: "StudyPlan") -> Iterator[tuple[str, str]]:
         for item in each.items:
             if plan.platform == "prolific" and item.attention and (cause := _unfair(item)):
                 yield place, f"“{item.text[:40]}”: {cause}"
+
+
+def _alike_names(questionnaire: Questionnaire) -> Iterator[str]:
+    named = {item.subscale for item in questionnaire.items if item.subscale}
+    for name, uses in Counter(map(folded, named)).items():
+        if uses > 1:
+            yield f"'{name}' mixes scales. Give each scale a subscale of its own."
+        if name == TOTAL and questionnaire.total:
+            yield f"The total is called '{TOTAL}'. Give that subscale another name."
+    for item in questionnaire.items:
+        if len(set(map(str.casefold, item.choices))) < len(item.choices):
+            yield f"“{item.text[:40]}”: Two choices differ only in their letter case."
 
 
 def _unfair(check: Item) -> str:
@@ -71,7 +82,7 @@ def _unfair(check: Item) -> str:
     return f"Prolific wants the question itself to say what to pick, as in “Select {passing[0]}”."
 
 
-def _in_screening(plan: "StudyPlan") -> Iterator[tuple[str, str]]:
+def about_screening(plan: "StudyPlan") -> Iterator[tuple[str, str]]:
     screening = [each for each in plan.questionnaires if each.screens]
     if not screening:
         for name in ("screening_pay", "screening_places"):

@@ -1,5 +1,6 @@
 """Putting shipped questionnaires and files into a plan. A study then holds every word itself."""
 
+import json
 import re
 import tomllib
 from collections.abc import Callable
@@ -7,8 +8,14 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from dialogue.errors import InputError
+from trial_site.store.apart import READING_TEXT
 
 MAX_FILE_BYTES = 1_000_000
+# Of all questionnaires, so that the study's own file can always be read again.
+MAX_STORED_BYTES = 60_000
+# As they are given they may spell out their defaults. Checking any more would take seconds.
+MAX_UNCHECKED_BYTES = 2 * MAX_STORED_BYTES
+TOO_MUCH = f"A study's questionnaires may hold {MAX_STORED_BYTES // 1000} kB in all."
 _HERE = Path(__file__).parent
 SHIPPED = tuple(sorted(path.stem for path in _HERE.glob("*.toml")))
 # From a file's name, as a study file gives it, to its content.
@@ -31,6 +38,23 @@ def files_in(folder: Path) -> Files:
     return read
 
 
+def size_of(settings: object) -> int:
+    return len(json.dumps(settings, default=str, ensure_ascii=False).encode())
+
+
+def from_file(path: str, content: bytes) -> dict[str, Any]:
+    # Its libraries are slow to load, and few commands need them.
+    from trial_site.studies.questionnaires.files import read_file
+
+    return READING_TEXT.run(PureWindowsPath(path).name, read_file, path, content)
+
+
+def from_text(text: str) -> dict[str, Any]:
+    from trial_site.studies.questionnaires.files import read_text
+
+    return READING_TEXT.run("The text", read_text, "The text", text)
+
+
 def name_from(file: str) -> str:
     return re.sub(r"[^a-z0-9_]+", "-", PureWindowsPath(file).stem.lower()).strip("-")[:50]
 
@@ -50,10 +74,7 @@ def written_out(given: dict[str, Any], files: Files = no_files) -> dict[str, Any
             tables = (each if isinstance(each, dict) else {"text": each} for each in more)
             own["questions"] = [each | {"scored": False} for each in tables]
     elif file:
-        # Its libraries are slow to load, and few commands need them.
-        from trial_site.studies.questionnaires.files import read_file
-
-        name, found = name_from(str(file)), read_file(str(file), files(str(file)))
+        name, found = name_from(str(file)), from_file(str(file), files(str(file)))
     else:
         return own
     return _joined({"name": name} | found, own)
