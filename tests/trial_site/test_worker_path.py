@@ -299,7 +299,7 @@ def test_the_device_code_can_be_had_past_the_check_with_pay_for_the_calls_made(p
     assert step(submit(check, "check", give_up="")) == "call"
     typed_call(ann, end=None)
     page = submit(browser.get(PAGE), "check", give_up="")
-    assert f"cc={plan.unusable_device_code}" in page.text and "£1.00" in page.text
+    assert f"cc={plan.unusable_device_code}" in page.text and "£2.00" in page.text
     assert not ann.calls.filter(stage="open").exists()
 
 

@@ -14,7 +14,6 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 
 from dialogue.errors import InputError
 from trial_site.calls.ending import end_call
-from trial_site.calls.question import may_be_asked
 from trial_site.calls.questionnaires import questionnaire_due
 from trial_site.calls.steps import code_of, next_step
 from trial_site.celery import wake
@@ -22,7 +21,7 @@ from trial_site.live.admission import obstacle, open_call
 from trial_site.operations import rate_limits
 from trial_site.participants import device_check, leaving, places, prolific
 from trial_site.participants.answers import asked, read_answers
-from trial_site.participants.call_views import call_page
+from trial_site.participants.call_views import call_page, has_more_to_give
 from trial_site.participants.drawn_for import for_participant, is_for_another, someone_elses, stale
 from trial_site.participants.earnings import earned_in_all, price
 from trial_site.participants.entry import TookPart, TooMany, identify, require_welcome
@@ -123,7 +122,7 @@ def _step_page(request: HttpRequest, participant: Participant) -> HttpResponse:
             end_call(call.pk)
             return redirect("call-result", call.pk)
         return call_page(request, participant, call)
-    if (last := participant.calls.first()) and may_be_asked(last):
+    if (last := participant.calls.first()) and has_more_to_give(last):
         return redirect("call-result", last.pk)
     step = next_step(participant)
     if step == "consent":
