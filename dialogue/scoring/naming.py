@@ -3,6 +3,7 @@
 Words may be misspelt, run together or cut short. Numbers may not.
 """
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
@@ -34,7 +35,7 @@ class Values:
         self._forms = [(value, each) for value, own in forms.items() for each in (value, *own)]
         self._texts = [folded(form) for _, form in self._forms]
         self._others = {value: tuple(own) for value, own in forms.items()}
-        self._vocabulary = frozenset(" ".join(self._texts).split())
+        self._vocabulary = frozenset(re.findall(r"\w+", folded(" ".join(forms))))
 
     def nearest(self, written: str) -> set[str]:
         """The few values that it could possibly name."""
