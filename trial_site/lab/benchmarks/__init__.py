@@ -8,7 +8,7 @@ BENCHMARKS = (
     "simulator",
     "understanding",
     "tracking",
-    "claims",
+    "notes",
     "recognition",
     "latency",
     "intervals",
