@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from itertools import islice
 
 from dialogue.domains.sheets import HEADER_WITHIN, MAX_COLUMNS, MAX_ROWS, Sheet, too_long, too_wide
@@ -9,6 +10,8 @@ from dialogue.errors import InputError
 
 _SEPARATORS = ",;\t|"
 _SAMPLE_CHARACTERS = 20_000
+# The library takes time by the square of a word's length.
+_LONG_WORD = re.compile(r"""([^\s,;|"']{100})[^\s,;|"']+""")
 
 
 def read_csv(source: str, text: str, separator: str = "") -> Sheet:
@@ -38,7 +41,7 @@ def _separator(source: str, text: str) -> str:
     import clevercsv
 
     lines = filter(str.strip, io.StringIO(text[:_SAMPLE_CHARACTERS], newline=None))
-    sample = "".join(islice(lines, 2 * HEADER_WITHIN))
+    sample = _LONG_WORD.sub(r"\1", "".join(islice(lines, 2 * HEADER_WITHIN)))
     dialect = clevercsv.Sniffer().sniff(sample, _SEPARATORS)
     if not (dialect and dialect.delimiter):
         raise InputError(

@@ -20,6 +20,8 @@ from dialogue.errors import InputError
 _MISSING = {"", "not available", "n/a", "#n/a", "null", "-"}
 _UNREAD_KINDS = (".xls", ".xlsb", ".ods", ".numbers", ".pdf", ".docx")
 _JSON, _JSON_LINES = (".json", ".geojson"), (".jsonl", ".ndjson")
+# Nobody could listen to more, and putting it into words would hold up a call.
+_MAX_CELL_CHARACTERS, _MAX_WORD_CHARACTERS, _MAX_HEADING_CHARACTERS = 32_767, 2000, 1000
 _YEAR = re.compile(r"(19|20)\d\d")
 # What pandas calls a column that had no heading.
 _UNNAMED = re.compile(r"Unnamed: \d+")
@@ -110,6 +112,7 @@ def _read_sheet(path: Path, sheet_name: str, encoding: str) -> Sheet:
 
 def _table(sheet: Sheet, wanted: str, keep_empty: bool = False) -> Table:
     header, rows = _header_and_rows(sheet, wanted or NAME)
+    too_long_to_say = list(_blank_long_cells(sheet, rows, header))
     omitted = {number: "stands above the header" for number in rows if number < header}
     body = {number: cells for number, cells in rows.items() if number > header}
     headings = ["" if _UNNAMED.fullmatch(each) else each for each in rows[header]]
@@ -151,6 +154,7 @@ def _table(sheet: Sheet, wanted: str, keep_empty: bool = False) -> Table:
         left_out=(
             *sheet.left_out,
             *unused.values(),
+            *too_long_to_say,
             *(sheet.omission(number, rows[number], omitted[number]) for number in sorted(omitted)),
         ),
         places=tuple(f"{sheet.unit.capitalize()} {number}" for number in kept.values()),
@@ -166,6 +170,19 @@ def _header_and_rows(sheet: Sheet, name: str) -> tuple[int, Rows]:
     if sheet.height - sum(number <= header for number in top) > MAX_ROWS:
         raise too_long(sheet.source)
     return header, top | dict(unread)
+
+
+def _blank_long_cells(sheet: Sheet, rows: Rows, header: int) -> Iterator[str]:
+    if max(map(len, rows[header])) > _MAX_HEADING_CHARACTERS:
+        raise sheet.problem(header, f"a heading has over {_MAX_HEADING_CHARACTERS:,} characters")
+    for number, cells in rows.items():
+        if max(map(len, cells)) <= _MAX_WORD_CHARACTERS:
+            continue
+        for position, cell in enumerate(cells):
+            longest = max(map(len, cell.split()), default=0)
+            if len(cell) > _MAX_CELL_CHARACTERS or longest > _MAX_WORD_CHARACTERS:
+                cells[position] = "-"
+                yield sheet.omission(number, [cell], "is a cell too long to say")
 
 
 def _check_headings(sheet: Sheet, header: int, headings: list[str], body: Rows) -> None:

@@ -420,3 +420,15 @@ def test_json_is_read_whichever_ending_it_has(tmp_path):
 def test_what_cannot_be_seen_or_stored_is_taken_out_of_a_cell(tmp_path):
     table = read_json(tmp_path, [{"name": "\x1b[32mAs\u200bter\ud83d", "area": "north"}])
     assert names(table) == ("Aster",)
+
+
+@pytest.mark.parametrize("cell", ["1" * 20_000, "a " * 20_000], ids=["word", "cell"])
+def test_a_cell_too_long_to_say_is_left_out_and_listed(read, cell):
+    table = read(f"name,area,note\nA,north,{cell}\nB,south,fine\n")
+    assert table.rows[0] == {"name": "A", "area": "north"}
+    assert "too long to say" in table.left_out[0]
+
+
+def test_a_very_long_heading_is_refused(read):
+    with pytest.raises(InputError, match="a heading has over 1,000 characters"):
+        read(f"name,{'(' * 5000}\nA,north\nB,south\n")

@@ -103,10 +103,7 @@ FIRST_VISIT = """
 import sys, django
 django.setup()
 import trial_site.urls
-from pathlib import Path
 from dialogue.acts import TextHypothesis
-from dialogue.domains.importing import domain_of
-from dialogue.domains.proposal import Choices, propose
 from dialogue.simulation.preview import preview
 from dialogue.state import State
 from trial_site.domains import libraries, views
@@ -115,12 +112,11 @@ libraries.import_libraries()
 before = {name.partition(".")[0] for name in sys.modules}
 system = views._system("laptops", "")
 system.answer(State(), [TextHypothesis("the cheapest with 512 GB", 1.0)])
-preview(domain_of("lodges", propose("lodges", Path(sys.argv[1]), Choices())), system.policy)
+preview(system.domain, system.policy)
 print(*{name.partition(".")[0] for name in sys.modules} - before - sys.stdlib_module_names)
 """
 
 
-def test_no_library_is_left_for_two_first_visits_to_race_over(tmp_path, models):
-    (tmp_path / "lodges.csv").write_text(LODGES, encoding="utf-8")
-    command = [sys.executable, "-c", FIRST_VISIT, tmp_path / "lodges.csv"]
+def test_no_library_is_left_for_two_first_visits_to_race_over(models):
+    command = [sys.executable, "-c", FIRST_VISIT]
     assert subprocess.run(command, capture_output=True, text=True, check=True).stdout.split() == []

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -9,8 +10,7 @@ from dialogue.acts import NAME
 from dialogue.domains.building import load_domain
 from dialogue.domains.domain import Domain
 from dialogue.domains.importing import write_domain
-from dialogue.domains.proposal import Choices, Proposal, propose
-from dialogue.domains.updating import propose_update
+from dialogue.domains.proposal import Proposal
 from dialogue.errors import InputError
 from dialogue.understanding.model import Understanding
 from trial_site.store import catalogue
@@ -31,27 +31,32 @@ def check_name(name: str, replace: bool) -> None:
         raise InputError(f"'{name}' is a shipped domain. Choose another name.")
 
 
-def proposal_for(name: str, table: Path, choices: Choices, update: bool) -> Proposal:
-    if not update:
-        return propose(name, table, choices)
+def folder_to_update(name: str) -> Path:
     if not is_own(name):
         raise InputError(f"There is no domain '{name}' of this home's own to update.")
-    return propose_update(catalogue.own_folder(name), table, choices)
+    return catalogue.own_folder(name)
 
 
 def add_domain(
     name: str, proposal: Proposal, train: Callable[[Domain], bytes], report: Callable[[str], None]
 ) -> Path:
-    target = catalogue.own_folder(name)
-    catalogue.make_home()
-    target.parent.mkdir(exist_ok=True)
-    with TemporaryDirectory(dir=target.parent, prefix=".adding-") as scratch:
-        folder = Path(scratch, name)
+    with replacing(name, report) as folder:
         write_domain(proposal, folder)
         domain = load_domain(folder)
         for line in _account(domain, proposal):
             report(line)
         (folder / catalogue.UNDERSTANDING).write_bytes(train(domain))
+    return catalogue.own_folder(name)
+
+
+@contextmanager
+def replacing(name: str, report: Callable[[str], None] = lambda line: None) -> Iterator[Path]:
+    """Where to make the domain's next folder. It takes its place if the block raises nothing."""
+    target = catalogue.own_folder(name)
+    catalogue.make_home()
+    target.parent.mkdir(exist_ok=True)
+    with TemporaryDirectory(dir=target.parent, prefix=".adding-") as scratch:
+        yield (folder := Path(scratch, name))
         for path in _worth_keeping(target):
             kept = folder / f"{path.name.partition('.')[0]}.replaced{path.suffix}"
             shutil.copy(path, kept)
@@ -60,7 +65,6 @@ def add_domain(
         if target.exists():
             target.rename(Path(scratch, ".replaced"))
         folder.rename(target)
-    return target
 
 
 def _account(domain: Domain, proposal: Proposal) -> Iterator[str]:

@@ -12,8 +12,6 @@ def import_libraries() -> None:
         "dialogue.reading.reader",
         "scipy.special",
         "onnxruntime",
-        "clevercsv",
-        "wordninja",
     ):
         import_module(name)
     english()

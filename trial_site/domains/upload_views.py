@@ -6,22 +6,18 @@ from typing import Any, get_args
 from django.contrib import messages
 from django.core.files.storage import default_storage
 from django.core.files.uploadedfile import UploadedFile
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, QueryDict
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.utils.text import slugify
 
 from dialogue.acts import NAME
 from dialogue.domains.building import ReadingChoice
-from dialogue.domains.importing import domain_of
-from dialogue.domains.naming import label_of
-from dialogue.domains.proposal import Proposal
 from dialogue.domains.wording import Kind
 from dialogue.errors import InputError
-from dialogue.simulation.preview import preview
-from policy.baselines import HandWritten
 from trial_site.celery import wake
+from trial_site.domains import jobs
 from trial_site.domains.adding import check_name
-from trial_site.domains.jobs import proposal_of
 from trial_site.operations.models import Job
 from trial_site.store import catalogue
 from trial_site.web.roles import for_staff
@@ -56,9 +52,12 @@ def domain_list(request: HttpRequest) -> HttpResponse:
             messages.error(request, str(error))
         else:
             return take_upload(request, upload, name, update=False)
-    jobs = Job.objects.filter(kind=Job.Kind.DOMAIN, owner=request.user.pk).order_by("-pk")
-    context = {"names": catalogue.domain_names(), "jobs": jobs}
+    context = {"names": catalogue.domain_names(), "jobs": _uploads(request).order_by("-pk")}
     return render(request, "staff/domains.html", context)
+
+
+def _uploads(request: HttpRequest) -> QuerySet[Job]:
+    return Job.objects.filter(kind=Job.Kind.DOMAIN, owner=request.user.pk).exclude(file="")
 
 
 def take_upload(
@@ -72,7 +71,7 @@ def take_upload(
         owner_id=request.user.pk,
         file=default_storage.save(stored.rstrip("."), upload),
         # Once a domain is made, its next table updates it.
-        arguments={"name": name, "choices": {}, "made": update},
+        arguments={"name": name, "choices": {}, "made": update, "rows": jobs.rows_of(name)},
     )
     return redirect("domain-columns", job.pk)
 
@@ -86,13 +85,19 @@ def _check_new(name: str) -> None:
 
 @for_staff
 def choose_columns(request: HttpRequest, job_id: int) -> HttpResponse:
-    job = get_object_or_404(Job, pk=job_id, kind=Job.Kind.DOMAIN, owner=request.user.pk)
-    if job.is_pending or (job.state == Job.State.DONE and "change" not in request.GET):
-        return render(request, "staff/domain_training.html", {"job": job})
-    if "remove" in request.POST:
-        default_storage.delete(job.file)
-        job.delete()
+    if not (job := _uploads(request).filter(pk=job_id).first()):
+        messages.error(request, "That upload has been removed, or is not yours.")
         return redirect("domains")
+    if "remove" in request.POST and not job.is_pending:
+        jobs.remove_upload(job)
+        stays = " The domain stays as it is." * bool(job.arguments.get("made"))
+        messages.success(request, f"The upload is removed.{stays}")
+        return redirect("domains")
+    outdated = not job.is_pending and jobs.is_outdated(job)
+    if job.is_pending or outdated or (job.state == Job.State.DONE and "change" not in request.GET):
+        if request.method == "POST" and not job.is_pending:
+            messages.error(request, "Nothing was changed: that page was out of date.")
+        return render(request, "staff/domain_training.html", {"job": job, "outdated": outdated})
     reading_shown = [job.arguments["choices"].get(key, "") for key in _READING]
     if request.method == "POST":
         job.arguments["choices"] = _corrected(job.arguments["choices"], request.POST)
@@ -100,11 +105,8 @@ def choose_columns(request: HttpRequest, job_id: int) -> HttpResponse:
     choices = job.arguments["choices"]
     context = {"job": job, "error": job.message, "choices": choices, "kinds": KIND_NAMES}
     try:
-        proposal = proposal_of(job)
-        context |= _described(proposal)
-        domain = domain_of(job.arguments["name"], proposal)
-        context["preview"] = preview(domain, HandWritten())
-        if "make" in request.POST:
+        context |= jobs.described(job)
+        if "make" in request.POST and "preview" in context:
             if reading_shown != [choices.get(key, "") for key in _READING]:
                 raise InputError("The table was read again. Check it, and then make the domain.")
             return _queue(job)
@@ -159,28 +161,3 @@ def _queue(job: Job) -> HttpResponse:
     job.save()
     wake("run_job", job.pk)
     return redirect("domain-columns", job.pk)
-
-
-def _described(proposal: Proposal) -> dict[str, object]:
-    specification, described = proposal.specification, []
-    for key, column in proposal.columns.items():
-        wording = specification.slots[key]
-        described.append(
-            {
-                "name": key,
-                "heading": proposal.table.headings.get(key, key),
-                "kind": column.kind,
-                "search": key in specification.search,
-                "ask": key in (specification.ask or ()),
-                "spoken": wording["yes_no"]["holds"]
-                if "yes_no" in wording
-                else label_of(key, wording),
-                "order": " < ".join(wording.get("order") or column.in_order())
-                if column.kind == "scale"
-                else "",
-                "values": list(column.values),
-                "missing": len(column.cells) - len(column.filled),
-            }
-        )
-    noun = next(iter(specification.nouns), "")
-    return {"table": proposal.table, "notes": proposal.notes, "columns": described, "noun": noun}

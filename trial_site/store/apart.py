@@ -4,8 +4,9 @@ A parser or a regular expression can hold the interpreter's lock for as long as 
 and every live call would wait. Nor could a thread be stopped before it has used all the memory.
 """
 
+import atexit
+import math
 import os
-import pickle
 import resource
 import signal
 import subprocess
@@ -14,14 +15,50 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from tempfile import TemporaryFile
-from typing import ParamSpec, TypeVar
+from multiprocessing.connection import Connection, Pipe
+from typing import Any, ParamSpec, TypeVar
+
+import psutil
 
 from dialogue.errors import InputError
 
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
-_NICENESS, _LOOK_SECS = 5, 0.005
+_NICENESS, _LOOK_SECS = 5, 0.02
+# Libraries take seconds to load, so a process stays for the next file, unless it has grown.
+_STAYS_SECS, _STAYS_BELOW_MEGABYTES = 300, 250
+
+
+class _Process:
+    def __init__(self) -> None:
+        self.connection, theirs = Pipe()
+        with theirs:
+            self.child = subprocess.Popen(
+                [sys.executable, "-P", "-m", __name__, str(theirs.fileno())],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                pass_fds=[theirs.fileno()],
+                env=os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
+            )
+        self.used_at = time.monotonic()
+        atexit.register(self.end)
+
+    @property
+    def megabytes(self) -> float:
+        with suppress(psutil.Error):
+            return psutil.Process(self.child.pid).memory_info().rss / 1e6
+        return 0
+
+    @property
+    def is_ready(self) -> bool:
+        """It leaves by itself, but only well after this says no."""
+        return self.child.poll() is None and time.monotonic() - self.used_at < _STAYS_SECS / 2
+
+    def end(self) -> None:
+        atexit.unregister(self.end)
+        self.child.kill()
+        self.child.wait()
+        self.connection.close()
 
 
 class Allowance:
@@ -30,6 +67,7 @@ class Allowance:
     def __init__(self, secs: int, megabytes: int, at_once: int) -> None:
         self.secs, self.megabytes = secs, megabytes
         self._turns = threading.Semaphore(at_once)
+        self._idle: list[_Process] = []
 
     def run(
         self,
@@ -39,40 +77,45 @@ class Allowance:
         **keywords: _Arguments.kwargs,
     ) -> _Result:
         """`source` names the file in a refusal. The work's own `InputError` comes back."""
-        command = [sys.executable, "-P", "-m", __name__, str(self.secs)]
-        environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
-        with self._turns, TemporaryFile() as sent, TemporaryFile() as answer:
-            pickle.dump((work, arguments, keywords), sent)
-            sent.seek(0)
-            with subprocess.Popen(command, stdin=sent, stdout=answer, env=environment) as process:
-                try:
-                    self._watch(source, process)
-                finally:
-                    process.kill()
-            answer.seek(0)
-            refusal, result = pickle.load(answer)
+        with self._turns:
+            process = self._process()
+            try:
+                refusal, result = self._answer(source, process, (work, arguments, keywords))
+            except BaseException:
+                process.end()
+                raise
+            if process.megabytes < _STAYS_BELOW_MEGABYTES:
+                process.used_at = time.monotonic()
+                self._idle.append(process)
+            else:
+                process.end()
         if refusal:
             raise InputError(refusal)
         return result
 
-    def _watch(self, source: str, process: subprocess.Popen[bytes]) -> None:
-        import psutil
+    def _process(self) -> _Process:
+        with suppress(IndexError):
+            while not (process := self._idle.pop()).is_ready:
+                process.end()
+            return process
+        return _Process()
 
-        watched = psutil.Process(process.pid)
-        while process.poll() is None:
-            with suppress(psutil.Error):
-                if watched.memory_info().rss > self.megabytes * 1_000_000:
+    def _answer(self, source: str, process: _Process, job: object) -> tuple[str, Any]:
+        try:
+            process.connection.send((self.secs, job))
+            while not process.connection.poll(_LOOK_SECS):
+                if process.megabytes > self.megabytes:
                     raise _too_much(source, f"{self.megabytes:,} MB of memory")
-            time.sleep(_LOOK_SECS)
-        if process.returncode == -signal.SIGXCPU:
-            raise _too_much(source, f"{self.secs} s")
-        if process.returncode:
-            raise InputError(f"{source} could not be read. The server's log has the cause.")
+            return process.connection.recv()
+        except (EOFError, ConnectionError) as error:
+            if process.child.wait() == -signal.SIGXCPU:
+                raise _too_much(source, f"{self.secs} s") from error
+            raise InputError(f"{source} could not be read. The log has the cause.") from error
 
 
 def _too_much(source: str, amount: str) -> InputError:
     return InputError(
-        f"{source} cannot be read within {amount}. Look for a very long line or cell in it."
+        f"{source} cannot be read within {amount}. Make it smaller, or look for a very long line."
     )
 
 
@@ -80,20 +123,24 @@ def _too_much(source: str, amount: str) -> InputError:
 READING_TEXT = Allowance(secs=3, megabytes=300, at_once=2)
 
 
-def _work_for_parent() -> None:
-    # The kernel ends it, even if the parent has died.
-    resource.setrlimit(resource.RLIMIT_CPU, (secs := int(sys.argv[1]), secs + 2))
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+def _work_for_parent(connection: Connection) -> None:
     os.nice(_NICENESS)
-    # Whatever a library prints must not mix with the answer.
-    with os.fdopen(os.dup(1), "wb") as answer:
-        os.dup2(2, 1)
-        work, arguments, keywords = pickle.load(sys.stdin.buffer)
+    # Ctrl+C is for the parent, which then ends this.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    while connection.poll(_STAYS_SECS):
+        secs, (work, arguments, keywords) = connection.recv()
+        # The kernel ends it, even if the parent has died.
+        _, most = resource.getrlimit(resource.RLIMIT_CPU)
+        resource.setrlimit(resource.RLIMIT_CPU, (math.ceil(time.process_time()) + secs, most))
         try:
-            pickle.dump(("", work(*arguments, **keywords)), answer)
+            connection.send(("", work(*arguments, **keywords)))
         except InputError as error:
-            pickle.dump((str(error), None), answer)
+            connection.send((str(error), None))
+        except OSError as error:
+            connection.send((f"It failed. {error.strerror}.", None))
 
 
 if __name__ == "__main__":
-    _work_for_parent()
+    with suppress(EOFError, ConnectionError):
+        _work_for_parent(Connection(int(sys.argv[1])))

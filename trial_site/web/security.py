@@ -1,5 +1,6 @@
 """Guards around every request: what pages may load, who may open a socket, and sizes."""
 
+import re
 from collections.abc import Awaitable, Callable
 from typing import Any
 from urllib.parse import urlsplit
@@ -15,7 +16,8 @@ View = Callable[[HttpRequest], HttpResponse]
 Application = Callable[[dict[str, Any], Any, Any], Awaitable[None]]
 
 MAX_BODY_BYTES = 2_000_000
-_MAX_UPLOAD_BYTES, _UPLOAD_PATH = MAX_BYTES + 100_000, "/staff/domains/"
+_MAX_UPLOAD_BYTES = MAX_BYTES + 100_000
+_UPLOAD_PATH = re.compile(r"/staff/domains/([\w-]+/change/)?")
 # The hash is that of an empty <style> element, into which Plotly inserts its rules by script.
 _POLICY = (
     "default-src 'self'; style-src 'self' 'sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU='; "
@@ -61,7 +63,7 @@ def bounded_bodies(application: Application) -> Application:
     """Django stores a whole body before it looks at it, so the size is checked here first."""
 
     async def guarded(scope: dict[str, Any], receive: Any, send: Any) -> None:
-        limit = _MAX_UPLOAD_BYTES if scope["path"] == _UPLOAD_PATH else MAX_BODY_BYTES
+        limit = _MAX_UPLOAD_BYTES if _UPLOAD_PATH.fullmatch(scope["path"]) else MAX_BODY_BYTES
         headers = dict(scope["headers"])
         if b"transfer-encoding" in headers:
             status, text = 411, "A request must state its length."

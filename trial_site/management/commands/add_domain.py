@@ -39,7 +39,8 @@ class Command(CallroomCommand):
 
     def handle(self, *args: Any, name: str, table: Path, **options: Any) -> None:
         from dialogue.domains.proposal import Choices
-        from trial_site.domains.adding import add_domain, check_name, proposal_for
+        from trial_site.domains.adding import add_domain, check_name, folder_to_update
+        from trial_site.domains.proposing import READING_TABLE, Source
         from trial_site.domains.training import trained_understanding
 
         search, ask = (
@@ -51,7 +52,8 @@ class Command(CallroomCommand):
         kinds, orders = _kinds(options["kind"])
         choices = Choices(search, ask, kinds=kinds, orders=orders, **given)
         check_name(name, options["replace"] or options["update"])
-        proposal = proposal_for(name, table, choices, options["update"])
+        source = Source(name, table, choices, folder_to_update(name) if options["update"] else None)
+        proposal = READING_TABLE.run(table.name, source.proposal)
         train = partial(trained_understanding, seed=options["seed"], report=self.report)
         folder = add_domain(name, proposal, train, self.report)
         self.report(f"Saved in {folder}. Try it with `chat --domain {name}`.")
