@@ -51,6 +51,10 @@ class Outage(InputError):
     """A service that an arm needs did not answer. That says nothing about the arm."""
 
 
+class Unresponsive(Outage):
+    """Callroom itself stood still while a part's time ran out."""
+
+
 def cause_of(problem: Mapping[str, Any]) -> str:
     """One of a `ValidationError`'s errors, for someone who has never heard of pydantic."""
     kind = problem["type"]

@@ -56,5 +56,6 @@ class Endpoint:
         return "" if is_word or len(self.key) < 4 else self.key
 
     def without_key(self, text: str) -> str:
-        """Some servers repeat the key in what they send back."""
-        return (text.replace(self.secret, "[key]") if self.secret else text).replace("\0", "")
+        """Some servers repeat the key in what they send back, or send what no database takes."""
+        text = text.replace("\0", "").encode(errors="ignore").decode()
+        return text.replace(self.secret, "[key]") if self.secret else text

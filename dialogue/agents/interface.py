@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from dialogue.acts import TextHypothesis, top_text
+from dialogue.agents.progress import Progress
 from dialogue.state import PastTurn, Situation
 
 
@@ -23,17 +24,6 @@ class ModelRequest:
 
 
 @dataclass
-class Progress:
-    """What a request under way and the call that waits for it know of each other."""
-
-    # Nobody wants the answer any more, so no further request may be made.
-    is_cancelled: bool = False
-    # Since the latest request was sent: whether anything of an answer has come, and any error.
-    is_answering: bool = False
-    trouble: str = ""
-
-
-@dataclass
 class AgentTurn:
     """The call so far. The task is not in it, nor who the caller is."""
 
@@ -47,6 +37,8 @@ class AgentTurn:
     progress: Progress = field(default_factory=Progress)
     # An agent sets this to hang up after its reply.
     ends_call: bool = False
+    # As in `Answer`. An agent sets "length" if its text broke off, and the broken end is not said.
+    cut: str = ""
 
     @property
     def history(self) -> tuple[PastTurn, ...]:

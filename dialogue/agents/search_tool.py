@@ -2,19 +2,20 @@
 
 import json
 import math
-from collections.abc import Container, Iterable
+import re
+import unicodedata
+from collections.abc import Container, Iterable, Mapping
 from typing import Any
 
 from rapidfuzz import process
 
 from dialogue.acts import BOUND_KINDS, DONTCARE, EXTREME_KINDS, NAME
-from dialogue.claims.wordings import without_article, wordings_of, words_of
 from dialogue.domains.domain import Domain
 from dialogue.errors import InputError
 from dialogue.wishes import Wish, whole
 
 ROWS_SHOWN = 5
-_VALUES_LISTED, _CELL_CHARACTERS = 120, 300
+_VALUES_LISTED, _CELL_CHARACTERS, _NAME_WORDS = 120, 300, 12
 _LISTS = ("any_of", "none_of", "all_of")
 
 
@@ -22,28 +23,44 @@ class SearchTool:
     def __init__(self, domain: Domain) -> None:
         self._domain = domain
         self._values = {NAME: {_folded(name): name for name in domain.names}}
+        self._rows: dict[str, list[int]] = {}
+        for row, entity in enumerate(domain.entities):
+            self._rows.setdefault(_spaced(entity[NAME]), []).append(row)
         for slot, values in domain.informable.items():
-            forms = (
-                (form, value) for value in values for form in wordings_of(domain).forms(slot, value)
-            )
-            own = {"".join(form): value for form, value in forms} | {
-                _folded(each): each for each in values
-            }
-            if yes_no := domain.slots[slot].yes_no:
+            wording = domain.slots[slot]
+            own = {
+                _folded(form): value
+                for value in values
+                for form in (wording.say(value), *wording.synonyms.get(value, ()))
+            } | {_folded(each): each for each in values}
+            if yes_no := wording.yes_no:
                 own |= dict.fromkeys(("true", "yes"), yes_no.yes) | dict.fromkeys(
                     ("false", "no"), yes_no.no
                 )
             self._values[slot] = own
+
+    def named_in(self, replies: Iterable[str]) -> tuple[int, ...]:
+        """The rows whose names stand in the replies, the latest last."""
+        named: dict[int, None] = {}
+        for reply in replies:
+            words = _spaced(reply).split()
+            runs = (
+                " ".join(words[start:end])
+                for start in range(len(words))
+                for end in range(start + 1, min(start + _NAME_WORDS, len(words)) + 1)
+            )
+            # After a list, "it" is the first of them.
+            for row in reversed([row for run in runs for row in self._rows.get(run, ())]):
+                named.pop(row, None)
+                named[row] = None
+        return tuple(named)
 
     def definition(self) -> dict[str, Any]:
         domain = self._domain
         about = f"Find {domain.plural}. Leave out the columns that the caller does not mind about."
         properties = {slot: self._wish_schema(slot) for slot in (*domain.wishable, NAME)}
         parameters = {"type": "object", "properties": properties}
-        return {
-            "type": "function",
-            "function": {"name": "search", "description": about, "parameters": parameters},
-        }
+        return {"name": "search", "description": about, "parameters": parameters}
 
     def _wish_schema(self, slot: str) -> dict[str, Any]:
         domain, fields = self._domain, dict[str, Any]()
@@ -64,15 +81,12 @@ class SearchTool:
         values = self._domain.informable[slot]
         return ", ".join(values[:_VALUES_LISTED]) + ", and more" * (len(values) > _VALUES_LISTED)
 
-    def run(self, arguments: str, named: Container[int] = ()) -> str:
+    def run(self, arguments: Mapping[str, Any], named: Container[int] = ()) -> str:
         """A mistake goes back to the model in words, so that it can try again."""
         try:
-            given = json.loads(arguments or "{}")
-            if not isinstance(given, dict):
-                raise InputError("Give an object, with a wish for each column.")
-            wishes = {slot: self._wish(slot, wish) for slot, wish in given.items()}
+            wishes = {slot: self._wish(slot, wish) for slot, wish in arguments.items()}
         except (ValueError, RecursionError):
-            return json.dumps({"error": "The arguments are not JSON."})
+            return json.dumps({"error": "A wish is not JSON."})
         except InputError as error:
             return json.dumps({"error": str(error)})
         return self.result(self._domain.matching(wishes), named)
@@ -121,7 +135,14 @@ class SearchTool:
 
 
 def _folded(text: str) -> str:
-    return "".join(without_article(words_of(text)))
+    return _spaced(text).replace(" ", "")
+
+
+def _spaced(text: str) -> str:
+    """Its words, without case, accents or a first "the"."""
+    plain = "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
+    words = re.findall(r"\w+(?:\.\d+)?|[+#]", plain.casefold().replace("&", " and "))
+    return " ".join(words).removeprefix("the ")
 
 
 def _is_amount(value: object) -> bool:

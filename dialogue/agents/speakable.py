@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
+from dialogue.agents.asides import END_OF_THOUGHT, sort_out
 from dialogue.errors import PartFailure
 
 MAX_REPLY_CHARACTERS = 600
@@ -18,10 +19,12 @@ _PLAIN_END = re.compile(
     rf"[?!]\s*$|(?:^|\s)(?!www)[^\W\d_]{{3,}}{_ABBREVIATION}\.\s*$|{_ABBREVIATION}\.\s+$"
 )
 _MARKER = re.compile(r"^\s*(?:[-*+•>]+\s+|#+\s*|\d{1,2}[.)](?:\s+|$))+")
-_THINKING = re.compile(r"<think>.*?(</think>|$)", re.DOTALL)
-_STRAY_TAG = re.compile(r"</think>|<tool_call>|\[TOOL_CALLS\]|<\|python_tag\|>")
 _UNSPOKEN = ("So", "Sk", "Cc", "Cf", "Cs", "Co", "Cn")
-_TIDYING = (
+_TIDYING: tuple[tuple[re.Pattern[str], str | Callable[[re.Match[str]], str]], ...] = (
+    # Models set numbers with any of Unicode's hyphens, and a voice knows only the plain one.
+    (re.compile(r"[\u2010-\u2012\u2043\ufe63\uff0d]|(?<=\d)\u2212(?=\d)"), "-"),
+    (re.compile(r"[+(]?\d(?:[ ().–—-]{0,2}\d){8,}"), lambda n: re.sub("[–—]", "-", n[0])),
+    (re.compile(r"</?[a-zA-Z]\w*(?: [^<>]*)?/?>"), " "),
     (re.compile(r"!?\[([^\]]*)\]\([^)]*\)"), r"\1"),
     (re.compile(r"^```.*|^[\s|:=-]+$|<\|[^>]*>|\*+|`+|~~|(?<!\w)_+|_+(?!\w)"), ""),
     (re.compile(r"^\s*\||\|\s*$"), ""),
@@ -29,44 +32,56 @@ _TIDYING = (
 )
 
 
-def sentences_in(pieces: Iterable[str]) -> Iterator[str]:
-    """It stops at the reply's limit of length."""
-    room = MAX_REPLY_CHARACTERS
-    for raw in _split(pieces):
-        sentence = _speakable(raw)
-        if len(sentence) > room:
-            if room == MAX_REPLY_CHARACTERS:
-                yield f"{sentence[: room - 1].rsplit(' ', 1)[0]}."
-            return
-        if sentence:
-            room -= len(sentence) + 1
+class Sentences:
+    """Of a reply that comes in pieces. They stop at its limit of length."""
+
+    def __init__(self, pieces: Iterable[str], broke_off: Callable[[], bool] = bool) -> None:
+        """`broke_off` is asked after the last piece, whether that left a sentence unfinished."""
+        self._pieces, self._broke_off = pieces, broke_off
+        self._room, self.is_capped = MAX_REPLY_CHARACTERS, False
+
+    def __iter__(self) -> Iterator[str]:
+        for sentence in filter(None, map(_speakable, self._split())):
+            if len(sentence) > self._room:
+                self.is_capped = True
+                if self._room == MAX_REPLY_CHARACTERS:
+                    # Neither half a word nor half a number.
+                    start = sentence[: self._room - 1].rsplit(" ", 1)[0]
+                    yield f"{start.rstrip('0123456789 ()+-.,') or start}."
+                return
+            self._room -= len(sentence) + 1
             yield sentence
 
-
-def _split(pieces: Iterable[str]) -> Iterator[str]:
-    waiting, streamed = "", 0
-    for piece in pieces:
-        waiting, streamed = waiting + piece[:_MOST_STREAMED], streamed + len(piece)
-        if streamed > _MOST_STREAMED:
-            break
-        if "<think>" in waiting and "</think>" not in waiting:
-            continue
-        waiting = _THINKING.sub("", waiting)
-        if tag := _STRAY_TAG.search(waiting):
-            raise PartFailure(
-                f"The model wrote {tag[0]} in its reply. Its server needs the parser for this "
-                "model's reasoning or tool calls."
-            )
-        while end := _END.search(waiting, _after_marker(waiting)):
-            yield waiting[: end.end()]
-            waiting = waiting[end.end() :]
-        if (
-            _PLAIN_END.search(waiting[_after_marker(waiting) :])
-            or len(waiting) > 2 * MAX_REPLY_CHARACTERS
-        ):
+    def _split(self) -> Iterator[str]:
+        waiting, unfinished, streamed = "", "", 0
+        for piece in self._pieces:
+            is_last = (streamed := streamed + len(piece)) > _MOST_STREAMED
+            if unfinished and not is_last and set(piece).isdisjoint("}]>"):
+                unfinished += piece
+                continue
+            waiting, unfinished, *_ = sort_out(waiting + unfinished + piece[:_MOST_STREAMED])
+            waiting = self._after_thought(waiting)
+            while end := _END.search(waiting, _after_marker(waiting)):
+                yield waiting[: end.end()]
+                waiting = waiting[end.end() :]
+            is_long = len(waiting) > 2 * MAX_REPLY_CHARACTERS
+            if is_long or _PLAIN_END.search(waiting[_after_marker(waiting) :]):
+                yield waiting
+                waiting = ""
+            if is_last:
+                self.is_capped = True
+                return
+        if not self._broke_off():
             yield waiting
-            waiting = ""
-    yield _THINKING.sub("", waiting)
+
+    def _after_thought(self, text: str) -> str:
+        *thought, rest = END_OF_THOUGHT.split(text)
+        if thought and self._room < MAX_REPLY_CHARACTERS:
+            raise PartFailure(
+                "The model's thinking was spoken, since only its end was marked. Its server needs "
+                "the parser for this model's reasoning."
+            )
+        return rest
 
 
 def _after_marker(text: str) -> int:
@@ -76,7 +91,8 @@ def _after_marker(text: str) -> int:
 
 
 def _speakable(text: str) -> str:
-    text = _MARKER.sub("", text.strip()) or text
+    text = " ".join(re.sub(r"(?![0-9])\d", lambda digit: str(int(digit[0])), text).split())
+    text = _MARKER.sub("", text) or text
     for pattern, replacement in _TIDYING:
         text = pattern.sub(replacement, text)
     # No emoji, and nothing that is invisible or that a database refuses.

@@ -1,1 +1,1 @@
-"""What a reply's text tells of the table, and whether that is true. It needs no acts."""
+"""What bots make of an agent's words, so that they can rehearse a study."""

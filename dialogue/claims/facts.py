@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 
 from dialogue.claims.wordings import Wordings, Words, places_of, stem, words_of, words_with_numbers
 
@@ -18,43 +17,30 @@ _CODES = {
         rf"\b\d+[A-Za-z]? (?:[A-Z][\w'’]+ ){{1,3}}(?i:{STREET_WORDS}|st|rd|ave)\b"
     ),
 }
-_LIMITS = {"under", "over", "below", "above", "than", "least", "most", "budget", "within"}
 _CURRENCIES = set("$£€¥₹")
 
 
-@dataclass
-class Facts:
-    """True ones by column, and what was said in place of the truth."""
-
-    true: dict[str, str] = field(default_factory=dict)
-    false: dict[str, str] = field(default_factory=dict)
-
-
-def facts_in(text: str, row: int, wordings: Wordings) -> Facts:
-    """`text` is about that row, and has had names taken out."""
-    words, entity, facts = words_with_numbers(text), wordings.domain.entities[row], Facts()
-    # Words that state a truth of this row state nothing else: "North Street" is no area.
+def facts_in(text: str, row: int, wordings: Wordings) -> dict[str, str]:
+    """`text` is about that row, and has had names taken out. A code counts as it was last said."""
+    words, entity, facts = words_with_numbers(text), wordings.domain.entities[row], {}
+    # Words that state one thing of this row state nothing else: "North Street" is no area.
     used: set[int] = set()
     open_slots = [slot for slot in wordings.slots if not wordings.domain.slots[slot].yes_no]
     for slot in sorted(filter(entity.__contains__, open_slots), key=lambda s: -len(entity[s])):
-        places = [
-            each
-            for each in _true_places(slot, entity[slot], words, wordings)
-            if used.isdisjoint(each)
-        ]
-        if stated := [each for each in places if not _is_negated(each, words)]:
-            facts.true[slot] = entity[slot]
-            used.update(stated[0])
-        elif places:
-            facts.false[slot] = f"not {entity[slot]}"
+        places = _true_places(slot, entity[slot], words, wordings)
+        if place := next(filter(used.isdisjoint, places), None):
+            facts[slot] = entity[slot]
+            used.update(place)
     rest = tuple("" if at in used else word for at, word in enumerate(words))
-    for slot in (each for each in wordings.slots if each not in facts.true):
+    own = " | ".join("".join(words_of(cell)) for cell in entity.values())
+    for slot in wordings.slots:
         if yes_no := wordings.domain.slots[slot].yes_no:
             if (holds := _whether(slot, rest, wordings)) is not None:
-                value = yes_no.yes if holds else yes_no.no
-                (facts.true if entity.get(slot) == value else facts.false)[slot] = value
-        elif other := _other_value(slot, text, rest, row, wordings):
-            facts.false[slot] = other
+                facts[slot] = yes_no.yes if holds else yes_no.no
+        elif pattern := _CODES.get(wordings.domain.topics[slot]):
+            said = pattern.findall(text)
+            if said and "".join(words_of(said[-1])) not in own:
+                facts[slot] = said[-1]
     return facts
 
 
@@ -100,11 +86,6 @@ def _spelt(cell: str, words: Words) -> Iterator[range]:
             yield range(start, end)
 
 
-def _is_negated(place: range, words: Words) -> bool:
-    before = words[max(0, place.start - 2) : place.start]
-    return "not" in before and "only" not in before
-
-
 def _whether(slot: str, words: Words, wordings: Wordings) -> bool | None:
     for at, word in enumerate(words):
         if stem(word) in wordings.labels[slot]:
@@ -117,40 +98,3 @@ def _whether(slot: str, words: Words, wordings: Wordings) -> bool | None:
             ] == ("no",)
             return _NEGATIONS.isdisjoint(before[breaks[-1] if breaks else 0 :]) and not after
     return None
-
-
-def _other_value(slot: str, text: str, words: Words, row: int, wordings: Wordings) -> str:
-    domain = wordings.domain
-    if pattern := _CODES.get(domain.topics[slot]):
-        own = " | ".join("".join(words_of(cell)) for cell in domain.entities[row].values())
-        return next(
-            (each for each in pattern.findall(text) if "".join(words_of(each)) not in own), ""
-        )
-    if slot in domain.spoken_values:
-        found = ((value, place) for s, value, place in values_in(words, wordings) if s == slot)
-        before = lambda place: words[max(0, place.start - _NEGATION_REACH) : place.start]  # noqa: E731
-        return next((value for value, place in found if _NEGATIONS.isdisjoint(before(place))), "")
-    return _other_amount(slot, words, wordings) if slot in domain.amounts else ""
-
-
-def _other_amount(slot: str, words: Words, wordings: Wordings) -> str:
-    """A number with this column's unit. A limit, such as "under $800", states none."""
-
-    def units(each: str) -> set[str]:
-        said = wordings.domain.measures[each].said.values()
-        return {
-            word for cell in list(said)[:50] for word in words_of(cell) if not word[0].isdigit()
-        }
-
-    others = set[str]().union(*(units(each) for each in wordings.domain.amounts if each != slot))
-    own = units(slot) if wordings.names_column(slot, words) else units(slot) - others
-    for at, word in enumerate(words):
-        before, after = words[max(0, at - 2) : at], words[at + 1 : at + 2]
-        is_limit = not _LIMITS.isdisjoint(before)
-        is_gap = not {"cheaper", "less", "more", "extra"}.isdisjoint(words[at + 1 : at + 3])
-        if word[:1].isdigit() and not (is_limit or is_gap):
-            if before[-1:] and before[-1] in own & _CURRENCIES:
-                return f"{before[-1]}{word}"
-            if after and after[0] in own:
-                return f"{word} {after[0]}"
-    return ""

@@ -1,12 +1,11 @@
-"""A reply's text as the acts that it amounts to, a clause at a time."""
+"""A reply's text as the acts that a simulated caller takes from it. No score rests on this."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator
 from itertools import pairwise
 
 from dialogue.acts import NAME, Act
-from dialogue.claims.facts import Facts, facts_in, values_in
+from dialogue.claims.facts import facts_in, values_in
 from dialogue.claims.names import Name, find_names
 from dialogue.claims.wordings import Wordings, Words, wordings_of, words_of
 from dialogue.domains.domain import Domain
@@ -60,37 +59,15 @@ _OF_WISHES = re.compile(
     r"|^(\w+ )?(if|since|as) you\b|\b(let me|i hope)\b|\bi can (also )?(help|search|only)\b"
     r"|^(\w+ ){0,2}you (want|asked|said|would like|d like|prefer)\b"
 )
-_OF_THE_ROW = re.compile(r"\b(it|its|they|their|them|this|that|there|both|all|each|yes|no)\b")
-_OF_ALL = re.compile(r"^(\w+ ){0,2}(both|all|each)\b")
-_BOTH = re.compile(r"(?i)\b(both|all)\b")
 _CHECKING = re.compile(
     r"\bis that (right|correct)\b|\bjust to (check|confirm)\b|\bdid you (want|say|mean)\b"
 )
 _PARDON = re.compile(r"\bsay (that|it) again\b|\brepeat\b")
 
 
-@dataclass
-class Claims:
-    # One for each row that is spoken of, and one for a refusal or a question.
-    turns: list[SystemTurn] = field(default_factory=list)
-    # In words for staff: statements that contradict the table, and names that it lacks.
-    untrue: list[str] = field(default_factory=list)
-    invented: list[str] = field(default_factory=list)
-    # The row under discussion afterwards.
-    row: int | None = None
-
-    @property
-    def main(self) -> SystemTurn:
-        """What a caller would answer: the first row that is offered, or else the first move."""
-        offers = (turn for turn in self.turns if turn.row is not None)
-        return next(offers, self.turns[0] if self.turns else SystemTurn((OTHER,)))
-
-
-def read_reply(
-    domain: Domain, text: str, row: int | None = None, earlier: Sequence[int] = ()
-) -> Claims:
-    """`row` is the one under discussion before this reply, and `earlier` all that were named."""
-    return _ReplyReader(wordings_of(domain), text, row, earlier).read()
+def read_reply(domain: Domain, text: str, row: int | None = None) -> SystemTurn:
+    """The first row that it speaks of, or else its first move. `row` was under discussion."""
+    return _ReplyReader(wordings_of(domain), text, row).read()
 
 
 def _spans(pattern: re.Pattern[str], text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
@@ -99,17 +76,13 @@ def _spans(pattern: re.Pattern[str], text: str, start: int, end: int) -> Iterato
 
 
 class _ReplyReader:
-    def __init__(
-        self, wordings: Wordings, text: str, row: int | None, earlier: Sequence[int]
-    ) -> None:
-        self._wordings, self._domain = wordings, wordings.domain
+    def __init__(self, wordings: Wordings, text: str, row: int | None) -> None:
+        self._wordings, self._domain, self._subject = wordings, wordings.domain, row
         self._names, self._text = find_names(text, wordings)
-        self._subject, self._earlier = row, earlier
-        self._written, self._invented, self._untrue = text, dict[str, None](), dict[str, None]()
         self._told: dict[int, dict[str, Act]] = {}
         self._moves: list[SystemTurn] = []
 
-    def read(self) -> Claims:
+    def read(self) -> SystemTurn:
         for start, end in _spans(_SENTENCE_END, self._text, 0, len(self._text)):
             condition = _CONDITION.match(self._text, start, end)
             clauses = list(
@@ -122,9 +95,7 @@ class _ReplyReader:
             SystemTurn((Act("offer", NAME, self._domain.entities[row][NAME]), *told.values()), row)
             for row, told in self._told.items()
         ]
-        # After a list, "it" is the first of them.
-        row = next(iter(self._told), self._subject)
-        return Claims(offers + self._moves, list(self._untrue), list(self._invented), row)
+        return (offers or self._moves or [SystemTurn((OTHER,))])[0]
 
     def _read_clause(self, start: int, end: int, asks: bool) -> None:
         text = self._text[start:end]
@@ -132,83 +103,46 @@ class _ReplyReader:
         plain, names = " ".join(words), [each for each in self._names if start <= each.start < end]
         of_rows = not {*_ANY_ROW, *self._domain.nouns, self._domain.plural}.isdisjoint(words)
         is_search = of_rows or any(values_in(words, self._wordings))
-        if _NOT_KNOWN.search(plain) and (
-            any(each.rows for each in names)
-            or not is_search
-            or re.search("whether|information|detail", plain)
-        ):
+        if _NOT_KNOWN.search(plain) and (names or not is_search):
             self._take_unknown(words, names)
+            self._take(text, details_only=True)
         elif _NO_MATCH.search(plain) and is_search and not asks:
             self._take_refusal(words)
         elif names:
             self._take_named(start, end, names, after_name_only=bool(_OF_WISHES.search(plain)))
         elif asks or _OF_WISHES.search(plain):
             # A phone number is given wherever it stands. A kind of food here is only a wish.
-            self._take(self._subject, text, details_only=True)
+            self._take(text, details_only=True)
             if asks:
                 self._take_question(plain, words)
         else:
-            is_about = bool(_OF_THE_ROW.search(plain)) or any(
-                self._wordings.names_column(s, words[:4]) for s in self._wordings.slots
-            )
-            rows: list[int | None] = [*(self._told or self._earlier[-3:])]
-            for row in rows if rows and _OF_ALL.search(plain) else [self._subject]:
-                self._take(row, text, is_about=is_about or bool(self._told))
-        if "the only" in plain and self._subject is not None:
-            self._moves.append(SystemTurn((Act("canthelp.exception", NAME),)))
+            self._take(text)
 
     def _take_named(self, start: int, end: int, names: list[Name], after_name_only: bool) -> None:
-        """What comes before a list's colon holds for all of it, and so does what "both" are."""
-        of_all = _BOTH.search(self._text, start, end)
-        tail = self._text[names[-1].end : end] if of_all else ""
-        lead, colon, _ = self._text[start : names[0].start].rpartition(":")
-        cuts = [names[0].start if after_name_only else start + len(lead + colon)]
+        cuts = [names[0].start if after_name_only else start]
         for before, name in pairwise(names):
             joints = list(_BETWEEN_NAMES.finditer(self._text, before.end, name.start))
             cuts.append(joints[-1].end() if joints else name.start)
         for name, (first, last) in zip(names, pairwise([*cuts, end]), strict=True):
-            if (row := self._choose(name)) is None:
-                self._invented[self._written[name.start : name.end]] = None
-            else:
-                self._told.setdefault(row, {})
-                self._take(row, self._text[first:last])
-                self._take(row, lead, is_about=False)
-                self._take(row, tail, is_about=False)
+            self._told.setdefault(self._choose(name), {})
+            self._take(self._text[first:last])
 
-    def _choose(self, name: Name) -> int | None:
+    def _choose(self, name: Name) -> int:
         """Among namesakes, the one of which most is true."""
 
         def fit(row: int) -> tuple[int, bool]:
-            facts = facts_in(self._text[name.end :], row, self._wordings)
-            return len(facts.true) - len(facts.false), row == self._subject
+            said = facts_in(self._text[name.end :], row, self._wordings)
+            return len(said.items() & self._domain.entities[row].items()), row == self._subject
 
-        self._subject = max(name.rows, key=fit) if name.rows[1:] else next(iter(name.rows), None)
+        self._subject = max(name.rows, key=fit) if name.rows[1:] else name.rows[0]
         return self._subject
 
-    def _take(
-        self, row: int | None, text: str, is_about: bool = True, details_only: bool = False
-    ) -> None:
-        """Unless the text `is_about` the row, a value that it lacks is no untruth."""
-        if row is None or not text:
+    def _take(self, text: str, details_only: bool = False) -> None:
+        if (row := self._subject) is None:
             return
-        facts, searched = facts_in(text, row, self._wordings), self._domain.wishable
-        self._note(row, facts, skipped=searched if details_only else ())
-        for slot, said in facts.false.items():
-            if slot in searched and (details_only or not is_about):
-                continue
-            others = () if slot in searched else (*self._told, *reversed(self._earlier))
-            holders = (o for o in others if slot in facts_in(text, o, self._wordings).true)
-            # After a list, a detail without a name is that of whichever row has it.
-            if (holder := None if "_" in text else next(holders, None)) is not None:
-                self._note(holder, facts_in(text, holder, self._wordings), skipped=searched)
-                continue
-            entity, label = self._domain.entities[row], self._domain.slots[slot].label
-            truth = entity.get(slot, "nothing")
-            self._untrue[f"{entity[NAME]}, {label}: it said {said}; the table has {truth}"] = None
-
-    def _note(self, row: int, facts: Facts, skipped: Sequence[str]) -> None:
-        for slot in (each for each in facts.true if each not in skipped):
-            self._told.setdefault(row, {})[slot] = Act("inform", slot, facts.true[slot])
+        for slot, value in facts_in(text, row, self._wordings).items():
+            if not (details_only and slot in self._domain.wishable):
+                self._told.setdefault(row, {})[slot] = Act("inform", slot, value)
 
     def _take_unknown(self, words: Words, names: list[Name]) -> None:
         if (row := self._choose(names[0]) if names else self._subject) is None:

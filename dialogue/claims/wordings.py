@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -141,9 +141,6 @@ class Wordings:
             for value in values:
                 for form in self.forms(slot, value):
                     self.values[form].append((slot, value))
-        cells = {cell for entity in domain.entities for cell in entity.values()}
-        own = (*cells, *domain.other_names, *(" ".join(form) for form in self.values))
-        self._everything = f" {' | '.join(' '.join(words_of(each)) for each in own)} "
 
     def forms(self, slot: str, value: str) -> set[Words]:
         wording = self.domain.slots[slot]
@@ -164,14 +161,6 @@ class Wordings:
 
     def names_column(self, slot: str, words: Words) -> bool:
         return not self.labels[slot].isdisjoint(map(stem, words))
-
-    def is_common(self, word: str) -> bool:
-        """Whether it is a value or a column's name."""
-        return (word,) in self.values or any(stem(word) in each for each in self.labels.values())
-
-    def occurs(self, phrase: Iterable[str]) -> bool:
-        """Anywhere in the table."""
-        return f" {' '.join(phrase)} " in self._everything
 
     def _labels(self, slot: str) -> set[str]:
         wording = self.domain.slots[slot]

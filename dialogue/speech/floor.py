@@ -293,7 +293,11 @@ class Floor:
             if overlap.is_backchannel(text) or (
                 overlap.is_scrap(text) and not self._has_meaning(heard)
             ):
-                asks = any(act.kind in ("expl-conf", "reqmore") for act in self._asked)
+                kinds = {act.kind for act in self._asked}
+                # An agent's reply has no acts to go by.
+                asks = bool(kinds & {"expl-conf", "reqmore"}) or (
+                    kinds == {"other"} and "?" in reply.speech
+                )
                 is_over = self._now > reply.over_at
                 return asks and (overlap.says_yes(text) or (is_over and has_paused and bool(text)))
             is_trusted = reply.is_known and self._is_clear

@@ -1,12 +1,16 @@
+import itertools
 import json
 import subprocess
 import sys
 import time
 
+import numpy as np
 import pytest
 
 import callroom
+from dialogue.agents import progress
 from dialogue.errors import InputError
+from dialogue.speech.audio import resample
 from tests.conftest import eventually
 from tests.docs import blocks
 from tests.trial_site.calling import typed_call
@@ -57,7 +61,7 @@ def searching(request):
     return [*lines.partition("Pho"), "Or try The Golden Yak. My key is ", KEY[:5], KEY[5:], "."]
 
 
-def test_a_model_searches_and_its_reply_is_read_checked_and_recorded(
+def test_a_model_searches_and_its_reply_is_spoken_and_recorded(
     dialled, endpoint, admin_client, settings
 ):
     endpoint.script = searching
@@ -66,7 +70,7 @@ def test_a_model_searches_and_its_reply_is_read_checked_and_recorded(
     assert "*" not in reply and "! Phone: 01632" in reply and reply.endswith("My key is [key].")
     phone.hang_up()
     call = Call.objects.get()
-    assert (call.turns.get().reply, call.untrue_statements, call.invented_names) == (reply, 1, 1)
+    assert (call.turns.get().reply, call.turns.get().reply_cut) == (reply, "")
     assert [(each.model, len(each.tool_calls)) for each in call.requests.all()] == [
         ("mock", 1),
         ("mock", 0),
@@ -75,10 +79,8 @@ def test_a_model_searches_and_its_reply_is_read_checked_and_recorded(
     sent, (headers, _) = json.dumps(endpoint.requests), endpoint.headers_seen
     assert call.task.steps[0] not in sent and call.participant.pseudonym not in sent
     assert headers["authorization"] == f"Bearer {KEY}" and "openai-organization" not in headers
-    page = admin_client.get(f"/staff/calls/{call.pk}/").text
-    assert "it said expensive" in page and "no “The Golden Yak”" in page
     (row,) = admin_client.get(f"/staff/studies/{study.slug}/figures/running.json").json()["rows"]
-    assert (row["Tokens"], row["Untrue statements"], row["Invented names"]) == (220, 1, 1)
+    assert row["Tokens"] == 220
     files = (path for path in settings.CALLROOM_HOME.rglob("*") if path.is_file())
     assert not any(KEY.encode() in path.read_bytes() for path in files)
     redact(call.turns.get())
@@ -120,8 +122,8 @@ def test_a_turn_that_was_waiting_for_its_reply_gets_it_after_a_resume(dialled, e
         (Refusal(401, f"Wrong key {KEY}"), 1, "outage"),
         ([None], 3, "outage"),
         (["It is in the north. And", None], 1, "outage"),
-        ([3.0], 1, "outage"),
-        (Refusal(400, f"Too long for {KEY}"), 1, "arm_failure"),
+        ([3.0], 1, "arm_failure"),
+        (Refusal(400, f"Too long for {KEY}"), 2, "arm_failure"),
         (["<tool_call>{}"], 1, "arm_failure"),
         (["🙂"], 1, "arm_failure"),
         ([{"food": "thai"}], 4, "arm_failure"),
@@ -138,6 +140,52 @@ def test_an_outage_is_a_fault_and_a_models_own_failure_counts(
     assert (call.end_reason, call.credited, len(endpoint.requests)) == (reason, True, requests)
     assert call.part_error and KEY not in call.part_error + call.part_error_detail
     assert (call.is_fault, "tried again" in obstacle(study)) == (reason == "outage",) * 2
+
+
+def test_a_stall_while_callroom_stood_still_is_the_servers_fault(dialled, endpoint, monkeypatch):
+    endpoint.script = lambda request: [60.0]
+    monkeypatch.setattr(progress, "stalled_secs", itertools.count().__next__)
+    _, phone = dialled(agent_limit_secs=1)
+    phone.send(type="text", text="thai")
+    phone.until("ended")
+    assert Call.objects.get().end_reason == "server_error"
+
+
+@pytest.mark.parametrize("steps", [[60.0], ["Word after word. " * 60, 60.0]])
+@pytest.mark.parametrize("leave", [Phone.hang_up, lambda phone: phone.socket.close(4000)])
+def test_a_request_is_closed_and_counted_when_its_caller_goes(dialled, endpoint, steps, leave):
+    endpoint.script = lambda request: steps
+    _, phone = dialled()
+    phone.send(type="text", text="thai")
+    eventually(lambda: endpoint.open)
+    if steps[1:]:
+        phone.until("spoken")
+    leave(phone)
+    eventually(lambda: not endpoint.open, 3)
+    assert eventually(ModelUse.objects.first).tokens > 100
+
+
+def test_a_speculative_request_is_closed_and_counted_when_its_caller_goes(dialled, endpoint, voice):
+    endpoint.script = lambda request: [60.0]
+    _, phone = dialled({"speculative": True})
+    phone.pick_up(spoken=True)
+    phone.send(type="played")
+    words = resample(voice.samples("I would like some"), voice.sample_rate)
+    phone.stream(np.concatenate([np.zeros(8000), words, np.zeros(6400)]))
+    eventually(lambda: endpoint.open)
+    phone.hang_up()
+    eventually(lambda: not endpoint.open, 3)
+    assert eventually(ModelUse.objects.first).tokens > 100 and not Turn.objects.exists()
+
+
+def test_only_the_model_ends_its_call(dialled, endpoint):
+    answers = [["How nice."], ["Enjoy it! [hang up]"]]
+    endpoint.script = lambda request: answers.pop(0)
+    _, phone = dialled({"tools": False})
+    phone.type("we want to say goodbye properly")
+    assert Call.objects.get().stage == "open"
+    assert phone.type("that will do") == "Enjoy it!"
+    assert Call.objects.get().end_reason == "goodbye"
 
 
 def test_a_caller_who_leaves_during_an_outage_counts_against_no_arm(dialled, endpoint):
@@ -159,7 +207,8 @@ def test_a_rate_limit_is_waited_out_and_the_budget_stops_the_study(dialled, endp
     start = time.monotonic()
     assert len(phone.type("korean food")) <= 600 and time.monotonic() - start > 0.2
     assert "tools" not in endpoint.requests[0] and "01632" in str(endpoint.requests[0])
-    assert "Raise token_budget" in obstacle(study)
+    eventually(lambda: "Raise token_budget" in obstacle(study))
+    assert Turn.objects.get().reply_cut == "cap"
     phone.hang_up()
 
 
@@ -209,7 +258,6 @@ def test_bots_call_the_documented_service_and_give_up_on_a_useless_model(
     met = {name: own.filter(objective_success=True).count() for name, own in calls.items()}
     assert met["language_model"] == 0 and met["remote"] >= 1 and met["eager"] >= 6
     assert max(call.turn_count for call in calls["language_model"]) < 12
-    assert {call.untrue_statements + call.invented_names for call in Call.objects.all()} == {0}
     for name, blames_the_server in (("language_model", False), ("eager", True)):
         Turn.objects.filter(call__in=calls[name]).update(timings={"reply": 9.0})
         troubles = health_of(Call.objects.first().participant.study).troubles

@@ -1,8 +1,8 @@
 """A chat endpoint on loopback that follows a script, for tests and benchmarks."""
 
 import json
+import select
 import threading
-import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -15,10 +15,22 @@ class Refusal:
     status: int
     message: str = ""
     headers: dict[str, str] = field(default_factory=dict)
+    # In place of the usual one, which holds the message.
+    body: object = None
 
 
-# Text to stream, a tool call's arguments, seconds to wait, or None to cut the stream there.
-Step = str | dict[str, Any] | float | None
+@dataclass(frozen=True)
+class Chunk:
+    """One as a particular provider would send it. A `finish_reason` stands for the usual end."""
+
+    delta: dict[str, Any] = field(default_factory=dict)
+    finish_reason: str | None = None
+    # Beside `choices`, such as `usage` or `error`.
+    fields: dict[str, Any] = field(default_factory=dict)
+
+
+# Text to stream, a search's arguments, seconds to wait, raw bytes, or None to cut the stream there.
+Step = str | dict[str, Any] | Chunk | float | bytes | None
 Script = Callable[[dict[str, Any]], Iterable[Step] | Refusal]
 
 
@@ -30,6 +42,8 @@ class MockEndpoint(ThreadingHTTPServer):
         self.script, self.url = script, f"http://127.0.0.1:{self.server_port}/v1"
         self.requests: list[dict[str, Any]] = []
         self.headers_seen: list[dict[str, str]] = []
+        # The requests whose answer is not whole yet, and whose client is still there.
+        self.open: set[BaseHTTPRequestHandler] = set()
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -44,35 +58,49 @@ class _Handler(BaseHTTPRequestHandler):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.requests.append(request)
         self.server.headers_seen.append({name.lower(): each for name, each in self.headers.items()})
-        steps = self.server.script(request)
+        self.server.open.add(self)
+        with suppress(OSError):
+            self._answer(self.server.script(request))
+        self.server.open.discard(self)
+
+    def _answer(self, steps: Iterable[Step] | Refusal) -> None:
         if isinstance(steps, Refusal):
             self._begin(steps.status, "application/json", steps.headers)
-            self.wfile.write(json.dumps({"error": {"message": steps.message}}).encode())
+            body = steps.body or {"error": {"message": steps.message}}
+            self.wfile.write(json.dumps(body).encode())
             return
         self._begin(200, "text/event-stream")
-        with suppress(OSError):
-            self._stream(steps)
+        self._stream(steps)
 
     def _stream(self, steps: Iterable[Step]) -> None:
-        reason = "stop"
+        reason, usage = "stop", {"prompt_tokens": 100, "completion_tokens": 10}
         for step in steps:
-            if step is None:
-                return
-            if isinstance(step, float):
-                time.sleep(step)
-            elif isinstance(step, str):
-                self._send({"content": step})
-            else:
-                reason, arguments = "tool_calls", json.dumps(step)
-                first = {"id": "call_1", "function": {"name": "search", "arguments": arguments[:5]}}
-                for part in (first, {"function": {"arguments": arguments[5:]}}):
-                    self._send({"tool_calls": [{"index": 0} | part]})
+            match step:
+                case None:
+                    return
+                case float():
+                    # The client sends nothing more, so this wakes only if it has gone.
+                    if select.select([self.connection], [], [], step)[0]:
+                        return
+                case bytes():
+                    self.wfile.write(step)
+                case str():
+                    self._send({"content": step})
+                case Chunk():
+                    reason, usage = step.finish_reason or reason, step.fields.get("usage", usage)
+                    self._send(step.delta, step.finish_reason, **step.fields)
+                case _:
+                    reason, arguments = "tool_calls", json.dumps(step)
+                    function = {"name": "search", "arguments": arguments[:5]}
+                    rest = {"function": {"arguments": arguments[5:]}}
+                    for part in ({"id": "call_1", "function": function}, rest):
+                        self._send({"tool_calls": [{"index": 0, **part}]})
         self._send({}, reason)
-        self._event({"choices": [], "usage": {"prompt_tokens": 100, "completion_tokens": 10}})
+        self._event({"choices": [], "usage": usage})
         self.wfile.write(b"data: [DONE]\n\n")
 
-    def _send(self, delta: dict[str, Any], reason: str | None = None) -> None:
-        self._event({"choices": [{"index": 0, "delta": delta, "finish_reason": reason}]})
+    def _send(self, delta: dict[str, Any], reason: str | None = None, **fields: Any) -> None:
+        self._event({"choices": [{"index": 0, "delta": delta, "finish_reason": reason}], **fields})
 
     def _event(self, chunk: dict[str, Any]) -> None:
         self.wfile.write(

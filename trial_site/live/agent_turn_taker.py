@@ -1,28 +1,37 @@
 """Turn-taking with an agent, whose reply comes late and a sentence at a time."""
 
+import logging
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
+from functools import partial
 
+from django.db import connection
+
+from dialogue.agents.interface import ModelRequest
+from dialogue.agents.reply import AgentReply
 from dialogue.agents.system import AgentSystem
 from dialogue.generation import read_aloud
+from dialogue.loop import OpenTurn
 from dialogue.speech.listener import Ended
 from dialogue.speech.voice import pieces, with_quick_start
 from dialogue.state import MAX_TURNS
 from dialogue.system import Answer
-from trial_site.calls.models import EndReason
-from trial_site.live.agent_reply import AgentReply
+from trial_site.calls.model_use import record_requests
+from trial_site.calls.models import Call, EndReason
 from trial_site.live.conversation import Conversation, Prepared
 from trial_site.live.turn_taker import Heard, Outgoing, TurnTaker
 from trial_site.operations.metrics import REPLY_SECONDS
 
 # After this long without a word, the caller is told that the system is thinking.
 THINKING_SECS = 1.5
+_LOG = logging.getLogger(__name__)
 
 
 @dataclass
 class _Pending:
+    turn: OpenTurn
     reply: AgentReply
     ended: Ended | None
     since: float
@@ -44,7 +53,8 @@ class AgentTurnTaker(TurnTaker):
         self._wake = wake
         self._pending: _Pending | None = None
         # Asked for during a pause, where the agent allows that.
-        self._early: AgentReply | None = None
+        self._early: tuple[OpenTurn, AgentReply] | None = None
+        self._asked: list[AgentReply] = []
 
     @property
     def is_answering(self) -> bool:
@@ -54,17 +64,22 @@ class AgentTurnTaker(TurnTaker):
         if (heard := self.conversation.unanswered) is None:
             yield from super()._say_last_reply()
             return
-        self._await(_Pending(self._ask(heard, joins=True), None, time.perf_counter(), {}, True))
+        self._await(_Pending(*self._ask(heard, joins=True), None, time.perf_counter(), {}, True))
         yield {"type": "spoken"}
 
     def leave_reply(self) -> None:
+        self._drop()
         super().leave_reply()
-        self._cancel()
+
+    def close(self) -> None:
+        """No request outlives its call's socket, whether or not its reply was used."""
+        for reply in self._asked:
+            reply.cancel()
 
     def hang_up(self) -> Outgoing:
         """Whoever gives up on an endpoint that is down has not judged the arm."""
         if self._pending and (outage := self._pending.reply.outage):
-            self._cancel()
+            self._drop()
             raise outage
         yield from super().hang_up()
 
@@ -76,15 +91,18 @@ class AgentTurnTaker(TurnTaker):
         yield from super().tick()
         yield from self.advance()
 
-    def _ask(self, heard: Heard, joins: bool) -> AgentReply:
+    def _ask(self, heard: Heard, joins: bool) -> tuple[OpenTurn, AgentReply]:
         conversation, early, self._early = self.conversation, self._early, None
-        state = conversation.standing(joins)
-        if early and (early.turn.situation.heard, early.turn.before) == (heard, state):
+        state, call = conversation.standing(joins), conversation.call
+        if early and (early[0].situation.heard, early[0].before) == (heard, state):
             return early
         if early:
-            early.cancel()
+            early[1].drop()
         turn = self._agent.open(state, heard, conversation.past(joins))
-        return AgentReply(self._agent, conversation.call, turn, self._wake)
+        given = self._agent.to_give(turn, str(call.pk), call.greeting)
+        record = partial(_record, call, state.turns + 1)
+        self._asked.append(AgentReply(self._agent, given, self._wake, record))
+        return turn, self._asked[-1]
 
     def _on_pause(self, heard: Heard, joins: bool, recognition_secs: float) -> None:
         self._early = self._ask(heard, joins)
@@ -94,15 +112,15 @@ class AgentTurnTaker(TurnTaker):
     ) -> Outgoing:
         joins, conversation = bool(ended and self._floor and self._floor.joins), self.conversation
         is_shown = joins and (self._pending.is_shown if self._pending else True)
-        self._cancel()
+        self._drop()
         if conversation.state.turns >= MAX_TURNS and not joins:
             yield from self._end(EndReason.TURN_LIMIT)
             return
-        reply = self._ask(heard, joins)
+        turn, reply = self._ask(heard, joins)
         timings = {"recognition": recognition_secs, "quiet": ended.quiet_secs} if ended else {}
-        self._await(_Pending(reply, ended, since, timings, is_shown))
+        self._await(_Pending(turn, reply, ended, since, timings, is_shown))
         # Stored now, so that a caller who hangs up on a slow agent still counts against it.
-        prepared = Prepared(self._agent.with_reply(reply.turn, ""), timings, joins)
+        prepared = Prepared(self._agent.with_reply(turn, ""), timings, joins)
         conversation.store(prepared, ended.samples if ended else None, ended)
         self._silence.reply_begun()
         if self._floor:
@@ -116,9 +134,9 @@ class AgentTurnTaker(TurnTaker):
         timer.daemon = True
         timer.start()
 
-    def _cancel(self) -> None:
+    def _drop(self) -> None:
         if self._pending:
-            self._pending.reply.cancel()
+            self._pending.reply.drop()
         self._pending = None
 
     def advance(self) -> Outgoing:
@@ -126,7 +144,7 @@ class AgentTurnTaker(TurnTaker):
             return
         if pending.text and self._playback.is_over:
             # It was interrupted.
-            self._cancel()
+            self._drop()
             return
         is_whole = pending.reply.is_whole()
         if self.in_turn:
@@ -145,7 +163,7 @@ class AgentTurnTaker(TurnTaker):
     def _say(self, pending: _Pending, sentence: str) -> Outgoing:
         is_first, before = not pending.text, self.conversation.last_reply.speech
         pending.text = f"{pending.text} {sentence}".lstrip()
-        answer = self._agent.with_reply(pending.reply.turn, pending.text)
+        answer = self._agent.with_reply(pending.turn, pending.text)
         if is_first:
             pending.timings["reply"] = secs = time.perf_counter() - pending.since
             REPLY_SECONDS.labels("spoken" if pending.ended else "typed").observe(secs)
@@ -178,14 +196,23 @@ class AgentTurnTaker(TurnTaker):
         yield self._begin_speaking(speech, pending.ended, is_prompt=True)
         yield {
             "type": "thinking",
-            **self._shown(pending, self._agent.with_reply(pending.reply.turn, "")),
+            **self._shown(pending, self._agent.with_reply(pending.turn, "")),
         }
         yield from self._voice(pieces(speech))
 
     def _finish(self, pending: _Pending) -> Outgoing:
         self._pending = None
-        answer = self._agent.with_reply(pending.reply.turn, pending.text, pending.reply.given)
+        answer = self._agent.with_reply(pending.turn, pending.text, pending.reply.given)
         self.conversation.extend(answer, pending.timings, is_whole=True)
         yield {"type": "spoken", **({"last": True} if answer.exchange.ends_call else {})}
         if answer.exchange.ends_call:
             yield {"type": "ended"}
+
+
+def _record(call: Call, turn: int, requests: Sequence[ModelRequest]) -> None:
+    try:
+        record_requests(call, turn, requests)
+    except Exception:
+        _LOG.exception("Could not record the requests of call %s", call.pk)
+    finally:
+        connection.close()

@@ -7,7 +7,7 @@ import os
 import secrets
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any, ClassVar, TypeVar
@@ -19,7 +19,7 @@ from channels.exceptions import StopConsumer
 from channels.generic.websocket import AsyncWebsocketConsumer
 from pydantic import ValidationError
 
-from dialogue.errors import Outage, PartFailure, first_problem
+from dialogue.errors import Outage, PartFailure, Unresponsive, first_problem
 from trial_site.calls.ending import end_call, fail_call, suspend_call
 from trial_site.calls.models import Call, EndReason, Stage
 from trial_site.live.admission import own_calls
@@ -131,6 +131,7 @@ class CallConsumer(AsyncWebsocketConsumer):
         async with self._busy:
             for task in filter(None, (self._ticker, self._start_deadline)):
                 task.cancel()
+            self._close_requests()
             if self._taker:
                 left = code in PAGE_CLOSED_CODES
                 reason = (
@@ -207,7 +208,7 @@ class CallConsumer(AsyncWebsocketConsumer):
         try:
             more, pool = True, self._pool
             while more and not self._over:
-                messages, more = await _in_pool(_until_slow, steps, pool=pool)
+                messages, more = await self._patiently(_in_pool(_until_slow, steps, pool=pool))
                 for message in messages:
                     await self._send(message)
                     is_piece = isinstance(message, bytes) and self._pool is _POOL
@@ -220,17 +221,31 @@ class CallConsumer(AsyncWebsocketConsumer):
             _LOG.exception("Call %s failed", self._call.pk)
             # A socket that has been displaced must not end its successor's call.
             ours = (self._name, "")
-            if isinstance(error, PartFailure | Outage):
+            if isinstance(error, PartFailure | Outage) and not isinstance(error, Unresponsive):
                 await _in_pool(fail_call, self._call.pk, error, connection__in=ours)
             else:
                 await _in_pool(end_call, self._call.pk, EndReason.SERVER_ERROR, connection__in=ours)
             await self._send({"type": "ended"})
 
+    async def _patiently(self, step: Awaitable[_Result]) -> _Result:
+        """A page that heard nothing from a slow part would redial, and the part go unblamed."""
+        if self._pool is _POOL:
+            return await step
+        running = asyncio.ensure_future(step)
+        while not (await asyncio.wait([running], timeout=_TICK_SECS))[0]:
+            await self._send({"type": "alive"})
+        return running.result()
+
     async def _close(self, code: int | None = None) -> None:
         if not self._over:
             self._over = True
+            self._close_requests()
             with suppress(OSError):
                 await self.close(code)
+
+    def _close_requests(self) -> None:
+        if isinstance(self._taker, AgentTurnTaker):
+            self._taker.close()
 
     async def _send(self, message: dict[str, object] | bytes) -> None:
         # A caller may go at any moment. `disconnect` follows, and records how.

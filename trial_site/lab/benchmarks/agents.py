@@ -49,7 +49,8 @@ def _own_share(site: ScratchSite, endpoint: MockEndpoint, rng: Random) -> dict[s
     def script(request: dict[str, Any]) -> Iterator[Step]:
         yield 0.1
         sent_at.append(time.perf_counter())
-        yield from (next(sentences), 0.5, " Anything else?")
+        # A dot ends a sentence only once the next token shows it, here at 50 a second.
+        yield from (next(sentences), 0.02, " Anything", 0.5, " else?")
 
     endpoint.script, phone = script, Phone(site.url, "aloud")
     phone.dial()

@@ -12,7 +12,7 @@ from pydantic import TypeAdapter
 from websockets.exceptions import WebSocketException
 
 from dialogue.acts import Act
-from dialogue.claims.scoring import as_taken
+from dialogue.claims.following import follow, note_from
 from dialogue.full_acts import SystemTurn
 from dialogue.goals import Goal, objective_success
 from dialogue.simulation.caller import AgendaCaller, Habits
@@ -52,6 +52,10 @@ class BotCall:
     def succeeded(self) -> bool:
         return objective_success(self._brief.domain, self._goal, self._replies)
 
+    def note(self) -> dict[str, str]:
+        """What it has written down: the name, and each detail under its column."""
+        return note_from(self._brief.domain, self._goal, self._replies)
+
     def talk(self, walks_out: bool) -> None:
         """Until the call ends. A break raises one of BREAKS, and calling this again resumes."""
         try:
@@ -83,11 +87,11 @@ class BotCall:
         if turn["number"] <= len(self._replies):
             self._replies.pop()
             self._board.journal.turns.remove(self._noted)
-        reply = _SYSTEM_TURN.validate_python(turn["acts"])
-        from_text = turn["read_from_text"]
-        self._replies.append(
-            as_taken(self._brief.domain, self._goal, reply) if from_text else reply
-        )
+        if turn["read_from_text"]:
+            reply = follow(self._brief.domain, self._goal, self._replies, turn["reply"])
+        else:
+            reply = _SYSTEM_TURN.validate_python(turn["acts"])
+        self._replies.append(reply)
         self._noted = (self.id, len(self._replies), turn["caller"])
         self._board.journal.turns.append(self._noted)
         self._line = self._think()

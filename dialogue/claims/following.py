@@ -1,39 +1,40 @@
-"""Objective success from the text of a call's replies."""
+"""How a simulated caller follows a call in words, and what they write down from it."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from dialogue.acts import NAME, Act
-from dialogue.claims.reading import OTHER, Claims, read_reply
+from dialogue.claims.reading import OTHER, read_reply
 from dialogue.domains.domain import Domain
 from dialogue.full_acts import SystemTurn, wishes_as
-from dialogue.goals import Goal, objective_success
-from dialogue.unheard import as_heard
+from dialogue.goals import Goal
 from dialogue.wishes import read_wish
 
 
-def read_replies(domain: Domain, replies: Iterable[str]) -> Iterator[Claims]:
-    row, earlier = None, list[int]()
-    for text in replies:
-        claims = read_reply(domain, text, row, earlier)
-        row = claims.row
-        earlier += [turn.row for turn in claims.turns if turn.row is not None]
-        yield claims
+def follow(domain: Domain, goal: Goal, earlier: Sequence[SystemTurn], text: str) -> SystemTurn:
+    """The next reply, as acts."""
+    row = next((each.row for each in reversed(earlier) if each.row is not None), None)
+    return _as_taken(domain, goal, read_reply(domain, text, row))
 
 
-def success_from_text(
-    domain: Domain, goal: Goal, claims: Sequence[Claims], unheard: Sequence[Collection[str]] = ()
-) -> bool:
-    """`unheard` has, for each reply, the slots that an interruption cut off."""
-    cut = unheard or [()] * len(claims)
-    turns = (
-        as_heard(turn, slots)
-        for each, slots in zip(claims, cut, strict=True)
-        for turn in each.turns
+def note_from(domain: Domain, goal: Goal, replies: Iterable[SystemTurn]) -> dict[str, str]:
+    """The name and each detail, as last said. What was never said is blank."""
+    told: dict[int, dict[str, str]] = {}
+    for reply in replies:
+        if reply.row is not None:
+            said = {act.slot: act.value for act in reply.acts if act.kind == "inform"}
+            told[reply.row] = told.pop(reply.row, {}) | said
+    fitting = domain.matching(goal.constraints)
+    # Of places that would do equally well, the latest.
+    row = max(
+        reversed(told),
+        key=lambda row: (row in fitting, len(told[row].keys() & set(goal.requests))),
+        default=None,
     )
-    return objective_success(domain, goal, (as_taken(domain, goal, turn) for turn in turns))
+    known = {} if row is None else told[row] | {NAME: domain.entities[row][NAME]}
+    return {slot: known.get(slot, "") for slot in (NAME, *goal.requests)}
 
 
-def as_taken(domain: Domain, goal: Goal, turn: SystemTurn) -> SystemTurn:
+def _as_taken(domain: Domain, goal: Goal, turn: SystemTurn) -> SystemTurn:
     """As a caller with this goal takes it. Text seldom spells out the wishes that it went by."""
     if turn.row is not None:
         if turn.row not in domain.matching(goal.constraints):
