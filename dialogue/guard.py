@@ -60,8 +60,8 @@ class Guard:
         return result.result()
 
 
-def interrupt(thread: threading.Thread) -> None:
+def interrupt(thread: threading.Thread, error: type[SystemExit] = SystemExit) -> None:
     """End it at its next line of Python. An endless loop would slow every other call."""
     if thread.ident and thread.is_alive():
-        stop = ctypes.py_object(SystemExit)
+        stop = ctypes.py_object(error)
         ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread.ident), stop)

@@ -1,5 +1,7 @@
 import io
-import sys
+import json
+import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -7,15 +9,17 @@ import soundfile
 
 from callroom.testing import PolicyContract
 from dialogue.speech.audio import resample
-from tests.trial_site import lab_parts
+from tests.conftest import eventually
 from tests.trial_site.calling import joined, process, typed_call
-from trial_site.calls.models import Call
+from trial_site.calls.models import Call, ModelUse
+from trial_site.design.lifecycle import act
 from trial_site.lab.phone import Phone
 from trial_site.learning import versions
-from trial_site.learning.tasks import learn_calls
+from trial_site.learning.tasks import judge_call, learn_calls
 from trial_site.live.admission import obstacle
 from trial_site.participants.withdrawal import redact
 from trial_site.store import parts
+from trial_site.store.hosting import stand_ins
 from trial_site.studies.plan import Mistakes
 from trial_site.upkeep.verification import verify
 
@@ -23,6 +27,10 @@ ENTRY_POINTS = """
 [callroom.policy]
 moody = tests.trial_site.lab_parts:Moody
 forgetful = tests.trial_site.lab_parts:Forgetful
+[callroom.agent]
+parrot = tests.trial_site.lab_parts:Parrot
+[callroom.reward]
+skimmer = tests.trial_site.lab_parts:Skimmer
 [callroom.recogniser]
 deaf = tests.trial_site.lab_parts:Deaf
 [callroom.voice]
@@ -43,8 +51,23 @@ def package(tmp_path, monkeypatch):
         monkeypatch.setattr(parts, "_FOUND", {})
 
     install("1.0")
-    lab_parts.SEEN.clear()
     return install
+
+
+@pytest.fixture
+def moody(tmp_path):
+    """That policy, with a diary of what it has seen."""
+    return {"name": "moody", "diary": str(tmp_path / "diary")}
+
+
+def seen_by(policy):
+    return list(map(json.loads, Path(policy["diary"]).read_text().splitlines()))
+
+
+def dialled(site, study):
+    phone = Phone(site, study.slug)
+    phone.dial()
+    return phone
 
 
 def test_a_part_that_breaks_fails_its_arms_call_and_the_worker_is_credited(
@@ -56,6 +79,8 @@ def test_a_part_that_breaks_fails_its_arms_call_and_the_worker_is_credited(
         "raise <b>": "The policy 'moody' raised KeyError in lab_parts.py",
         "exit": "raised SystemExit",
         "spin": "took longer than 0.3 s",
+        "doze": "took longer than 0.3 s",
+        "crash": "The policy 'moody' crashed",
         "cheat": "not allowed",
         "nothing": "must give a Decision",
     }
@@ -67,24 +92,77 @@ def test_a_part_that_breaks_fails_its_arms_call_and_the_worker_is_credited(
         call = Call.objects.first()
         assert error in call.part_error and "could not go on" in phone.get(phone.call_path).text
         assert (call.objective_success, call.participant.credited_calls) == (False, 1)
-    assert "choose" not in {frame.f_code.co_name for frame in sys._current_frames().values()}
+    study.refresh_from_db()
+    assert not obstacle(study)
     page = admin_client.get(f"/staff/studies/{study.slug}/").text
-    assert "5 calls to &#x27;moody&#x27; failed" in page
+    assert "7 calls to &#x27;moody&#x27; failed" in page
     means = admin_client.get(f"/staff/studies/{study.slug}/figures/arms.json").json()["rows"]
     found = {row["measure"]: (row["mean"], row["calls"]) for row in means}
-    assert found["objective"] == found["rated"] == (0, 5)
+    assert found["objective"] == found["rated"] == (0, 7)
     (status,) = command("status", study.slug, "--json")
-    assert (status["calls"], status["failed"], status["faults"]) == (5, 5, 0)
+    assert (status["calls"], status["failed"], status["faults"]) == (7, 7, 0)
     assert "raise &lt;b&gt;" in admin_client.get(f"/staff/calls/{Call.objects.last().pk}/").text
 
 
-def test_an_outside_policy_sees_the_history_learns_and_forgets_a_redacted_turn(make_study):
-    study = make_study(arms=[{"policy": "moody", "method": "objective"}], starting_policy="empty")
+@pytest.mark.parametrize(
+    ("arm", "line", "part"),
+    [
+        ({"policy": "moody", "method": "objective"}, "regex", "The policy 'moody'"),
+        ({"policy": "moody", "method": "objective"}, "swallow", "The policy 'moody'"),
+        ({"agent": "parrot"}, "regex", "The agent 'parrot'"),
+    ],
+)
+def test_a_part_that_will_not_stop_fails_its_call_and_pauses_only_its_own_study(
+    make_study, site_without_workers, admin_client, arm, line, part
+):
+    plan = {"starting_policy": "empty", "part_limit_secs": 1, "agent_limit_secs": 1}
+    study, other = (make_study(name, arms=[arm], calls_per_worker=2, **plan) for name in ("a", "b"))
+    phone, bystander = (dialled(site_without_workers, each) for each in (study, other))
+    phone.send(type="text", text=line)
+    time.sleep(0.2)
+    assert bystander.type("thai")
+    phone.until("ended")
+    assert bystander.type("greek")
+    bystander.hang_up()
+    ends = dict(Call.objects.values_list("participant__study__slug", "end_reason"))
+    assert ends == {"a": "arm_failure", "b": "hung_up"}
+    for each in (study, other):
+        each.refresh_from_db()
+    assert (study.state, other.state, obstacle(other)) == ("paused", "open", "")
+    assert f"{part} ran past its time limit and would not stop" in obstacle(study)
+    assert "would not stop" in admin_client.get("/staff/studies/a/").text
+    act(study, "resume")
+    assert dialled(site_without_workers, study).type("thai")
+
+
+def test_a_reward_that_will_not_stop_pauses_its_study(make_study, monkeypatch):
+    monkeypatch.setitem(stand_ins._LIMITS, "judge", 0.3)
+    study = make_study(arms=[{"method": "skimmer"}], starting_policy="empty")
+    judge_call(typed_call(study, "regex").pk)
+    study.refresh_from_db()
+    assert "The reward 'skimmer' ran past" in obstacle(study)
+
+
+def test_an_outside_agent_streams_hangs_up_and_has_its_requests_recorded(
+    make_study, site_without_workers
+):
+    phone = dialled(site_without_workers, make_study(arms=[{"agent": "parrot"}]))
+    assert phone.type("bye") == "You said this. bye."
+    eventually(lambda: Call.objects.get().end_reason == "goodbye")
+    assert ModelUse.objects.get().tokens == 7
+
+
+def test_an_outside_policy_sees_the_history_learns_and_forgets_a_redacted_turn(make_study, moody):
+    study = make_study(arms=[{"policy": moody, "method": "objective"}], starting_policy="empty")
     call = process(typed_call(study, "thai", "in the north"))
-    assert lab_parts.SEEN == [["thai"], ["thai", "in the north"]]
+    assert seen_by(moody) == [["thai"], ["thai", "in the north"]]
 
     def learned():
-        return versions.load(versions.latest_version(call.learner)).policy.words.tolist()
+        return (
+            versions.load(versions.latest_version(call.learner))
+            .to_arrays()["policy.words"]
+            .tolist()
+        )
 
     assert learned() == [16] and not verify(study).problems
     redact(call.turns.get(number=2))
@@ -112,9 +190,9 @@ def test_another_version_of_a_package_pauses_the_study(make_study, package):
 
 
 def test_an_arm_has_its_own_recogniser_and_voice_and_may_refuse_early_replies(
-    make_study, site_without_workers, voice
+    make_study, site_without_workers, voice, moody
 ):
-    arm = {"policy": "moody", "method": "objective", "recogniser": "deaf", "voice": "hum"}
+    arm = {"policy": moody, "method": "objective", "recogniser": "deaf", "voice": "hum"}
     phone = Phone(site_without_workers, make_study(arms=[arm], starting_policy="empty").slug)
     sound = next(each["wav"] for each in phone.dial(spoken=True) if each["type"] == "audio")
     assert soundfile.info(io.BytesIO(sound)).samplerate == 8000
@@ -122,7 +200,7 @@ def test_an_arm_has_its_own_recogniser_and_voice_and_may_refuse_early_replies(
     half = resample(voice.samples("I would like"), voice.sample_rate)
     phone.stream(np.concatenate([np.zeros(8000), half, np.zeros(1600), half, np.zeros(40_000)]))
     assert phone.until("turn")[-1]["caller"] == "greek food"
-    assert lab_parts.SEEN == [["greek food"]]
+    assert seen_by(moody) == [["greek food"]]
     phone.hang_up()
 
 

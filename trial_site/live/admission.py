@@ -33,6 +33,8 @@ def obstacle(study: Study) -> str:
     """Why not even those with a place can call, in words for staff; or "" if they can."""
     if study.is_held:
         return hold.REASON
+    if study.paused_because and study.state == Study.State.PAUSED:
+        return study.paused_because
     # Paid workers may finish in a paused study. Open-ended ones would never stop.
     if study.state == Study.State.PAUSED and not study.plan.calls_per_worker:
         return "It is paused."

@@ -10,11 +10,11 @@ from dialogue.agents.system import AgentSystem
 from dialogue.domains.domain import Domain
 from dialogue.guard import Guard
 from dialogue.system import DialogueSystem
+from trial_site.store.hosting.stand_ins import LEARNING_LIMIT_SECS, Hosting
 from trial_site.store.parts import Choice, registered
 from trial_site.store.shipped_parts import Resources
 
 USUAL_LIMIT_SECS, AGENT_LIMIT_SECS = 5.0, 30.0
-_LEARNING_LIMIT_SECS = 60.0
 STAGES = ("decoder", "tracker", "generator")
 CHECKED = {
     "policy": checked_parts.CheckedPolicy,
@@ -31,9 +31,14 @@ class Assembler:
     domain: Domain
     resources: Resources
     limit_secs: float = USUAL_LIMIT_SECS
+    # With it, outside parts run in processes of their own, which see to their time limits.
+    hosting: Hosting | None = None
 
     def make(self, kind: str, choice: Choice) -> Any:
-        return registered(kind, choice.name).make(choice.options, self.domain, self.resources)
+        source = registered(kind, choice.name)
+        if self.hosting and source.is_outside:
+            return self.hosting.make(kind, choice, self.domain, self.limit_secs)
+        return source.make(choice.options, self.domain, self.resources)
 
     def pinned(self, kind: str, choice: Choice) -> Choice:
         """With whatever a part that uses an endpoint would otherwise take from there."""
@@ -53,14 +58,16 @@ class Assembler:
         part, source = part or self.make(kind, choice), registered(kind, choice.name)
         if not (source.is_outside and kind in CHECKED):
             return part
-        return CHECKED[kind](part, Guard(source.label, self.limit_secs))
+        return CHECKED[kind](part, Guard(source.label, None if self.hosting else self.limit_secs))
 
 
-def learning_guard(choices: Mapping[str, Choice]) -> Guard | None:
+def learning_guard(
+    choices: Mapping[str, Choice], limit_secs: float | None = LEARNING_LIMIT_SECS
+) -> Guard | None:
     sources = [registered(k, choices[k].name) for k in ("policy", "reward") if k in choices]
     first, *others = [each.label for each in sources if each.is_outside] or [""]
     label = " or ".join([first, *map(str.lower, others)])
-    return Guard(label, _LEARNING_LIMIT_SECS) if label else None
+    return Guard(label, limit_secs) if label else None
 
 
 def may_speculate(system: DialogueSystem | AgentSystem, voice: object) -> bool:

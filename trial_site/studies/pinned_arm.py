@@ -1,10 +1,12 @@
 """An arm's parts, made from what its study pins."""
 
 import json
-from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+import logging
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
+from django.db import connection
 from pydantic import TypeAdapter
 
 from dialogue.agents.system import AgentSystem
@@ -19,26 +21,42 @@ from policy.learning import LearningPolicy, without_exploration
 from reward.arm import NoReward
 from trial_site.learner import LearnerParts
 from trial_site.store.assembling import STAGES, Assembler, learning_guard
-from trial_site.store.parts import Choice
-from trial_site.studies.models import StudyArm
+from trial_site.store.hosting.stand_ins import Hosting, Lasting
+from trial_site.store.parts import Choice, registered
+from trial_site.studies.models import Study, StudyArm
 from trial_site.studies.pinned import LOADING, Pinned, check_packages
 
+_LOG = logging.getLogger(__name__)
 _TURN_SETTINGS = TypeAdapter(TurnSettings)
 
 
 @dataclass(frozen=True)
 class _Wanted:
-    """Equal where the same part would be made, in whichever study."""
+    """Equal where the same part would be made: for a shipped one, in whichever study."""
 
     kind: str
     choice: Choice
     pins: str
+    hosting: Hosting | None
     assembler: Assembler = field(compare=False)
 
 
 @lru_cache(maxsize=128)
 def _shared(wanted: _Wanted) -> Any:
-    return wanted.assembler.guarded(wanted.kind, wanted.choice)
+    kind, choice, assembler = wanted.kind, wanted.choice, wanted.assembler
+    hosted = Lasting(partial(assembler.make, kind, choice)) if wanted.hosting else None
+    return assembler.guarded(kind, choice, hosted)
+
+
+def _pause(study_id: int, cause: str) -> None:
+    """From a thread of the part's process."""
+    _LOG.error("Study %s is paused. %s", study_id, cause)
+    running = Study.objects.filter(pk=study_id, state__in=(Study.State.OPEN, Study.State.PAUSED))
+    try:
+        because = f"{cause} Mend that part, and then resume the study."
+        running.update(state=Study.State.PAUSED, paused_because=because)
+    finally:
+        connection.close()
 
 
 @dataclass(frozen=True)
@@ -50,7 +68,17 @@ class PinnedArm:
         check_packages(self.arm)
         pinned = Pinned(self.arm.study)
         limit_secs = pinned.study.plan.part_limit_secs
-        return Assembler(pinned.domain(), pinned.resources(self.arm), limit_secs)
+        return Assembler(
+            pinned.domain(), pinned.resources(self.arm), limit_secs, self._hosting("calls")
+        )
+
+    def _hosting(self, purpose: str) -> Hosting:
+        study = self.arm.study
+        owner = (study.pk, study.components["domain"], purpose)
+        return Hosting(owner, partial(_pause, study.pk))
+
+    def _is_outside(self, kind: str) -> bool:
+        return registered(kind, self.arm.choices[kind].name).is_outside
 
     def part(self, kind: str) -> Any:
         """All calls share it. None if the arm has no part of that kind."""
@@ -58,8 +86,9 @@ class PinnedArm:
             return None
         study, assembler = self.arm.study, self.assembler
         pins = json.dumps([study.components, study.fingerprints, assembler.limit_secs])
+        hosting = assembler.hosting if self._is_outside(kind) else None
         with LOADING:
-            return _shared(_Wanted(kind, choice, pins, assembler))
+            return _shared(_Wanted(kind, choice, pins, hosting, assembler))
 
     def listener(self) -> Listener:
         settings = _TURN_SETTINGS.validate_python(self.arm.study.turn_settings)
@@ -78,30 +107,36 @@ class PinnedArm:
         return self.assembler.agent_system(self.arm.choices["agent"], limit_secs, agent)
 
     def live_policy(self, arrays: Arrays, explores: bool) -> Policy:
-        choice, policy = self.arm.choices["policy"], self._fresh_policy()
-        guard = Guard(f"The policy '{choice.name}'")
+        make = partial(self._restored_policy, arrays, explores)
+        policy = Lasting(make) if self._is_outside("policy") else make()
+        return self.assembler.guarded("policy", self.arm.choices["policy"], policy)
+
+    def _restored_policy(self, arrays: Arrays, explores: bool) -> Any:
+        policy = self._fresh_policy(self.assembler)
+        guard = Guard(f"The policy '{self.arm.choices['policy'].name}'")
         if isinstance(policy, LearningPolicy):
             guard.run(policy.restore, arrays)
-        if not (explores and self.arm.learns):
-            policy = guard.run(without_exploration, policy)
-        return self.assembler.guarded("policy", choice, policy)
+        return policy if explores and self.arm.learns else guard.run(without_exploration, policy)
 
     def fresh_learner(self) -> LearnerParts:
-        choices = self.arm.choices
-        reward = self.assembler.make("reward", choices["reward"]) if self.arm.method else NoReward()
-        policy = self._fresh_policy()
-        return LearnerParts(policy, reward, not self.arm.learns, learning_guard(choices))
+        # A caller never waits for learning.
+        assembler = replace(self.assembler, hosting=self._hosting("learning"))
+        choices, policy = self.arm.choices, self._fresh_policy(assembler)
+        reward = assembler.make("reward", choices["reward"]) if self.arm.method else NoReward()
+        return LearnerParts(policy, reward, not self.arm.learns, learning_guard(choices, None))
 
     def warm_up(self) -> None:
         from dialogue.speech.voice import pieces
 
         self.listener()
-        self.system(self._fresh_policy())
-        getattr(self.part("agent"), "warm_up", lambda: None)()
+        self._fresh_policy(self.assembler)
+        for part in map(self.part, (*STAGES, "agent")):
+            # Asking also starts an outside part's process.
+            getattr(getattr(part, "part", part), "warm_up", lambda: None)()
         if voice := self.part("voice"):
             for piece in pieces(greeting(self.assembler.domain).speech):
                 voice.wav(piece, False)
 
-    def _fresh_policy(self) -> Policy:
+    def _fresh_policy(self, assembler: Assembler) -> Policy:
         choice = self.arm.choices.get("policy")
-        return self.assembler.make("policy", choice) if choice else HandWritten()
+        return assembler.make("policy", choice) if choice else HandWritten()
