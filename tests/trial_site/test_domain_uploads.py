@@ -10,6 +10,7 @@ from django.core.files.storage import default_storage
 from tests.trial_site.tabs import Tab
 from tests.trial_site.test_domain_pages import HUTS, upload
 from trial_site.domains import proposing
+from trial_site.domains.removing import version_of
 from trial_site.operations.models import Job
 from trial_site.store import catalogue
 from trial_site.upkeep.sweep import run_job
@@ -79,6 +80,12 @@ def test_removing_an_upload_deletes_its_file(maker):
     file = Job.objects.get().file
     Tab(maker, f"{path}?change").press("Remove this upload")
     assert not default_storage.exists(file)
+
+
+def test_its_maker_can_remove_a_domain_whose_upload_has_gone(maker):
+    Tab(maker, f"{make(upload(maker, HUTS))}?change").press("Remove this upload")
+    maker.post(CHANGE, {"sure": "on", "version": version_of("huts")})
+    assert "huts" not in catalogue.domain_names()
 
 
 def test_an_update_may_be_as_large_as_a_first_upload(site_without_workers):

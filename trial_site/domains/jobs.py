@@ -5,9 +5,8 @@ that it made. Once the domain has others, it could only put old rows back.
 """
 
 import hashlib
-import time
+import threading
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
@@ -67,15 +66,9 @@ def described(job: Job) -> dict[str, object]:
 def make_domain(run: JobRun) -> None:
     job, name = run.job, run.job.arguments["name"]
     _check_current(job)
-    with _source(job) as source, replacing(name) as folder, ThreadPoolExecutor(1) as pool:
-        work = (proposing.build, source, folder, folder / catalogue.UNDERSTANDING)
-        made, start = (
-            pool.submit(proposing.MAKING_DOMAIN.run, source.table.name, *work),
-            time.monotonic(),
-        )
-        while wait([made], timeout=1).not_done:
-            run.progress = 1 - 0.1 ** ((time.monotonic() - start) / _USUAL_SECS)
-        made.result()
+    with _source(job) as source, replacing(name) as folder, _progress_by_time(run):
+        decoder = folder / catalogue.UNDERSTANDING
+        proposing.MAKING_DOMAIN.run(source.table.name, proposing.build, source, folder, decoder)
         _check_current(job)
     # Its corrections are in the domain now, where they may be corrected further by hand.
     run.row.update(arguments=job.arguments | {"made": True, "choices": {}, "rows": rows_of(name)})
@@ -85,3 +78,18 @@ def _check_current(job: Job) -> None:
     check_name(job.arguments["name"], replace=job.arguments.get("made", False))
     if is_outdated(job):
         raise InputError("The domain has got other rows meanwhile, and it keeps them.")
+
+
+@contextmanager
+def _progress_by_time(run: JobRun) -> Iterator[None]:
+    over = threading.Event()
+
+    def advance() -> None:
+        while not over.wait(1):
+            run.progress = 1 - (1 - run.progress) * 0.1 ** (1 / _USUAL_SECS)
+
+    threading.Thread(target=advance, daemon=True).start()
+    try:
+        yield
+    finally:
+        over.set()

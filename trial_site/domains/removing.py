@@ -43,7 +43,8 @@ def remove_domain(name: str) -> None:
         if any(job.is_pending for job in uploads_of(name)):
             raise InputError(f"'{name}' is being updated. Try again when that is done.")
         for job in uploads_of(name):
-            default_storage.delete(job.file)
+            if job.file:
+                default_storage.delete(job.file)
             job.delete()
     folder = catalogue.own_folder(name)
     with TemporaryDirectory(dir=folder.parent, prefix=".removing-") as scratch:

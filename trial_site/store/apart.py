@@ -125,8 +125,9 @@ READING_TEXT = Allowance(secs=3, megabytes=300, at_once=2)
 
 def _work_for_parent(connection: Connection) -> None:
     os.nice(_NICENESS)
-    # Ctrl+C is for the parent, which then ends this.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # A stop is for the parent, which then ends this.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.SIG_IGN)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     while connection.poll(_STAYS_SECS):
         secs, (work, arguments, keywords) = connection.recv()
