@@ -20,7 +20,9 @@ from django.utils import timezone
 from tests.trial_site.calling import joined, process, spoken_call, submit, typed_call
 from trial_site.calls.models import Call, Turn
 from trial_site.learning.rebuilding import set_exclusion
-from trial_site.participants.withdrawal import finish_erasures, redact, withdraw
+from trial_site.privacy.pending import finish_erasures
+from trial_site.privacy.redaction import redact
+from trial_site.privacy.withdrawal import withdraw
 from trial_site.review import pay
 from trial_site.store.archives import unpack_tar
 from trial_site.store.automatic_backups import (

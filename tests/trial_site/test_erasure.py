@@ -27,7 +27,9 @@ from trial_site.learning.steps import record_of
 from trial_site.learning.tasks import judge_call, learn_calls, wake_learners
 from trial_site.live.assignment import fills
 from trial_site.operations.models import Job
-from trial_site.participants.withdrawal import finish_erasures, redact, withdraw
+from trial_site.privacy.pending import finish_erasures
+from trial_site.privacy.redaction import redact
+from trial_site.privacy.withdrawal import withdraw
 from trial_site.store.files import stored_under
 from trial_site.studies.models import Learner, Participant
 from trial_site.upkeep.sweep import run_job
@@ -104,7 +106,7 @@ def test_withdrawal_erases_a_participant_from_everything_on_the_server(make_stud
 def test_an_erasure_that_was_cut_short_is_finished_by_the_sweep(make_study, monkeypatch):
     who = spoken_call(make_study()).participant
     with monkeypatch.context() as patch, pytest.raises(TypeError):
-        patch.setattr("trial_site.participants.withdrawal.delete_calls", None)
+        patch.setattr("trial_site.privacy.withdrawal.delete_calls", None)
         withdraw(who)
     finish_erasures()
     assert Participant.objects.get().erased_at and not list(stored_under("audio"))

@@ -1,5 +1,6 @@
 """What SQLite and PostgreSQL do differently. In SQLite, every transaction has the write lock."""
 
+import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -14,6 +15,7 @@ from django.db import (
     connections,
     transaction,
 )
+from django.db.backends.sqlite3.base import DatabaseWrapper
 from django.db.migrations.executor import MigrationExecutor
 from django.db.models import QuerySet
 
@@ -48,6 +50,19 @@ def snapshot() -> Iterator[None]:
             yield
     finally:
         settings["transaction_mode"] = mode
+
+
+@contextmanager
+def sqlite_file(path: Path) -> Iterator[str]:
+    """The alias of a database in that file."""
+    given = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": path}}
+    alias, settings = f"file-{secrets.token_hex(4)}", connections.configure_settings(given)
+    connections[alias] = DatabaseWrapper(settings["default"], alias)
+    try:
+        yield alias
+    finally:
+        connections[alias].close()
+        del connections[alias]
 
 
 def stored_rows(query: "QuerySet[Any, Any]") -> list[tuple[Any, ...]]:

@@ -74,6 +74,9 @@ class Pinned:
     def domain(self) -> Domain:
         return self._component("domain", Domain.from_bytes)
 
+    def vocabulary(self) -> Vocabulary:
+        return self._component("vocabulary", Vocabulary.from_bytes)
+
     def understanding(self) -> Understanding:
         digests = self.study.components
         if "reader" not in digests:

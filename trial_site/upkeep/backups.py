@@ -9,7 +9,7 @@ from django.conf import settings
 from django.db import DatabaseError, connection
 
 from dialogue.errors import InputError
-from trial_site.participants.withdrawal import WITHDRAWN
+from trial_site.privacy.marks import WITHDRAWN
 from trial_site.store.database import DAMAGED, database_exists, is_damage, is_migrated
 from trial_site.store.files import flush_to_disk, read_stored, stored_under
 from trial_site.store.unfinished import unfinished_folder

@@ -1,7 +1,5 @@
 """Copying every table between the site's database and an SQLite file."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 
@@ -9,26 +7,12 @@ from django.apps.registry import Apps
 from django.core.management.color import no_style
 from django.core.management.sql import emit_post_migrate_signal
 from django.db import DatabaseError, connections, transaction
-from django.db.backends.sqlite3.base import DatabaseWrapper
 from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
 
-from trial_site.store.database import snapshot
+from trial_site.store.database import snapshot, sqlite_file
 
-_ALIAS, _BATCH = "copy", 500
-
-
-@contextmanager
-def sqlite_file(path: Path) -> Iterator[str]:
-    """The alias of a database in that file."""
-    given = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": path}}
-    settings = connections.configure_settings(given)["default"]
-    connections[_ALIAS] = DatabaseWrapper(settings, _ALIAS)
-    try:
-        yield _ALIAS
-    finally:
-        connections[_ALIAS].close()
-        del connections[_ALIAS]
+_BATCH = 500
 
 
 def migrate(alias: str) -> None:

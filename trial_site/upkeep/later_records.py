@@ -16,7 +16,7 @@ from trial_site.calls.models import Call, EndReason, Stage, Turn
 from trial_site.learning import versions
 from trial_site.learning.models import ModelVersion
 from trial_site.learning.rebuilding import apply_exclusion
-from trial_site.participants.retention import Kept
+from trial_site.privacy.retention import Kept
 from trial_site.review.models import Expiry, Listing, Transfer
 from trial_site.review.prolific.transfers import doubt_after_restore
 from trial_site.studies.models import (

@@ -13,25 +13,30 @@ from django.core.files import File
 from django.core.files.storage import default_storage
 from django.db import DatabaseError, connection, transaction
 from django.db.migrations.loader import MigrationLoader
-from django.utils import timezone
 
 from dialogue.errors import InputError
-from trial_site.calls.models import Turn
 from trial_site.learning import versions
 from trial_site.learning.models import ModelVersion
 from trial_site.learning.rebuilding import rebuild
 from trial_site.operations.models import Heartbeat, Job
-from trial_site.participants import withdrawal
+from trial_site.privacy import marks, rows
+from trial_site.privacy.pending import erase_again, finish_erasures
 from trial_site.review.expiry import expire_again
 from trial_site.store.archives import unpack_tar
 from trial_site.store.automatic_backups import backup_path
 from trial_site.store.catalogue import make_home
-from trial_site.store.database import DAMAGED, database_exists, forget_deleted_rows, is_damaged
+from trial_site.store.database import (
+    DAMAGED,
+    database_exists,
+    forget_deleted_rows,
+    is_damaged,
+    sqlite_file,
+)
 from trial_site.store.files import delete_under, stored_under
 from trial_site.store.unfinished import unfinished_folder
 from trial_site.studies.models import Learner, Participant
 from trial_site.upkeep.backups import DATABASE, IN_THE_HOME, STORED, back_up, pack
-from trial_site.upkeep.copying import copy_tables, migrate, sqlite_file
+from trial_site.upkeep.copying import copy_tables, migrate
 from trial_site.upkeep.home import in_use, prepare_database
 from trial_site.upkeep.later_records import LaterRecords, end_open_calls
 from trial_site.upkeep.repairing import replace_damaged
@@ -55,7 +60,7 @@ def restore(file: Path, replace: bool, report: _Report) -> None:
                 migrate(alias)
                 _restore_files(scratch)
                 _restore_tables(alias, later, report)
-        withdrawal.finish_erasures()
+        finish_erasures()
         forget_deleted_rows()
         _repair_learners(report)
         _delete_strays()
@@ -73,7 +78,7 @@ def _check_free(replace: bool) -> None:
 def _keep_copy(report: _Report) -> LaterRecords:
     if Participant.objects.exists():
         end_open_calls()
-        withdrawal.finish_erasures()
+        finish_erasures()
         back_up(kept := backup_path("tar"))
         report(f"What was here before is in {kept}")
     unreadable = set[str]()
@@ -115,13 +120,9 @@ def _restore_tables(alias: str, later: LaterRecords, report: _Report) -> None:
     delete_under("exports")
     for study in later.keep_pay():
         report(f"'{study}' is not in the backup. Its pay records stay, and it is closed.")
-    withdrawal.marked_participants().filter(withdrawn_at=None).update(withdrawn_at=timezone.now())
-    # The automatic backups lost these when they were first erased, so none is deleted again.
-    for participant in Participant.objects.filter(withdrawn_at__isnull=False, erased_at=None):
-        withdrawal.erase_calls(participant, since=None)
-    for call, number in (*later.redacted, *withdrawal.marked_turns()):
-        for turn in Turn.objects.filter(call=call, number=number, redacted=False):
-            withdrawal.erase_turn(turn, since=None)
+    for call, number in later.redacted:
+        marks.mark_redaction(call, number, ())
+    erase_again()
     expire_again(later.expiries)
 
 
@@ -172,7 +173,7 @@ def _repair_learners(report: _Report) -> None:
 def _delete_strays() -> None:
     """Files from after the backup. No row names them, so no withdrawal could ever erase them."""
     named = {
-        *Turn.objects.values_list("audio", flat=True),
+        *rows.recordings(rows.SITE),
         *ModelVersion.objects.values_list("file", flat=True),
     }
     for name in (*stored_under("audio"), *stored_under("learners")):

@@ -17,7 +17,7 @@ class Command(CallroomCommand):
     def handle(self, *args: Any, json: bool, **options: Any) -> None:
         from django.utils import timezone
 
-        from trial_site.participants.retention import Kept
+        from trial_site.privacy.retention import Kept
         from trial_site.review.expiry import expire
         from trial_site.review.models import Expiry, Notice
         from trial_site.upkeep.home import in_use

@@ -1,0 +1,103 @@
+"""Which passages of a call repeat a turn. A paraphrase is for the admin to find."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from rapidfuzz import fuzz, process
+from text_to_num import alpha2digit
+
+from dialogue.understanding.words import words
+from trial_site.calls.models import Turn
+from trial_site.privacy import rows
+from trial_site.privacy.acts import figures_in
+from trial_site.privacy.fields import Kind
+from trial_site.studies.pinned import Pinned, Unavailable
+
+# A model may put right a name that was misheard.
+_ALIKE_PERCENT = 82
+# So many digits in a row tell of a longer number, however it was spaced.
+_DIGITS = 4
+
+
+@dataclass(frozen=True)
+class Passage:
+    key: rows.PassageKey
+    title: str
+    text: str
+    # The turn's words and numbers that it has too.
+    repeated: list[str]
+
+    @property
+    def turn(self) -> int | None:
+        return int(self.key) if self.key.isdecimal() else None
+
+
+def passages_after(turn: Turn) -> list[Passage]:
+    """Those that are left, apart from the turn's own reply."""
+    everyday, names = _language_of(Pinned(turn.call.participant.study))
+    said = " ; ".join(
+        _texts_in(rows.values_in_turn(rows.SITE, turn.call_id, turn.number, Kind.SAID))
+    )
+    telling, figures = _words(said) - everyday, figures_in(turn.caller_acts)
+    numbers = _numbers(said) | {f"{each:.15g}" for each in figures}
+    acts = dict(turn.call.turns.values_list("number", "system_turn"))
+    found = []
+    for key, left in rows.passages(rows.SITE, turn.call_id).items():
+        if left and not (key.isdecimal() and int(key) <= turn.number):
+            text = " ; ".join(_texts_in([value for _, value in left]))
+            own = _words(names.sub(" ", text)) - everyday
+            repeated = {each for each in own if _is_among(each, telling)} | numbers & _numbers(text)
+            if key.isdecimal():
+                repeated |= {f"{each:.15g}" for each in figures & figures_in(acts.get(int(key)))}
+            table, first = left[0]
+            found.append(Passage(key, table.title, "; ".join(_texts_in(first)), sorted(repeated)))
+    return found
+
+
+def repeating(turn: Turn) -> set[rows.PassageKey]:
+    return {each.key for each in passages_after(turn) if each.repeated}
+
+
+def _language_of(pinned: Pinned) -> tuple[set[str], re.Pattern[str]]:
+    """The words that any caller might say, and a pattern for the names in the domain's table.
+
+    A word of a name is not among the former: Jasmine Court is a venue, but Jasmine is a person.
+    """
+    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+    try:
+        domain, sentences = pinned.domain(), pinned.vocabulary().sentences
+    except Unavailable:
+        return set(ENGLISH_STOP_WORDS), re.compile("(?!)")
+    values = _words(" ".join(value for each in domain.informable.values() for value in each))
+    usual = _words(" ".join(sentences)) - _words(" ".join(domain.names))
+    full_names = [re.escape(name) for name in domain.names if len(words(name)) > 1] or ["(?!)"]
+    pattern = re.compile(rf"\b({'|'.join(full_names)})\b", re.IGNORECASE)
+    return usual | values | ENGLISH_STOP_WORDS, pattern
+
+
+def _texts_in(stored: object) -> Iterator[str]:
+    if isinstance(stored, dict | list):
+        for name, each in stored.items() if isinstance(stored, dict) else enumerate(stored):
+            if name != "probability":
+                yield from _texts_in(each)
+    elif stored is not None:
+        yield str(stored)
+
+
+def _words(text: str) -> set[str]:
+    pieces = set(re.split(r"[\s'’]", text))
+    return {each for piece in pieces for each in words(piece) if each[1:] and not each.isdecimal()}
+
+
+def _is_among(word: str, others: set[str]) -> bool:
+    return bool(process.extractOne(word, others, scorer=fuzz.ratio, score_cutoff=_ALIKE_PERCENT))
+
+
+def _numbers(text: str) -> set[str]:
+    """In digits, whether written or spelt out. One digit alone tells nothing."""
+    written = re.sub(r"(?<=\d),(?=\d{3})", "", alpha2digit(text, "en", 0))
+    runs = (re.sub(r"\D", "", each) for each in re.findall(r"\d(?:[ ,./-]*\d)*", written))
+    pieces = {run[at : at + _DIGITS] for run in runs for at in range(len(run) - _DIGITS + 1)}
+    return pieces | set(re.findall(r"\d{2,}", written))
