@@ -344,7 +344,11 @@ class Trial(RuleBasedStateMachine):
             assert marked[name] == [[each.kind, each.amount] for each in worker.marks]
             worker.check_pay(due[name])
         plan = study.plan
-        assert (plan.pay, plan.reward, plan.completion_code) == (self.offer, self.reward, self.code)
+        assert (plan.pay, plan.approval_pay, plan.completion_code) == (
+            self.offer,
+            self.reward,
+            self.code,
+        )
 
     @invariant()
     def the_excluded_teach_nothing(self):

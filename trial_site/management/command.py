@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import sys
 from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Callable
 from pathlib import Path
@@ -12,6 +13,7 @@ from django.core.management.base import BaseCommand, CommandError
 
 from dialogue.errors import InputError
 from dialogue.simulation.environments import DEFAULT_ENVIRONMENT, ENVIRONMENTS
+from trial_site.operations.restore_hold import unconfirmed_restore
 from trial_site.store.catalogue import DEFAULT_DOMAIN, DEFAULT_EMBEDDING
 from trial_site.store.database import OUTAGES
 from trial_site.studies.models import Study
@@ -81,6 +83,8 @@ def find_study(slug: str) -> Study:
         raise InputError(
             f"There is no study '{slug}' to read in {settings.CALLROOM_HOME}. Run `serve` once."
         )
+    if hold := unconfirmed_restore():
+        print(hold, file=sys.stderr)
     if found := Study.objects.filter(slug=slug).first():
         return found
     known = ", ".join(Study.objects.values_list("slug", flat=True))

@@ -1,5 +1,6 @@
 """Copying every table between the site's database and an SQLite file."""
 
+from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from django.core.management.sql import emit_post_migrate_signal
 from django.db import DatabaseError, connections, transaction
 from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
+from django.db.models import Model
 
 from trial_site.store.database import snapshot, sqlite_file
 
@@ -64,8 +66,11 @@ def copy_tables(apps: Apps, source: str, target: str) -> None:
         for statement in connection.ops.sql_flush(no_style(), tables):
             cursor.execute(statement)
         for model in models:
-            rows = model._base_manager.using(source).order_by().iterator(_BATCH)
-            while batch := list(islice(rows, _BATCH)):
-                model._base_manager.using(target).bulk_create(batch)
+            copy_rows(model._base_manager.using(source).order_by().iterator(_BATCH), model, target)
         for statement in connection.ops.sequence_reset_sql(no_style(), models):
             cursor.execute(statement)
+
+
+def copy_rows(rows: Iterator[Model], model: type[Model], target: str) -> None:
+    while batch := list(islice(rows, _BATCH)):
+        model._base_manager.using(target).bulk_create(batch)

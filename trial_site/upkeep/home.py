@@ -16,6 +16,7 @@ from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 
 from dialogue.errors import InputError
+from trial_site.operations.restore_hold import unconfirmed_restore
 from trial_site.store.automatic_backups import backup_path, rename_earlier_backups
 from trial_site.store.catalogue import make_home
 from trial_site.store.database import is_migrated
@@ -52,10 +53,7 @@ def in_use(alone: bool = False) -> Iterator[None]:
 
 def prepare_database(report: Callable[[str], None]) -> None:
     with _alone():
-        if not os.environ.get("CALLROOM_SECRET_KEY"):
-            if not settings.SECRET_KEY_FILE.is_file():
-                write_atomically(settings.SECRET_KEY_FILE, settings.SECRET_KEY.encode())
-            settings.SECRET_KEY = settings.SECRET_KEY_FILE.read_text(encoding="ascii")
+        load_secret_key()
         if not is_migrated():
             if connection.introspection.table_names():
                 if _NAMED_BACKUPS not in MigrationExecutor(connection).loader.applied_migrations:
@@ -65,9 +63,18 @@ def prepare_database(report: Callable[[str], None]) -> None:
             call_command("migrate", verbosity=0)
 
 
+def load_secret_key() -> None:
+    if not os.environ.get("CALLROOM_SECRET_KEY"):
+        if not settings.SECRET_KEY_FILE.is_file():
+            write_atomically(settings.SECRET_KEY_FILE, settings.SECRET_KEY.encode())
+        settings.SECRET_KEY = settings.SECRET_KEY_FILE.read_text(encoding="ascii")
+
+
 def prepare_home(report: Callable[[str], None]) -> User:
     """Create whatever is missing, and return an admin."""
     prepare_database(report)
+    if hold := unconfirmed_restore():
+        report(str(hold))
     with _alone():
         if not Study.objects.filter(slug=DEMO).exists():
             from trial_site.design.creation import create_study

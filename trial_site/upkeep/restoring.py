@@ -1,28 +1,27 @@
-"""Restoring a backup. It brings back nobody who has withdrawn, and pays nobody twice."""
+"""Restoring a backup. It brings back data, and never undoes a later decision."""
 
 import shutil
-import sqlite3
-import tarfile
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
 
 from django.apps import apps
 from django.conf import settings
+from django.contrib.auth.models import User
 from django.core.files import File
 from django.core.files.storage import default_storage
 from django.db import DatabaseError, connection, transaction
-from django.db.migrations.loader import MigrationLoader
+from django.utils import timezone
 
 from dialogue.errors import InputError
 from trial_site.learning import versions
 from trial_site.learning.models import ModelVersion
 from trial_site.learning.rebuilding import rebuild
-from trial_site.operations.models import Heartbeat, Job
-from trial_site.privacy import marks, rows
+from trial_site.operations.models import Heartbeat, Job, UnconfirmedRestore
+from trial_site.privacy import rows
 from trial_site.privacy.pending import erase_again, finish_erasures
-from trial_site.review.expiry import expire_again
-from trial_site.store.archives import unpack_tar
+from trial_site.review.models import Listing
+from trial_site.review.prolific.transfers import doubt_after_restore
 from trial_site.store.automatic_backups import backup_path
 from trial_site.store.catalogue import make_home
 from trial_site.store.database import (
@@ -32,19 +31,24 @@ from trial_site.store.database import (
     is_damaged,
     sqlite_file,
 )
-from trial_site.store.files import delete_under, stored_under
+from trial_site.store.files import delete_under, stored_under, write_atomically
 from trial_site.store.unfinished import unfinished_folder
 from trial_site.studies.models import Learner, Participant
-from trial_site.upkeep.backups import DATABASE, IN_THE_HOME, STORED, back_up, pack
-from trial_site.upkeep.copying import copy_tables, migrate
-from trial_site.upkeep.home import in_use, prepare_database
-from trial_site.upkeep.later_records import LaterRecords, end_open_calls
+from trial_site.upkeep.backups import DATABASE, IN_THE_HOME, SECRET_KEY, STORED, back_up, pack
+from trial_site.upkeep.copying import copy_tables
+from trial_site.upkeep.decisions.keeping import keep_decisions
+from trial_site.upkeep.decisions.pay import end_open_calls
+from trial_site.upkeep.decisions.record import Decisions
+from trial_site.upkeep.decisions.staff import sign_staff_out
+from trial_site.upkeep.home import in_use, load_secret_key, prepare_database
 from trial_site.upkeep.repairing import replace_damaged
+from trial_site.upkeep.unpacking import FOR_DECISIONS, unpack_backup, unpack_later
 
 _Report = Callable[[str], None]
 
 
-def restore(file: Path, replace: bool, report: _Report) -> None:
+def restore(file: Path, replace: bool, report: _Report, later: Path | None = None) -> None:
+    """Without a later record, from this home or from `later`, the site is held."""
     make_home()
     damaged = database_exists() and is_damaged()
     if damaged and not replace:
@@ -54,16 +58,24 @@ def restore(file: Path, replace: bool, report: _Report) -> None:
         _check_free(replace)
     with in_use(alone=True):
         with unfinished_folder(settings.CALLROOM_HOME) as scratch:
-            _unpack(file, scratch)
-            later = _set_damaged_aside(report) if damaged else _keep_copy(report)
-            with sqlite_file(scratch / DATABASE) as alias:
-                migrate(alias)
-                _restore_files(scratch)
-                _restore_tables(alias, later, report)
+            backup = unpack_backup(file, scratch / "backup")
+            given = unpack_later(later, scratch / "later") if later else None
+            if given and not given.follows(backup):
+                raise InputError(f"{later} is older than {file}, or is of another site.")
+            home = _set_damaged_aside(report) if damaged else _keep_copy(report)
+            records = _in_order(home, given)
+            _restore_files(scratch, keeps_key=records[-1] is home and home.follows(backup))
+            with sqlite_file(scratch / "backup" / DATABASE) as alias:
+                _restore_tables(alias, backup, records, home, report)
         finish_erasures()
         forget_deleted_rows()
         _repair_learners(report)
         _delete_strays()
+
+
+def confirm_restore() -> bool:
+    """False if none was waiting."""
+    return bool(UnconfirmedRestore.objects.all().delete()[0])
 
 
 def _check_free(replace: bool) -> None:
@@ -75,84 +87,85 @@ def _check_free(replace: bool) -> None:
         )
 
 
-def _keep_copy(report: _Report) -> LaterRecords:
+def _keep_copy(report: _Report) -> Decisions:
     if Participant.objects.exists():
         end_open_calls()
         finish_erasures()
         back_up(kept := backup_path("tar"))
         report(f"What was here before is in {kept}")
-    unreadable = set[str]()
-    later = LaterRecords.read(unreadable)
-    if unreadable:
-        raise InputError(f"This home's {', '.join(sorted(unreadable))} cannot be read. Try again.")
-    return later
+    if (record := Decisions.read()).unreadable:
+        names = ", ".join(sorted(record.unreadable))
+        raise InputError(f"This home's {names} cannot be read. Try again.")
+    return record
 
 
-def _set_damaged_aside(report: _Report) -> LaterRecords:
+def _set_damaged_aside(report: _Report) -> Decisions:
     """Read what can be read, and put an empty database in its place."""
     # This makes SQLite read a file that is shorter than its header says.
     with suppress(DatabaseError), connection.cursor() as cursor:
         cursor.execute("PRAGMA writable_schema=ON")
-    unreadable = set[str]()
-    later = LaterRecords.read(unreadable)
+    record = Decisions.read()
     connection.close()
     name = connection.settings_dict["NAME"]
     files = {DATABASE + end: Path(f"{name}{end}") for end in ("-wal", "-shm", "")}
     pack(files, kept := backup_path("damaged.tar"))
     report(f"The database was damaged. It and the other files that were here are in {kept}")
-    if unreadable:
-        report(
-            f"Its {', '.join(sorted(unreadable))} could not all be read. "
-            "Before you pay anyone, check what the platform has paid since the backup."
-        )
+    if record.unreadable:
+        report(f"Its {', '.join(sorted(record.unreadable))} could not all be read.")
     for path in files.values():
         path.unlink(missing_ok=True)
     prepare_database(report)
-    return later
+    return record
+
+
+def _in_order(home: Decisions, given: Decisions | None) -> list[Decisions]:
+    """The last has the last word. That is the home only if it has gone on from the given record."""
+    if not given:
+        return [home]
+    return [given, home] if home.is_complete and home.follows(given) else [home, given]
 
 
 @transaction.atomic
-def _restore_tables(alias: str, later: LaterRecords, report: _Report) -> None:
-    """In one transaction, so that an interrupted restore forgets no withdrawal or payment."""
+def _restore_tables(
+    alias: str, backup: Decisions, records: list[Decisions], home: Decisions, report: _Report
+) -> None:
+    """In one transaction, so that an interrupted restore forgets no decision."""
     copy_tables(apps, alias, "default")
     Heartbeat.objects.all().delete()
     Job.objects.filter(kind=Job.Kind.EXPORT).delete()
     delete_under("exports")
-    for study in later.keep_pay():
-        report(f"'{study}' is not in the backup. Its pay records stay, and it is closed.")
-    for call, number in later.redacted:
-        marks.mark_redaction(call, number, ())
+    for record in records:
+        keep_decisions(record, is_later=record.follows(backup), report=report)
+    end_open_calls()
     erase_again()
-    expire_again(later.expiries)
+    sign_staff_out()
+    last = records[-1]
+    is_known = last.is_complete and last.follows(backup)
+    # Another site may have sent bonuses after its record was made.
+    doubt_after_restore(watched=home[Listing] if is_known and last is home else ())
+    UnconfirmedRestore.objects.all().delete()
+    if not is_known:
+        UnconfirmedRestore.objects.create(known_until=backup.last_activity or timezone.now())
+        # This ends the links that the backup takes to be unused.
+        User.objects.update(last_login=timezone.now())
 
 
-def _unpack(file: Path, folder: Path) -> None:
-    try:
-        unpack_tar(file, folder)
-        with closing(
-            sqlite3.connect(f"{(folder / DATABASE).as_uri()}?mode=rw", uri=True)
-        ) as database:
-            applied = set(database.execute("SELECT app, name FROM django_migrations"))
-            if database.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
-                raise sqlite3.DatabaseError("its database is damaged")
-    except (tarfile.TarError, EOFError, sqlite3.DatabaseError) as error:
-        raise InputError(f"{file} is not a whole Callroom backup: {error}") from error
-    if applied - MigrationLoader(None).disk_migrations.keys():
-        raise InputError(f"{file} was made by a later release. Upgrade Callroom.")
-
-
-def _restore_files(folder: Path) -> None:
-    for path in (folder / "files").rglob("*"):
-        name = path.relative_to(folder / "files").as_posix()
-        if path.is_file() and name.startswith(STORED):
-            default_storage.delete(name)
-            with path.open("rb") as file:
-                default_storage.save(name, File(file))
+def _restore_files(scratch: Path, keeps_key: bool) -> None:
+    """The latest secret key stays: an older one may have been replaced because it leaked."""
+    for source, folders in (("backup", STORED), ("later", FOR_DECISIONS)):
+        files = scratch / source / "files"
+        for path in (path for folder in folders for path in (files / folder).rglob("*")):
+            name = path.relative_to(files).as_posix()
+            if path.is_file() and (source == "backup" or not default_storage.exists(name)):
+                default_storage.delete(name)
+                with path.open("rb") as file:
+                    default_storage.save(name, File(file))
+        if not keeps_key and (key := scratch / source / SECRET_KEY).is_file():
+            write_atomically(settings.SECRET_KEY_FILE, key.read_bytes())
     for name in IN_THE_HOME:
-        if (folder / name).is_dir():
-            shutil.copytree(folder / name, settings.CALLROOM_HOME / name, dirs_exist_ok=True)
-        elif (folder / name).is_file():
-            (folder / name).replace(settings.CALLROOM_HOME / name)
+        if (folder := scratch / "backup" / name).is_dir():
+            shutil.copytree(folder, settings.CALLROOM_HOME / name, dirs_exist_ok=True)
+    load_secret_key()
 
 
 def _repair_learners(report: _Report) -> None:
