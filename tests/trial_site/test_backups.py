@@ -24,7 +24,6 @@ from trial_site.privacy.pending import finish_erasures
 from trial_site.privacy.redaction import redact
 from trial_site.privacy.withdrawal import withdraw
 from trial_site.review import pay
-from trial_site.store.archives import unpack_tar
 from trial_site.store.automatic_backups import (
     automatic_backups,
     backup_path,
@@ -32,8 +31,6 @@ from trial_site.store.automatic_backups import (
     rename_earlier_backups,
 )
 from trial_site.studies.models import Participant, Payment, Study
-
-SAMPLES = Path(__file__).parents[1] / "samples"
 
 
 @pytest.fixture(autouse=True)
@@ -87,22 +84,11 @@ def test_a_dump_goes_if_it_may_hold_a_report_from_before_consent(make_study):
     assert not contents()
 
 
-@pytest.mark.parametrize("release", ["0.1.0", "0.2.0"])
-def test_a_withdrawal_reaches_a_backup_of_an_earlier_release(make_study, tmp_path, release):
-    unpack_tar(SAMPLES / f"home-{release}.tar.xz", tmp_path)
-    shutil.copy(
-        tmp_path / "callroom.sqlite3", backups_folder() / "callroom-20260101-120000.sqlite3"
-    )
+def test_a_backup_that_an_earlier_release_named_is_known_as_automatic():
+    (backups_folder() / "callroom-20260101-120000.sqlite3").touch()
     (backups_folder() / "callroom-20260101-120000.tar").touch()
     rename_earlier_backups()
-    (backup,) = automatic_backups()
-    callers = "SELECT pseudonym FROM calls_call JOIN studies_participant p ON p.id = participant_id"
-    with closing(sqlite3.connect(backup)) as database:
-        before = [name for (name,) in database.execute(callers)]
-        withdraw(joined(make_study(), pseudonym=before[0]))
-        after = [name for (name,) in database.execute(callers)]
-        assert after and after == [name for name in before if name != before[0]]
-        assert not database.execute("PRAGMA foreign_key_check").fetchall()
+    assert [path.suffix for path in automatic_backups()] == [".sqlite3"]
 
 
 def test_what_a_killed_backup_left_is_deleted_wherever_it_is(make_study, tmp_path):

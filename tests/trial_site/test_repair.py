@@ -17,7 +17,7 @@ from trial_site.learning.replaying import are_alike
 from trial_site.learning.tasks import learn_calls
 from trial_site.live.admission import obstacle
 from trial_site.participants.places import is_full
-from trial_site.participants.withdrawal import withdraw
+from trial_site.privacy.withdrawal import withdraw
 from trial_site.upkeep import verification
 
 DAMAGE = {

@@ -7,7 +7,7 @@ from django.utils import timezone
 from tests.trial_site.calling import click, form_of, process, step, submit, typed_call
 from tests.trial_site.test_worker_path import PAGE, agree, arrive, at_work
 from trial_site.calls.models import Call, Rating
-from trial_site.participants.withdrawal import withdraw
+from trial_site.privacy.withdrawal import withdraw
 from trial_site.studies.models import Participant, ProblemReport, Study
 
 WORDS = "zebediah <b>"

@@ -97,6 +97,10 @@ PARTICIPANTS = Table(
         "active_secs": Personal(Kind.RECORD, "pay.worked_secs", lambda row: round(row.active_secs)),
         "waited_secs": Personal(Kind.RECORD, "pay.waited_secs", lambda row: round(row.waited_secs)),
         "pay_refused_for": Personal(Kind.RECORD, "pay.refused_for"),
+        "submission_state": Personal(Kind.RECORD, "pay.submission_state"),
+        "return_requested": Personal(Kind.RECORD, "pay.return_requested"),
+        "other_bonuses": Personal(Kind.RECORD, "pay.other_bonuses"),
+        "unexplained_bonuses": Personal(Kind.RECORD, "pay.unexplained_bonuses"),
         **_alike(Kind.PRIVATE, "answers voice_level room_level"),
         # To know of it would change how a worker goes on.
         "excluded_for": Personal(Kind.PRIVATE),

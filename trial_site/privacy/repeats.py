@@ -1,6 +1,7 @@
 """Which passages of a call repeat a turn. A paraphrase is for the admin to find."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -14,6 +15,8 @@ from trial_site.privacy.acts import figures_in
 from trial_site.privacy.fields import Kind
 from trial_site.studies.pinned import Pinned, Unavailable
 
+# A word is everyday if it is in this share of the sentences that the domain expects of callers.
+_COMMON = 0.001
 # A model may put right a name that was misheard.
 _ALIKE_PERCENT = 82
 # So many digits in a row tell of a longer number, however it was spaced.
@@ -71,7 +74,9 @@ def _language_of(pinned: Pinned) -> tuple[set[str], re.Pattern[str]]:
     except Unavailable:
         return set(ENGLISH_STOP_WORDS), re.compile("(?!)")
     values = _words(" ".join(value for each in domain.informable.values() for value in each))
-    usual = _words(" ".join(sentences)) - _words(" ".join(domain.names))
+    counts = Counter(" ".join(sentences).split())
+    common = (word for word, count in counts.items() if count >= _COMMON * len(sentences))
+    usual = _words(" ".join(common)) - _words(" ".join(domain.names))
     full_names = [re.escape(name) for name in domain.names if len(words(name)) > 1] or ["(?!)"]
     pattern = re.compile(rf"\b({'|'.join(full_names)})\b", re.IGNORECASE)
     return usual | values | ENGLISH_STOP_WORDS, pattern
@@ -83,7 +88,8 @@ def _texts_in(stored: object) -> Iterator[str]:
             if name != "probability":
                 yield from _texts_in(each)
     elif stored is not None:
-        yield str(stored)
+        # A tool call's arguments are JSON in a string, and may be cut off.
+        yield re.sub(r"\\u([0-9a-fA-F]{4})", lambda code: chr(int(code[1], 16)), str(stored))
 
 
 def _words(text: str) -> set[str]:

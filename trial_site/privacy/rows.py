@@ -128,7 +128,7 @@ def values_in_turn(database: Database, call: UUID, number: int, kind: Kind) -> l
 
 def passages(database: Database, call: UUID) -> dict[PassageKey, list[tuple[Table, Any]]]:
     """What is left of each, as values with their tables. One that is erased has none."""
-    found = defaultdict(list)
+    found = defaultdict[PassageKey, list[tuple[Table, Any]]](list)
     for each in database.listed(Kind.PASSAGE):
         blanks = each.blanks(Kind.PASSAGE)
         for row in each.in_call(call):

@@ -12,7 +12,7 @@ from django.conf import settings
 from django.contrib.staticfiles import finders
 from django.contrib.staticfiles.handlers import ASGIStaticFilesHandler
 from django.contrib.staticfiles.storage import StaticFilesStorage
-from django.http import HttpRequest, HttpResponseBase
+from django.http import FileResponse, HttpRequest, HttpResponse
 
 _VERSION_FOLDER = re.compile(r"^v[0-9a-f]{12}/")
 
@@ -37,7 +37,7 @@ class VersionedFiles(ASGIStaticFilesHandler):
     def file_path(self, url: str) -> str:
         return _VERSION_FOLDER.sub("", super().file_path(url))
 
-    def serve(self, request: HttpRequest) -> HttpResponseBase:
+    def serve(self, request: HttpRequest) -> HttpResponse | FileResponse:
         response = super().serve(request)
         is_current = request.path.startswith(f"{settings.STATIC_URL}{version()}/")
         response["Cache-Control"] = "max-age=31536000, immutable" if is_current else "no-store"
