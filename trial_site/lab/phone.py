@@ -44,7 +44,7 @@ class Phone:
         """Start a call, or resume the open one, and hear the system out."""
         page = self.get(f"/s/{self.study}/")
         page.raise_for_status()
-        (task,) = re.findall(r'data-task="(\d+)"', page.text)
+        task, *_ = re.findall(r'data-task="(\d+)"', page.text)
         self.call_path = self.post(f"/s/{self.study}/calls/", task=task).json()["call"]
         return self.pick_up(spoken)
 
