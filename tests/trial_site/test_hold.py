@@ -23,7 +23,7 @@ from trial_site.live.admission import admit, obstacle
 from trial_site.live.conversation import Conversation, Displaced
 from trial_site.participants.earnings import earned
 from trial_site.participants.places import take_place
-from trial_site.participants.withdrawal import withdraw
+from trial_site.privacy.withdrawal import withdraw
 from trial_site.studies.pinned import Unavailable
 from trial_site.studies.sessions import return_token
 
