@@ -50,8 +50,9 @@ def test_the_lists_pay_for_finished_lost_part_finished_and_withdrawn_work(paid_s
     study = paid_study()
     worked(study, "done", "hung_up", "hung_up")
     worked(study, "unlucky", "connection", "server_error")
+    worked(study, "unplugged", "microphone", "microphone")
     worked(study, "waited", "hung_up", "hung_up", waited_secs=120)
-    worked(study, "half", "page_closed", "microphone")
+    worked(study, "half", "page_closed")
     worked(study, "idle")
     worked(study, "refused", "hung_up", "hung_up", pay_refused_for="Played music")
     worked(study, "excluded", "hung_up", "hung_up", excluded_for="Odd")
@@ -63,7 +64,7 @@ def test_the_lists_pay_for_finished_lost_part_finished_and_withdrawn_work(paid_s
     assert "1 worker (£1.50 in all)" in question.text and "half" not in lists(admin_client)["bonus"]
     question.press("Confirm")
     assert lists(admin_client) == {
-        "approval": "done\nunlucky\nwaited\nexcluded",
+        "approval": "done\nunlucky\nunplugged\nwaited\nexcluded",
         "bonus": "waited,0.60\nhalf,1.50\nwithdrew,1.50",
     }
 

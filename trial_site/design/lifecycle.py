@@ -24,7 +24,7 @@ from trial_site.store.database import one_at_a_time
 from trial_site.studies.costs import check_minimum
 from trial_site.studies.endpoints import require_endpoints
 from trial_site.studies.models import Outcome, Study, Task
-from trial_site.studies.plan import PREREGISTERED, UNLOCKED, Mistakes, StudyPlan
+from trial_site.studies.plan import AGREED, PREREGISTERED, UNLOCKED, Mistakes, StudyPlan
 
 _State = Study.State
 # From each action to the states that allow it.
@@ -40,9 +40,7 @@ _LOCKED = (
     "This defines the experiment, and a real call has been made. Clone the study to change it."
 )
 _STATED = "This was preregistered when the study opened. Clone the study to change it."
-# Each worker has their own pay and minutes, but these terms are the same for all.
-_SHARED_TERMS = ("calls_per_worker", "currency", "platform", "questionnaires", "screening_pay")
-_AGREED = "A worker has agreed to this. Clone the study to change it."
+_CONSENTED = "A worker has agreed to this. Clone the study to change it."
 _PUBLISHED_TERMS = ("calls_per_worker", "currency", "platform", "screening_pay")
 _PUBLISHED = "This is published on Prolific, which cannot change it. Clone the study to change it."
 
@@ -135,8 +133,8 @@ def check_revision(study: Study, plan: StudyPlan) -> None:
         raise Mistakes(dict.fromkeys(defining + stated, _LOCKED))
     if stated and study.preregistered_at:
         raise Mistakes(dict.fromkeys(stated, _STATED))
-    if (shared := [name for name in defining if name in _SHARED_TERMS]) and workers(study):
-        raise Mistakes(dict.fromkeys(shared, _AGREED))
+    if (shared := [name for name in defining if name in AGREED]) and workers(study):
+        raise Mistakes(dict.fromkeys(shared, _CONSENTED))
     if reward := published_reward(study):
         if stated_there := [name for name in defining if name in _PUBLISHED_TERMS]:
             raise Mistakes(dict.fromkeys(stated_there, _PUBLISHED))

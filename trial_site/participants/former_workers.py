@@ -7,7 +7,7 @@ from django.utils.crypto import salted_hmac
 
 from trial_site.participants.retention import Kept
 from trial_site.studies.models import FormerWorkers, Outcome, Participant, Study
-from trial_site.studies.plan import KEYED_HASH_SENTENCE
+from trial_site.studies.plan_settings import KEYED_HASH_SENTENCE
 
 _PROMISE_TO_ERASE = "We erase your platform id"
 

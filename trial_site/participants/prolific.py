@@ -11,7 +11,7 @@ import jwt
 from django.conf import settings
 
 from dialogue.errors import InputError
-from trial_site.studies.plan import StudyPlan
+from trial_site.studies.plan_settings import StudyPlan
 from trial_site.web.priorities import out_of_turn
 
 PARAMETERS = ("PROLIFIC_PID", "STUDY_ID", "SESSION_ID")

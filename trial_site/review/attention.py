@@ -8,7 +8,7 @@ from django.utils import timezone
 from trial_site.participants.places import is_full
 from trial_site.review.models import Listing
 from trial_site.review.pace import Pace
-from trial_site.review.prolific import terms, transfers
+from trial_site.review.prolific import terms, transfers, unexplained
 from trial_site.review.submissions import AWAITING_REVIEW, REVIEW_PERIOD
 from trial_site.studies.costs import counted
 from trial_site.studies.models import COMPLETE, Payment, Study
@@ -32,7 +32,7 @@ def pay_troubles(study: Study) -> list[str]:
 def _about_listing(listing: Listing) -> list[str]:
     may_recruit = listing.state in ("unpublished", "active", "paused")
     differences = " ".join(terms.differences(listing)) if may_recruit else ""
-    asked = listing.study.participants.filter(unexplained_bonuses__gt=0, pay_refused_for="").count()
+    asked = len(unexplained.in_question(listing.study))
     overdue = transfers.stuck(listing).count()
     signs = {
         f"The last try to reach Prolific failed. {listing.problem}": listing.problem,
@@ -74,8 +74,8 @@ def lapse_warning(study: Study, within: timedelta = REVIEW_PERIOD) -> str:
         return ""
     return (
         f"After {REVIEW_PERIOD.days} days, Prolific approves a submission in full, even if its pay "
-        f"is refused here. Of the {counted(count, 'submission')} still to be reviewed, the first "
-        f"gets there on {lapse.day} {lapse:%b %Y}. Approve them, or have them returned, by then."
+        f"is refused here. It has {counted(count, 'submission')} to be reviewed, and approves the "
+        f"first on {lapse.day} {lapse:%b %Y}. Review them before then."
     )
 
 

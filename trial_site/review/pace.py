@@ -7,7 +7,7 @@ from statistics import median
 from trial_site.review.models import Listing
 from trial_site.studies.costs import CENT, prolific_minimum
 from trial_site.studies.models import COMPLETE, Outcome, Study
-from trial_site.studies.plan import StudyPlan
+from trial_site.studies.plan_settings import StudyPlan
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from dialogue import behaviour
 from trial_site.store.parts import OWN_PACKAGE, USUAL, Choice
-from trial_site.studies.plan import StudyPlan
+from trial_site.studies.plan_settings import StudyPlan
 
 DEMO = "demo"
 

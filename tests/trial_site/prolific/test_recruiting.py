@@ -6,7 +6,7 @@ import pytest
 from django.utils import timezone
 
 from tests.trial_site.calling import joined
-from tests.trial_site.prolific.steps import SCREENS, fail_once, troubles, watch
+from tests.trial_site.prolific.steps import SCREENS, fail_once, paid, troubles, watch
 from trial_site.design.lifecycle import act
 from trial_site.review import pay
 from trial_site.review.models import Listing
@@ -67,7 +67,7 @@ def test_more_screening_places_resume_a_study_that_has_used_them_up(page, worker
         worker(name, "SCREENED OUT", outcome="screened")
     watch()
     assert "screening places are used up" in troubles()
-    assert "Resume on Prolific" not in page().text
+    assert "Add some first" in page().press("Resume").text
     question = page().press("Set the screening places", places="12")
     assert "10 places at £0.15" in question.text
     question.press("Confirm")
@@ -89,7 +89,7 @@ def test_staff_are_warned_a_week_before_prolific_approves_by_itself(
     worker("ann", pay_refused_for="Played music")
     completed(mock, "sann", ago=timedelta(days))
     day = timezone.now() + timedelta(21 - days)
-    assert f"gets there on {day.day} {day:%b %Y}" in page().text
+    assert f"approves the first on {day.day} {day:%b %Y}" in page().text
     assert ("After 21 days" in troubles()) == warned
 
 
@@ -123,3 +123,14 @@ def test_pay_below_the_minimum_by_prolifics_clock_is_shown_with_its_top_up(mock,
     completed(mock, "sann", ago=timedelta(0), took=timedelta(minutes=40))
     assert "£4.50 an hour" in troubles()
     assert "£1.00 more for each worker" in troubles()
+
+
+def test_a_resume_that_prolific_refuses_holds_up_no_pay(study, mock, page, worker):
+    worker("ann")
+    act(study, "pause")
+    watch()
+    act(study, "resume")
+    page().press("Approve").press("Confirm")
+    fail_once(mock, f"{Listing.objects.get().prolific_id}/transition/", "error_before")
+    watch()
+    assert paid(mock) == [("sann", "approval", 300)]

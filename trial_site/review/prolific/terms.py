@@ -15,7 +15,7 @@ from trial_site.review.prolific.api import CodeAction, RemoteStudy, cents, from_
 from trial_site.review.submissions import SCREENED_OUT
 from trial_site.studies.costs import counted, workers_needed
 from trial_site.studies.models import Study
-from trial_site.studies.plan import StudyPlan
+from trial_site.studies.plan_settings import StudyPlan
 
 _CURRENCIES = {"£": "GBP", "$": "USD", "US$": "USD"}
 _ADVICE = (

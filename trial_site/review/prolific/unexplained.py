@@ -1,16 +1,17 @@
 """Asking an admin what a bonus was for, where Prolific shows one that is not marked here."""
 
-from collections.abc import Iterable
-
 from django.db.models import F
 from django.utils import timezone
 
 from trial_site.review import pay
-from trial_site.studies.models import Participant, Payment
+from trial_site.studies.models import Participant, Payment, Study
 
 
-def in_question(due: Iterable[pay.AmountDue]) -> list[pay.AmountDue]:
-    return [e for e in due if e.kind == Payment.Kind.BONUS and e.participant.unexplained_bonuses]
+def in_question(study: Study) -> list[pay.AmountDue]:
+    if not study.participants.filter(unexplained_bonuses__gt=0).exists():
+        return []
+    bonuses = (each for each in pay.due(study) if each.kind == Payment.Kind.BONUS)
+    return [each for each in bonuses if each.participant.unexplained_bonuses]
 
 
 def key_of(line: pay.AmountDue) -> str:

@@ -1,5 +1,6 @@
 """A study's Prolific page. Drawing it makes no request to Prolific."""
 
+from collections.abc import Callable
 from decimal import Decimal
 from typing import Any
 
@@ -14,7 +15,15 @@ from dialogue.errors import InputError
 from trial_site.review import attention, pay
 from trial_site.review.models import Listing, Transfer
 from trial_site.review.pace import Pace
-from trial_site.review.prolific import actions, drafts, owed, terms, transfers, unexplained
+from trial_site.review.prolific import (
+    drafts,
+    owed,
+    paying,
+    publishing,
+    terms,
+    transfers,
+    unexplained,
+)
 from trial_site.review.prolific.api import Prolific, is_mock, is_set_up
 from trial_site.review.prolific.watching import watch_soon
 from trial_site.review.submissions import AWAITING_REVIEW
@@ -24,6 +33,20 @@ from trial_site.studies.models import Payment, Study
 
 # Marking more in one transaction would hold up live calls.
 _PAGE, _LINES_AT_ONCE = 50, 1000
+_Act = Callable[[HttpRequest, Prolific, Listing], str]
+_BEFORE_LISTING: dict[str, _Act] = {"create": publishing.create, "link": publishing.link}
+_ONCE_LISTED: dict[str, _Act] = {
+    "update": publishing.update,
+    "places": publishing.set_places,
+    "screening_places": publishing.set_screening_places,
+    "refresh": paying.refresh,
+    "approval": paying.approve,
+    "bonus": paying.pay_bonuses,
+    "was_pay": paying.explain_bonuses,
+    "was_other": paying.explain_bonuses,
+    "returns": paying.ask_returns,
+    "take_back": paying.take_back,
+} | dict.fromkeys(publishing.MOVES, publishing.move)
 
 
 @for_admins
@@ -42,7 +65,7 @@ def prolific_page(request: HttpRequest, study: Study) -> HttpResponse:
         "obstacle": drafts.obstacle(study),
         "reward": study.plan.money(study.plan.approval_pay),
         "places": terms.needed_places(study),
-        "most_places": actions.MOST_PLACES,
+        "most_places": publishing.MOST_PLACES,
     }
     if listing := Listing.of(study):
         context |= _about(listing, request.GET.get("page"))
@@ -56,7 +79,7 @@ def _act(request: HttpRequest, study: Study) -> str:
             raise InputError(why)
         listing = study.listings.get_or_create(address=settings.PROLIFIC_URL)[0]
         listing.study = study
-        possible = actions.ONCE_LISTED if listing.prolific_id else actions.BEFORE_LISTING
+        possible = _ONCE_LISTED if listing.prolific_id else _BEFORE_LISTING
         if not (act := possible.get(request.POST.get("action", ""))):
             raise shown.Stale("Nothing was changed: that page was out of date.")
         done = act(request, api, listing)
@@ -67,11 +90,12 @@ def _act(request: HttpRequest, study: Study) -> str:
 def _about(listing: Listing, page: str | None) -> dict[str, Any]:
     study, found = listing.study, owed.standings(listing)
     money, is_open = study.plan.money, study.effective_state == Study.State.OPEN
-    moves = [name for name, (_, states, _) in actions.MOVES.items() if listing.state in states]
-    recruits, used_up = (
-        {"publish", "resume"}.intersection(moves),
-        terms.screening_is_used_up(listing),
-    )
+    moves = [name for name, (_, states, _) in publishing.MOVES.items() if listing.state in states]
+    differences = terms.differences(listing)
+    barred = {
+        "publish": not is_open or bool(differences),
+        "resume": not is_open or terms.screening_is_used_up(listing),
+    }
     # Those who need something come first.
     found.sort(key=lambda each: not (each.held or each.return_reason or each.lines))
     rows = Paginator(found, _PAGE).get_page(page)
@@ -79,12 +103,12 @@ def _about(listing: Listing, page: str | None) -> dict[str, Any]:
     failed = listing.transfers.filter(state=Transfer.State.FAILED).order_by("-pk")
     return {
         "listing": listing,
-        "moves": [each for each in moves if each not in recruits or (is_open and not used_up)],
-        "waits_for_study": recruits and not is_open,
+        "moves": [(each, barred.get(each)) for each in moves],
+        "waits_for_study": barred.keys() & moves and not is_open,
         "trouble": attention.recruiting_trouble(listing),
         "lapse": attention.lapse_warning(study),
         "pace": Pace.of(study),
-        "differences": terms.differences(listing),
+        "differences": differences,
         "pay": money(study.plan.pay),
         "screening_places": listing.is_published and terms.screening_on(listing).slots,
         "questions": _questions(study),
@@ -106,9 +130,7 @@ def _about(listing: Listing, page: str | None) -> dict[str, Any]:
 
 def _questions(study: Study) -> list[tuple[str, str]]:
     """Each in words, with its stamp. A pasted list that was never marked is asked about as one."""
-    if not study.participants.filter(unexplained_bonuses__gt=0).exists():
-        return []
-    lines = unexplained.in_question(pay.due(study))
+    lines = unexplained.in_question(study)
     groups = [(unexplained.in_words(each), [each]) for each in lines[:_PAGE]]
     exact = [each for each in lines if each.amount == each.participant.unexplained_bonuses]
     if len(exact := exact[:_LINES_AT_ONCE]) > 1:

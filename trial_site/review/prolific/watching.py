@@ -70,13 +70,14 @@ def watch_listing(listing_id: int) -> None:
 
 def _catch_up(api: Prolific, listing: Listing) -> None:
     account = read(api, listing)
-    if _follow_the_study(api, listing):
-        account = read(api, listing)
     had_work = listing.transfers.filter(state=Transfer.State.QUEUED).exists()
-    transfers.read_back(api, listing, account)
-    transfers.send_bonuses(api, listing, account)
-    transfers.send_approvals(api, listing, account)
-    if had_work:
+    try:
+        moved = _follow_the_study(api, listing)
+    finally:
+        transfers.read_back(api, listing, account)
+        transfers.send_bonuses(api, listing, account)
+        transfers.send_approvals(api, listing, account)
+    if moved or had_work:
         read(api, listing)
 
 
