@@ -2,15 +2,17 @@ import re
 
 import numpy as np
 import pytest
+from bs4 import BeautifulSoup
+from django.contrib.auth.models import User
 from scipy import stats
 
 from dialogue.errors import InputError
 from tests.trial_site.calling import process, spoken_call, typed_call
-from trial_site.analysis.call_columns import METRICS, CallColumns
 from trial_site.analysis.intervals import Sample, of_difference
 from trial_site.calls.corrections import correct, parse_acts
 from trial_site.dashboard.comparison import compare
 from trial_site.dashboard.tables import FigureTable
+from trial_site.lab.benchmarks.false_findings import made_up
 from trial_site.lab.benchmarks.intervals import WORLDS, coverage
 from trial_site.studies.models import Study
 from trial_site.upkeep.sweep import run_job
@@ -60,6 +62,22 @@ def test_calls_are_found_by_their_words_and_outcome(make_study, admin_client):
     ):
         page = admin_client.get(f"/staff/calls/?study=trial&{query}").text
         assert page.count('<td><a href="/staff/calls/') == count and str(thai.pk) in page
+
+
+@pytest.mark.parametrize(("said", "sought"), [("it's thai", "IT’S"), ("it’s thai", "it's")])
+def test_the_search_takes_a_curly_apostrophe_for_a_straight(make_study, admin_client, said, sought):
+    study = make_study()
+    call, other = typed_call(study, said), typed_call(study, "its thai")
+    page = admin_client.get("/staff/calls/", {"study": "trial", "q": f"{sought} thai"}).text
+    assert str(call.pk) in page and str(other.pk) not in page
+
+
+def test_no_link_on_the_demos_dashboard_is_refused_to_a_researcher(make_study, client):
+    call = process(typed_call(make_study("demo")), rating=True)
+    client.force_login(User.objects.create_user("ann", is_staff=True))
+    for path in ("studies/demo/", "studies/demo/questionnaires/", f"calls/{call.pk}/"):
+        links = BeautifulSoup(client.get(f"/staff/{path}").text, "html.parser").select("main a")
+        assert {client.get(each["href"]).status_code for each in links} == {200}
 
 
 def test_a_correction_keeps_the_original_and_gives_the_word_error_rate(make_study, admin_client):
@@ -154,11 +172,9 @@ def test_evaluation_hides_no_calls(make_study, admin_client):
 
 
 def test_tables_name_their_calls_and_show_no_negative_zero():
-    columns = dict.fromkeys(METRICS, np.array([1.0, 1 - 1e-7]))
-    columns |= {"learner": np.arange(2), "caller": np.arange(2)}
-    columns |= {"number": np.array([3, 3]), "evaluation": np.zeros(2)}
-    columns["system"] = columns["learner"]
-    for table in compare(CallColumns({"a": [0], "b": [1]}, columns), False, 3, 9, "a"):
+    facts = {"learner": np.repeat([0, 100], 3), "caller": np.arange(6)}
+    calls = made_up(facts | {"turn_count": np.repeat([1, 1 - 1e-7], 3)}, {"a": 1, "b": 1}, [])
+    for table in compare(calls, False, 3, 9, "a"):
         latex = table.latex()
         assert "calls 3 to 9" in latex and "%" not in latex.replace(r"\%", "")
         assert not re.search("[-−]0", f"{table.grid} {table.csv()}")

@@ -30,7 +30,7 @@ from trial_site.design.rehearsal import rehearsal_of
 from trial_site.exports import writing
 from trial_site.exports.records import FIELDS
 from trial_site.exports.selection import Selection
-from trial_site.participants.withdrawal import withdraw
+from trial_site.privacy.withdrawal import withdraw
 from trial_site.store.files import read_stored
 from trial_site.upkeep.sweep import run_job
 

@@ -6,17 +6,18 @@ from random import Random
 import numpy as np
 import pytest
 from django.core.management import CommandError
+from scipy import stats
 from scipy.special import ndtri
 
 from dialogue.errors import InputError
 from reward.arms import ARMS, make_arm
 from tests.trial_site.tabs import Tab
-from trial_site.analysis.call_columns import CallColumns
 from trial_site.analysis.intervals import miss_at
-from trial_site.analysis.variation import fit, from_pilot
+from trial_site.analysis.variation import FROM_DSTC2, fit, from_pilot
 from trial_site.design.creation import create_study
 from trial_site.design.forecast import ALWAYS_ASKING, Assumptions, Forecast
 from trial_site.design.lifecycle import revise
+from trial_site.lab.benchmarks.false_findings import made_up
 from trial_site.lab.benchmarks.power import CASES, call_by_call
 from trial_site.store import catalogue
 from trial_site.studies.plan import PRESETS, Mistakes, parse_plan, preset
@@ -31,6 +32,28 @@ def test_power_is_that_of_a_simulation_call_by_call():
     plain = call_by_call(plan, difference, 600, Random(0))
     assert 0.4 < plain < 0.9
     assert Forecast(plan, Assumptions(difference)).power == pytest.approx(plain, abs=0.05)
+
+
+@pytest.mark.parametrize(
+    ("after", "design"), [("block", {"block_calls": 5}), ("study", {"assignment": "between"})]
+)
+def test_the_power_for_a_score_is_that_of_students_t(after, design):
+    settings = {"questionnaires": [{"use": "sus", "after": after}], "main_outcome": "sus.total"}
+    plan = parse_plan(TERMS | FIXED | design | settings | {"quota": 200})
+    forecast = Forecast(plan, Assumptions(8, deviation=18))
+    # Forty workers meet both arms, or twenty meet each.
+    paired = after == "block"
+    error = 18 * np.sqrt(2 * (1 - FROM_DSTC2["rated"].by_worker) / 40 if paired else 2 / 20)
+    freedom = 39 if paired else 38
+    power = stats.nct.sf(stats.t.isf(miss_at(1) / 2, freedom), freedom, 8 / error)
+    assert (forecast.workers, forecast.power) == (40, pytest.approx(power, abs=0.03))
+
+
+def test_the_plan_allows_for_the_time_of_the_notes():
+    terms = TERMS | FIXED | {"platform": "prolific", "pay": 2, "quota": 500}
+    acts, note = (Forecast(parse_plan(terms | {"scorer": each})) for each in ("acts", "note"))
+    assert (acts.hours(60), note.hours(60)) == (2, 2.5)
+    assert "£4.80 an hour" in note.warnings[-1] and "an hour" not in " ".join(acts.warnings)
 
 
 def test_the_cheapest_design_has_the_wanted_power_and_its_cost_has_the_fee(command, tmp_path):
@@ -73,20 +96,19 @@ def test_a_fit_recovers_how_workers_and_learners_vary():
 def test_a_pilot_gives_its_best_arms_rate_and_its_share_of_answers():
     calls, rng = np.arange(400), np.random.default_rng(0)
     rated = np.where(calls % 5, rng.random(400) < 0.4 + 0.3 * (calls % 2), np.nan)
-    columns = {"rated": rated, "caller": calls // 10, "learner": calls % 2, "system": calls % 2}
-    columns |= {"evaluation": np.zeros(400), "spot_check": np.ones(400)}
-    pilot = CallColumns({"a": [0], "b": [1]}, columns)
+    facts = {"rating": rated, "caller": calls // 10, "learner": 100 * (calls % 2)}
+    pilot = made_up(facts, {"a": 1, "b": 1}, [])
     found = from_pilot("p", pilot, "rated", evaluation=False)
     assert (found.mean, found.answered) == pytest.approx((np.nanmean(rated[1::2]), 0.8))
     with pytest.raises(InputError, match="'p' has 72 from 9"):
         from_pilot("p", pilot.where(calls < 90), "rated", evaluation=False)
 
 
-def test_looking_after_every_call_finds_a_false_difference_5_times_in_100():
+def test_looking_after_every_call_finds_a_false_difference_under_5_times_in_100():
     steps = np.arange(1, 201)
     errors = np.random.default_rng(0).normal(size=(20_000, 200)).cumsum(axis=1) / np.sqrt(steps)
     bars = -ndtri(np.array([miss_at(step / 200) for step in steps]) / 2)
-    assert np.mean((abs(errors) > bars).any(axis=1)) == pytest.approx(0.05, abs=0.005)
+    assert 0.045 < np.mean((abs(errors) > bars).any(axis=1)) < 0.051
 
 
 @pytest.mark.parametrize(
@@ -97,6 +119,8 @@ def test_looking_after_every_call_finds_a_false_difference_5_times_in_100():
         ({"last_call": 101}, "last_call"),
         ({"first_call": 101}, "first_call"),
         ({"main_outcome": "objective", "tasks": False}, "main_outcome"),
+        ({"main_outcome": "sus.total"}, "main_outcome"),
+        ({"main_outcome": "sus.total", "questionnaires": [{"use": "sus"}]}, "main_outcome"),
         ({"block_calls": 3}, "block_calls"),
     ],
 )

@@ -16,7 +16,8 @@ from trial_site.calls.models import AnswerSet
 from trial_site.exports.selection import Selection
 from trial_site.exports.writing import export
 from trial_site.participants.leaving import leave
-from trial_site.participants.withdrawal import delete_exports, withdraw
+from trial_site.privacy.held_exports import delete_exports
+from trial_site.privacy.withdrawal import withdraw
 from trial_site.report import bundle
 from trial_site.report.figures import Report
 from trial_site.studies.models import Outcome, Participant
@@ -84,7 +85,9 @@ def test_the_report_leads_with_the_main_result_and_its_script_recomputes_it(
 
 def test_an_erasure_elsewhere_leaves_a_report_whole(paid_study, monkeypatch):
     study, real = paid_study(), bundle.call_rows
-    monkeypatch.setattr(bundle, "call_rows", lambda each: delete_exports(each) or real(each))
+    monkeypatch.setattr(
+        bundle, "call_rows", lambda each, *rest: delete_exports(each) or real(each, *rest)
+    )
     assert "paid-report/report.html" in ZipFile(io.BytesIO(bundle.bundle(study)[0])).namelist()
 
 
@@ -97,7 +100,7 @@ def test_the_report_tells_of_screening_checks_and_consent_that_was_taken_back(pa
     for each in (worker, study.participants.create()):
         leave(each, Outcome.DECLINED)
     report = Report(study)
-    assert sorted(row[1] for row in report.workers) == ["Did not consent", "Left before finishing"]
+    assert sorted(row[1] for row in report.workers) == ["declined", "left"]
     assert "screened by their answers to “Age?”" in report.methods[0]
     assert "(11 questions, including 1 attention check)" in report.methods[0]
 

@@ -6,11 +6,18 @@ several of them, so calls are clustered both ways (Cameron, Gelbach and Miller, 
     variance = s² / L  +  the covariance that shared callers put between learners
 
 s² is the variance of the learners' means, with L − 1 degrees of freedom. The covariance comes
-from each caller's residuals. A difference takes Satterthwaite's degrees of freedom. It is paired
-over the callers who met both arms; where none did, it is Welch's comparison of two groups.
+from each caller's residuals. Each of the two parts takes its own t (Banerjee, 1961): with one t for
+both, three learners that differ give 8% false findings. In a difference, each part has
+Satterthwaite's degrees of freedom over the two arms. It is paired over the callers who met both;
+where none did, it is Welch's comparison of two groups.
 
 A few learners may agree by luck. So, after the rule of MacKinnon, Nielsen and Webb (2024), the
 interval that is clustered by caller alone is worked out too, and the wider of the two is used.
+
+A rate's interval is Wilson's, for the number of independent calls that would give that width
+(after Korn and Graubard, 1998). Where the calls show no spread, nothing says how alike one caller's
+are, so each caller counts once, in Clopper and Pearson's interval. A difference with no spread
+joins two of those (Newcombe, 1998).
 
 `benchmark intervals` measures the coverage. This file needs only numpy and scipy, since every
 report carries a copy of it.
@@ -21,12 +28,12 @@ from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.special import ndtr, ndtri, stdtrit
+from scipy.special import betaincinv, ndtr, ndtri, stdtrit
 
 # How often an interval may miss the truth.
 MISS = 0.05
 # The part of that which pays for all the looks before a study's end.
-_FOR_LOOKS = 0.02
+FOR_LOOKS = 0.1
 _NOTHING = 1e-6
 
 # One number; or one for each study, where `plan` analyses many simulated studies at once.
@@ -37,23 +44,31 @@ _Parts = list[tuple[Numbers, int]]
 
 @dataclass(frozen=True)
 class Interval:
-    mean: float
-    # None where there are too few learners and callers to say.
-    half_width: float | None
+    mean: Numbers
+    # NaN where there are too few learners and callers to say.
+    low: Numbers
+    high: Numbers
+
+    @property
+    def half_width(self) -> float | None:
+        return None if np.isnan(self.low) else float(self.high - self.low) / 2
+
+    @property
+    def excludes_zero(self) -> Numbers:
+        return (self.low > 0) | (self.high < 0)
 
     def ends(self, least: float, most: float) -> dict[str, object]:
         """Its `mean`, `low` and `high`, within what the measure can be."""
         low = high = None
-        if (width := self.half_width) is not None:
-            low, high = (
-                np.clip([self.mean - width, self.mean + width], least, most).round(4).tolist()
-            )
-        return {"mean": round(self.mean, 4), "low": low, "high": high}
+        if self.half_width:
+            low, high = np.clip([self.low, self.high], least, most).round(4).tolist()
+        return {"mean": round(float(self.mean), 4), "low": low, "high": high}
 
 
 @dataclass(frozen=True)
 class Sample:
     mean: Numbers
+    size: int
     learners: int
     # s² / L, and how much a caller's share in different learners adds to it.
     between: Numbers
@@ -64,14 +79,24 @@ class Sample:
     by_callers: Numbers
 
     @staticmethod
-    def of(values: np.ndarray, learners: np.ndarray, callers: np.ndarray) -> "Sample":
-        """`values` has a row for each call, and may have a column for each of many studies."""
-        _, learner, sizes = np.unique(learners, return_inverse=True, return_counts=True)
+    def of(
+        values: np.ndarray,
+        learners: np.ndarray,
+        callers: np.ndarray,
+        weights: np.ndarray | None = None,
+    ) -> "Sample":
+        """`values` has a row for each call, and may have a column for each of many studies.
+
+        A call's weight is how many of its learner's calls it stands for.
+        """
+        size, learner = len(values), np.unique(learners, return_inverse=True)[1]
         ids, caller = np.unique(callers, return_inverse=True)
-        count = len(sizes)
+        weights = np.ones(size) if weights is None else weights
+        totals = np.bincount(learner, weights)
+        count = len(totals)
         cells, cell = np.unique(caller * count + learner, return_inverse=True)
-        means = _sums(values, learner, 1 / sizes[learner])
-        weights = 1 / (count * sizes[learner])
+        means = _sums(values, learner, weights / totals[learner])
+        weights = weights / (count * totals[learner])
         # A caller draws the mean towards their own calls, which shrinks their residuals
         # (Bell and McCaffrey, 2002).
         weights /= np.sqrt(np.maximum(_NOTHING, 1 - np.bincount(caller, weights)))[caller]
@@ -79,10 +104,10 @@ class Sample:
         pulls = _sums(parts, cells // count, np.ones(len(cells)))
         by_callers = _dot(pulls, pulls)
         if count == 1:
-            return Sample(means[0], 1, 0.0, by_callers, ids, pulls, by_callers)
+            return Sample(means[0], size, 1, 0.0, by_callers, ids, pulls, by_callers)
         shared = (by_callers - _dot(parts, parts)) * count / (count - 1)
         between = means.var(axis=0, ddof=1) / count
-        return Sample(means.mean(axis=0), count, between, shared, ids, pulls, by_callers)
+        return Sample(means.mean(axis=0), size, count, between, shared, ids, pulls, by_callers)
 
 
 def _sums(values: np.ndarray, groups: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -94,7 +119,7 @@ def _dot(first: np.ndarray, second: np.ndarray) -> Numbers:
     return np.einsum("i...,i...->...", first, second).astype(float)
 
 
-def miss_at(share: float, comparisons: int = 1) -> float:
+def miss_at(share: float, comparisons: int = 1, for_looks: float = FOR_LOOKS) -> float:
     """How often each interval may miss, for all to hold together however often they are looked at.
 
     `share` is how much of the planned data is in. Bonferroni's rule divides MISS among the
@@ -103,21 +128,39 @@ def miss_at(share: float, comparisons: int = 1) -> float:
     the chance of a miss on the way but none at the end is at most 2 Φ(z − 2c). That fixes c.
     """
     each = MISS / comparisons
-    at_the_end = each * (1 - _FOR_LOOKS)
+    at_the_end = each * (1 - for_looks)
     if share >= 1:
         return at_the_end
-    boundary = -(ndtri(at_the_end / 2) + ndtri(each * _FOR_LOOKS / 2)) / 2
+    boundary = -(ndtri(at_the_end / 2) + ndtri(each * for_looks / 2)) / 2
     miss = float(2 * ndtr(-boundary / np.sqrt(share))) if share > 0 else 0.0
     # So early, an interval would hold every possible value.
     return miss if miss > _NOTHING**2 else 0.0
 
 
-def of_mean(sample: Sample) -> Interval:
-    return _interval(sample.mean, width_of_mean(sample))
+def of_mean(sample: Sample, is_rate: bool = False) -> Interval:
+    """A rate is in per cent."""
+    width = width_of_mean(sample)
+    if not is_rate:
+        return around(sample.mean, width)
+    rate, z = np.clip(sample.mean / 100, 0, 1), -ndtri(MISS / 2)
+    spread = np.maximum(_NOTHING, rate * (1 - rate))
+    # z² / n, for n independent calls. Those are never more than there are calls.
+    pull = np.maximum((width / 100) ** 2 / spread, z**2 / sample.size)
+    middle = (rate + pull / 2) / (1 + pull)
+    half = np.sqrt(pull * spread + pull**2 / 4) / (1 + pull)
+    wilson = Interval(sample.mean, 100 * (middle - half), 100 * (middle + half))
+    return _where(width > _NOTHING, wilson, _by_callers_alone(sample, MISS))
+
+
+def _by_callers_alone(sample: Sample, miss: float) -> Interval:
+    yes = len(sample.callers) * np.clip(sample.mean / 100, 0, 1)
+    no = len(sample.callers) - yes
+    low = np.where(yes > _NOTHING, betaincinv(yes, no + 1, miss / 2), 0)
+    high = np.where(no > _NOTHING, 1 - betaincinv(no, yes + 1, miss / 2), 1)
+    return Interval(sample.mean, 100 * low, 100 * high)
 
 
 def width_of_mean(sample: Sample) -> Numbers:
-    """Each part takes its own t. With Satterthwaite's one t, too few of these cover."""
     freedom = len(sample.callers) - 1
     parts = [*_between([sample]), (np.maximum(0.0, sample.shared), freedom)]
     both_ways = np.sqrt(sum(_t(degrees, MISS) ** 2 * variance for variance, degrees in parts))
@@ -126,12 +169,39 @@ def width_of_mean(sample: Sample) -> Numbers:
     )
 
 
-def of_difference(first: Sample, second: Sample, miss: float = MISS) -> Interval:
-    return _interval(first.mean - second.mean, width_of_difference(first, second, miss))
+def of_difference(
+    first: Sample, second: Sample, miss: float = MISS, is_rate: bool = False
+) -> Interval:
+    gap = first.mean - second.mean
+    usual = around(gap, width_of_difference(first, second, miss))
+    if not (is_rate and miss and np.isnan(usual.low).any()):
+        return usual
+    one, other = (_by_callers_alone(each, miss) for each in (first, second))
+    below = np.hypot(one.mean - one.low, other.high - other.mean)
+    above = np.hypot(one.high - one.mean, other.mean - other.low)
+    return _where(np.isnan(usual.low), Interval(gap, gap - below, gap + above), usual)
 
 
-def width_of_difference(first: Sample, second: Sample, miss: float) -> Numbers:
-    """Half of the interval's width, or NaN where there is none."""
+def with_calls_to_come(
+    difference: Interval,
+    means: tuple[Numbers, Numbers],
+    unseen: tuple[float, float],
+    ends: tuple[float, float],
+) -> Interval:
+    """For the whole planned range, when a share of each arm's calls is still `unseen`.
+
+    An arm that learns may do quite otherwise in those than it has so far, so they are given both
+    of the `ends` of the measure (Manski, 1989). For an arm that cannot change, pass a share of 0.
+    """
+    least, most = sorted(ends)
+    fall = [share * np.maximum(0, mean - least) for mean, share in zip(means, unseen, strict=True)]
+    rise = [share * np.maximum(0, most - mean) for mean, share in zip(means, unseen, strict=True)]
+    low, high = difference.low - fall[0] - rise[1], difference.high + rise[0] + fall[1]
+    return Interval(difference.mean, low, high)
+
+
+def width_of_difference(first: Sample, second: Sample, miss: float, one_t: bool = False) -> Numbers:
+    """Half of the interval's width, or NaN where there is none. Version 1 took `one_t`."""
     both, left, right = np.intersect1d(first.callers, second.callers, return_indices=True)
     samples = [first, second]
     if len(both):
@@ -143,7 +213,9 @@ def width_of_difference(first: Sample, second: Sample, miss: float) -> Numbers:
     else:
         shared = [(each.shared, len(each.callers) - 1) for each in samples]
         by_callers = [(each.by_callers, len(each.callers) - 1) for each in samples]
-    width = np.maximum(_width(_between(samples) + shared, miss), _width(by_callers, miss))
+    groups = [_between(samples) + shared] if one_t else [_between(samples), shared]
+    both_ways = np.sqrt(sum(_width(parts, miss) ** 2 for parts in groups))
+    width = np.maximum(both_ways, _width(by_callers, miss))
     known = miss > 0 and min(len(each.callers) for each in samples) > 1
     return np.where(known & (width > _NOTHING), width, np.nan)
 
@@ -163,5 +235,11 @@ def _t(freedom: Numbers, miss: float) -> Numbers:
     return -stdtrit(np.maximum(1.0, freedom), max(miss, 1e-100) / 2)
 
 
-def _interval(mean: Numbers, width: Numbers) -> Interval:
-    return Interval(float(mean), float(width) if width > _NOTHING else None)
+def around(mean: Numbers, width: Numbers) -> Interval:
+    width = np.where(width > _NOTHING, width, np.nan)
+    return Interval(mean, mean - width, mean + width)
+
+
+def _where(holds: Numbers, this: Interval, other: Interval) -> Interval:
+    low, high = np.where(holds, this.low, other.low), np.where(holds, this.high, other.high)
+    return Interval(this.mean, low, high)

@@ -1,25 +1,28 @@
 """The one comparison that a study states before it opens, and its result."""
 
-from collections.abc import Container, Mapping
+import re
+from collections.abc import Container
 from dataclasses import dataclass
 
-from trial_site.analysis.call_columns import METRICS, CallColumns, excluded_from
-from trial_site.analysis.intervals import Interval, miss_at, of_difference
+from django.db.models import Count
+
+from trial_site.analysis.counting import VERSION, CallColumns
+from trial_site.analysis.results import Findings, Stated
+from trial_site.calls.models import COUNTED_STAGES, Call
 from trial_site.studies.costs import counted, listed
-from trial_site.studies.models import Study
-from trial_site.studies.plan import StudyPlan
+from trial_site.studies.measure import Measure
+from trial_site.studies.models import Learner, Study
+from trial_site.studies.outcomes import main_measure
+from trial_site.studies.plan_settings import StudyPlan
+
+# A preregistration's analysis ends so. Those that were locked under version 1 name none.
+VERSION_IN_WORDS = f"This is version {VERSION} of Callroom's analysis."
+_LOCKED_VERSION = re.compile(r"version (\d+) of Callroom's analysis\.\n\nFingerprint\n\n[^\n]*\n$")
 
 
 @dataclass(frozen=True)
-class MainComparison:
-    outcome: str
-    evaluation: bool
-    baseline: str
-    # Each of these is set against the baseline.
-    arms: tuple[str, ...]
-    # The range of each learner's calls. Its end goes by the arm's name.
-    first: int
-    last: Mapping[str, int]
+class MainComparison(Stated):
+    measure: Measure
 
     @staticmethod
     def of(plan: StudyPlan, learning: Container[str]) -> "MainComparison | None":
@@ -35,12 +38,10 @@ class MainComparison:
         # Later calls are better ones, so arms that learn are compared over the same range.
         shortest = min((end for name, end in last.items() if name in learning), default=0)
         last = {name: shortest if name in learning else end for name, end in last.items()}
+        measure = main_measure(plan)
         return MainComparison(
-            plan.main_outcome, evaluation, baseline, tuple(arms), plan.first_call, last
+            measure.key, evaluation, baseline, tuple(arms), plan.first_call, last, measure
         )
-
-    def span(self, arm: str) -> int:
-        return self.last[arm] - self.first + 1
 
     @property
     def in_words(self) -> str:
@@ -48,36 +49,36 @@ class MainComparison:
         each = listed(f"{end:,} in {name}" for name, end in self.last.items())
         last = each if len(ends) > 1 else f"{next(iter(ends)):,}"
         return (
-            f"{METRICS[self.outcome].name} of {listed(self.arms)} against {self.baseline}, "
+            f"{self.measure.name} of {listed(self.arms)} against {self.baseline}, "
             f"over each learner's {'evaluation ' * self.evaluation}calls {self.first:,} to {last}"
         )
 
 
 @dataclass(frozen=True)
-class MainResult:
-    comparison: MainComparison
-    # The calls of each arm that are in the range.
-    chosen: dict[str, CallColumns]
-    # How many more each needs.
-    lacking: dict[str, int]
-    # Of the planned calls, in the arm that is furthest behind.
-    share: float
-    # From the baseline, for each arm that has values.
-    differences: dict[str, Interval]
+class MainResult(Findings):
+    stated: MainComparison
+    # Of the analysis that was preregistered.
+    locked_version: int
 
     @property
-    def is_final(self) -> bool:
-        return self.share >= 1
+    def comparison(self) -> MainComparison:
+        return self.stated
 
     @property
     def standing(self) -> str:
         if self.is_final:
             return "All the planned calls are in."
         lacks = (f"{counted(n, 'call')} in {name}" for name, n in self.lacking.items() if n)
-        return (
+        words = (
             f"The main comparison still lacks {listed(lacks)}. So its interval is "
             "wider, so that it holds however often it is looked at and whenever the study stops."
         )
+        if learning := [name for name in self.changing if self.lacking[name]]:
+            words += (
+                f" An arm that learns may yet change, so it also allows for any result in the "
+                f"missing calls of {listed(learning)}."
+            )
+        return words
 
 
 def main_comparison_of(study: Study) -> MainComparison | None:
@@ -94,26 +95,30 @@ def planned_comparison(study: Study) -> MainComparison | None:
     return MainComparison.of(study.plan, set(learning))
 
 
+def locked_version(study: Study) -> int:
+    if not (text := (study.original or study).preregistration):
+        return VERSION
+    return int(named[1]) if (named := _LOCKED_VERSION.search(text)) else 1
+
+
 def main_result(study: Study, calls: CallColumns) -> MainResult | None:
-    if not (main := main_comparison_of(study)):
-        return None
-    # The calls that replace an excluded worker's take their places in the range.
-    kept = calls.without(excluded_from(study)).numbered()
-    kept = kept.where((kept["evaluation"] == main.evaluation) & (kept["number"] >= main.first))
-    chosen = {
-        name: kept.where(kept["number"] <= last).of_arm(name) for name, last in main.last.items()
-    }
-    planned = {name: len(calls.arms[name]) * main.span(name) for name in chosen}
-    made = {name: len(arm["number"]) for name, arm in chosen.items()}
-    share = min(made[name] / planned[name] for name in chosen)
-    samples = {
-        name: arm.sample(main.outcome) for name, arm in chosen.items() if arm.count(main.outcome)
-    }
-    miss = miss_at(share, len(main.arms))
-    differences = {
-        name: of_difference(samples[name], samples[main.baseline], miss)
-        for name in main.arms
-        if name in samples and main.baseline in samples
-    }
-    lacking = {name: planned[name] - made[name] for name in chosen}
-    return MainResult(main, chosen, lacking, share, differences)
+    main = main_comparison_of(study)
+    return MainResult(main, calls, locked_version(study)) if main else None
+
+
+def stopped_short(study: Study) -> int:
+    """How many planned calls can no longer come: of the main comparison, or else of the quota."""
+    main, plan = main_comparison_of(study), study.plan
+    evaluation = main.evaluation if main else study.evaluating
+    if not (study.state == Study.State.CLOSED or study.evaluating > evaluation):
+        return 0
+    learners = Learner.objects.filter(arm__study=study).select_related("arm")
+    calls = Call.objects.filter(
+        learner__in=learners, evaluation=evaluation, stage__in=COUNTED_STAGES
+    ).filter(participant__excluded_for="", participant__withdrawn_at=None)
+    made, lacking = dict(calls.order_by().values_list("learner").annotate(Count("pk"))), 0
+    for learner in learners:
+        quota = plan.evaluation_quota if evaluation else learner.arm.quota
+        first, last = (main.first, main.last.get(learner.arm.name, 0)) if main else (1, quota)
+        lacking += max(0, last - max(first - 1, made.get(learner.pk, 0)))
+    return lacking

@@ -1,22 +1,24 @@
 """A study's design and analysis in words, from its settings: for its preregistration and report."""
 
-from trial_site.analysis.main_comparison import MainComparison
+from dialogue.state import MAX_TURNS
+from trial_site.analysis.intervals import FOR_LOOKS, MISS
+from trial_site.analysis.main_comparison import VERSION_IN_WORDS, MainComparison
 from trial_site.store.parts import Choice
 from trial_site.studies.costs import counted, listed
 from trial_site.studies.models import Study, StudyArm
-from trial_site.studies.plan import StudyPlan
+from trial_site.studies.outcomes import measures_of
+from trial_site.studies.plan_settings import StudyPlan
 from trial_site.studies.questionnaires.definition import MOMENTS, Questionnaire
 
 _LONGEST_OPTION = 60
-_OUTCOMES = {
-    "rated": "Rated success is the share of calls in which the worker says that they found what "
-    "they wanted. Only calls that are rated whatever the reward model thinks count towards it, and "
-    "an unanswered question is missing, not a no.",
-    "objective": "Objective success is the share of calls in which the system offers something "
-    "that meets the task, and gives all the details that the task asks for.",
-    "turns": "A turn is one exchange between the worker and the system.",
-    "return": "A call's return is its reward for objective success, less one for each turn.",
-    "quality": "Quality is the worker's rating of the call, from 0 to 5.",
+_SCORERS = {
+    "note": "A call meets its task if the worker's own note names a row that fits the task, and "
+    "has that row's value for each detail that was asked for. Spelling and the form of a number "
+    "may vary. A wrong digit, a list of guesses or a blank note is no success.",
+    "acts": "A call meets its task if, by its own dialogue acts, the system offers something that "
+    "fits the task, and gives all the details that were asked for.",
+    "text": "A call meets its task if rules find, in the words of the system's replies, something "
+    "that fits the task and all the details that were asked for.",
 }
 _EVALUATION = (
     "Training is followed by an evaluation, in which the policies neither learn nor explore, and "
@@ -124,26 +126,44 @@ def _ratings(plan: StudyPlan) -> str:
     return f"In training, {asked} {listed(when)}."
 
 
-def analysis_in_words(main: MainComparison | None) -> str:
+def scoring_in_words(scorer: str) -> str:
+    return _SCORERS.get(scorer, "")
+
+
+def analysis_in_words(study: Study, main: MainComparison | None) -> str:
+    measure = main.measure if main else measures_of(study.plan)["rated"]
     sentences = [
-        "Calls that are lost to a fault of the microphone, the connection or the server are left "
-        "out, as are those in which nothing is said. A call that the worker walks out of counts. "
-        "One that the arm's own parts break counts as no success.",
+        measure.meaning,
+        "Calls that are lost to a fault of the microphone, the connection or the server, or to an "
+        "outage, are left out, as are those in which nothing is said. A call that the worker walks "
+        "out of counts. If they closed the page or fell silent, and gave no rating, it counts as "
+        "rated no success, with the lowest quality, whether or not they would have been asked. "
+        "Where only some of the other calls are drawn for a rating, those stand for them all. Any "
+        "other missing answer is left out. A call that the arm's own parts break counts as no "
+        f"success, and as the limit of {MAX_TURNS} turns.",
         "Workers who are excluded or who withdraw are left out, and later calls take their places.",
         "An arm's estimate is the mean of its learners' means. Its 95% interval is clustered by "
         "learner and by worker (Cameron, Gelbach and Miller, 2011) or by worker alone, whichever "
-        "is wider, with Student's t. A difference is paired over the workers who met both arms, "
-        "and takes Satterthwaite's degrees of freedom.",
+        "is wider. The learners' part and the workers' part each take their own Student's t, and a "
+        "rate's interval has Wilson's form. A difference is paired over the workers who met both "
+        "arms.",
+        "Answers about several calls are clustered by worker alone, so the result holds for these "
+        "learners." * (measure.about != "call"),
     ]
     if not main:
-        return " ".join([_OUTCOMES["rated"], *sentences, "All comparisons are exploratory."])
-    several = f"Bonferroni's rule divides the 5% among the {len(main.arms)} comparisons. "
-    ending = (
-        "A difference is established if its interval excludes zero. "
-        f"{several * (len(main.arms) > 1)}"
+        return " ".join(filter(None, [*sentences, "All comparisons are exploratory."]))
+    others = ["with missing answers at their worst and at their best"] * bool(measure.given_with)
+    others += ["with outages counted as failures"] * (measure.about == "call")
+    ending = [
+        "A difference is established if its interval excludes zero.",
+        f"Bonferroni's rule divides the 5% among the {len(main.arms)} comparisons."
+        * (len(main.arms) > 1),
         "Until all the planned calls are in, the interval is widened by a boundary of O'Brien and "
-        "Fleming's form, so that the chance of a false finding over all looks stays within 5%. "
-        "All other comparisons are exploratory."
-    )
-    opening = f"The main comparison is the {main.in_words}. {_OUTCOMES[main.outcome]}"
-    return " ".join([opening, *sentences, ending])
+        "Fleming's form, and to allow for any result in the calls that an arm that learns has yet "
+        f"to make. Those looks take {100 * MISS * FOR_LOOKS:g} of the 5 points, so that the chance "
+        "of a false finding over all looks stays within 5%.",
+        f"The result is also given {', and '.join(others)}.",
+        f"All other comparisons are exploratory. {VERSION_IN_WORDS}",
+    ]
+    opening = f"The main comparison is the {main.in_words}."
+    return " ".join(filter(None, [opening, *sentences, *ending]))

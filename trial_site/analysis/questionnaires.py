@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-import scipy
 from django.db.models import QuerySet
 from orjson import loads
 
+from trial_site.analysis.reliability import ArmScore, alpha, arm_score
 from trial_site.calls.models import AnswerSet
 from trial_site.calls.questionnaires import only_arm
 from trial_site.store.database import stored_rows
@@ -21,23 +21,11 @@ class Answered:
 
     questionnaire: Questionnaire
     participants: np.ndarray
+    # The id of the call that each is about, as the database holds it.
+    calls: list[object]
     # The rows that are about each arm. Under "", those that are about no one arm.
     arms: dict[str, np.ndarray]
     table: np.ndarray
-
-
-@dataclass(frozen=True)
-class ArmScore:
-    """Each worker counts once, with the mean of their own scores."""
-
-    arm: str
-    workers: int
-    answer_sets: int
-    mean: float
-    # Between workers, and half the width of Student's 95% interval. None with one worker.
-    deviation: float | None
-    half_width: float | None
-    alpha: float | None
 
 
 @dataclass(frozen=True)
@@ -45,9 +33,10 @@ class Score:
     questionnaire: Questionnaire
     subscale: str
     questions: int
-    # Cronbach's, over all arms, and the answer sets with no gap that it comes from.
+    # Cronbach's, over all arms, with its 95% interval.
     alpha: float | None
-    whole_sets: int
+    alpha_low: float | None
+    alpha_high: float | None
     arms: list[ArmScore]
 
 
@@ -65,7 +54,8 @@ def respondents(study: Study, without_excluded: bool) -> QuerySet[Participant]:
 def load_answers(study: Study, questionnaire: Questionnaire, without_excluded: bool) -> Answered:
     people = respondents(study, without_excluded)
     given = AnswerSet.objects.filter(participant__in=people, questionnaire=questionnaire.name)
-    rows = sorted(stored_rows(given.order_by().values_list("pk", "participant", "arm", "answers")))
+    fields = ("pk", "participant", "arm", "answers", "call")
+    rows = sorted(stored_rows(given.order_by().values_list(*fields)))
     names = dict(study.arms.values_list("pk", "name"))
     if questionnaire.after in ("call", "block"):
         arms = np.array([names[row[2]] for row in rows], dtype=str)
@@ -76,6 +66,7 @@ def load_answers(study: Study, questionnaire: Questionnaire, without_excluded: b
     return Answered(
         questionnaire,
         np.array([row[1] for row in rows], dtype=int),
+        [row[4] for row in rows],
         {name: own for name, own in by_arm.items() if own.any()},
         scoring.as_table(questionnaire, loads(f"[{','.join(row[3] for row in rows)}]")),
     )
@@ -87,23 +78,12 @@ def scores_in(answered: Answered) -> list[Score]:
         points = scoring.points_of(questionnaire, answered.table, subscale)
         scores = scoring.scores_from(questionnaire, points, subscale)
         arms = [
-            _arm_score(name, answered.participants[rows], scores[rows], points[rows])
+            arm_score(name, answered.participants[rows], scores[rows], points[rows])
             for name, own in answered.arms.items()
             if (rows := own & ~np.isnan(scores)).any()
         ]
-        whole = int(np.count_nonzero(~np.isnan(points).any(axis=1)))
+        pooled = alpha(points, answered.participants)
         found.append(
-            Score(questionnaire, subscale, len(places), scoring.alpha(points), whole, arms)
+            Score(questionnaire, subscale, len(places), pooled.value, pooled.low, pooled.high, arms)
         )
     return found
-
-
-def _arm_score(arm: str, callers: np.ndarray, scores: np.ndarray, points: np.ndarray) -> ArmScore:
-    _, worker, sizes = np.unique(callers, return_inverse=True, return_counts=True)
-    means, workers = np.bincount(worker, scores) / sizes, len(sizes)
-    deviation = float(means.std(ddof=1)) if workers > 1 else None
-    half_width = deviation and float(
-        scipy.special.stdtrit(workers - 1, 0.975) * deviation / np.sqrt(workers)
-    )
-    mean, alpha = float(means.mean()), scoring.alpha(points)
-    return ArmScore(arm, workers, len(scores), mean, deviation, half_width or None, alpha)

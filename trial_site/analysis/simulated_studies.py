@@ -36,6 +36,8 @@ class Design:
     # Within workers, the calls in a row on one arm. Zero if each goes to the least filled arm.
     block_calls: int = 1
     comparisons: int = 1
+    # How many of a worker's calls to an arm one value is about.
+    calls_a_value: int = 1
 
 
 @dataclass(frozen=True)
@@ -68,8 +70,15 @@ def lay_out(design: Design, rng: np.random.Generator) -> list[Calls]:
         own = np.flatnonzero(arms == place)[: arm.learners * arm.compared]
         learners = _dealt(np.full(arm.learners, arm.compared), rng)[: len(own)] * arm.learns
         known = rng.random(len(own)) < arm.measured
+        known &= _places_among_own(callers[own]) % design.calls_a_value == 0
         laid_out.append(Calls(callers[own][known], learners[known]))
     return laid_out
+
+
+def _places_among_own(callers: np.ndarray) -> np.ndarray:
+    order, places = np.argsort(callers, kind="stable"), np.empty(len(callers), int)
+    places[order] = np.arange(len(callers)) - np.searchsorted(callers[order], callers[order])
+    return places
 
 
 def _dealt(sizes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -148,6 +157,7 @@ class Studies:
 def _shrunk(design: Design) -> tuple[Design, list[float]]:
     """With the share of its calls that each arm keeps."""
     values = sum(arm.learners * arm.compared * arm.measured for arm in design.arms[:2])
+    values /= design.calls_a_value
     calls = sum(arm.learners * arm.quota for arm in design.arms)
     most = max(_MOST_VALUES, _FEWEST_WORKERS * design.calls_per_worker)
     share = min(1, most / max(1, values), _MOST_CALLS / calls)

@@ -11,10 +11,10 @@ import numpy as np
 from scipy.special import ndtri, owens_t
 
 from dialogue.errors import InputError
-from trial_site.analysis.call_columns import METRICS, CallColumns
+from trial_site.analysis.counting import CallColumns
+from trial_site.studies.measure import Measure
 
-YES_OR_NO = ("rated", "objective")
-_FEWEST_WORKERS, _FEWEST_CALLS = 10, 50
+_FEWEST_WORKERS, _FEWEST_CALLS, _FEWEST_BLOCKS = 10, 50, 20
 _SHARES = np.linspace(0, 0.95, 951)
 
 
@@ -29,7 +29,7 @@ class Variation:
     by_worker: float
     by_worker_on_arm: float
     by_learner: float
-    # The share of the ratings asked for that are given.
+    # The share of the values asked for that are given.
     answered: float = 1.0
 
 
@@ -41,6 +41,19 @@ FROM_DSTC2 = {
     "objective": replace(_RATED, mean=0.8),
     "turns": Variation("DSTC2", 7.3706, 3.614, 0.1087, 0.0182, 0.0471),
 }
+
+
+def without_a_pilot(measure: Measure, deviation: float | None) -> Variation:
+    """What DSTC2 did not measure borrows its shares: from ratings if workers give it."""
+    if measure.key in FROM_DSTC2:
+        return FROM_DSTC2[measure.key]
+    if not (deviation := deviation or measure.assumed_deviation):
+        raise InputError(
+            f"Only a pilot study, or its deviation, can tell how {measure.name} varies."
+        )
+    like = "rated" if measure.given_with else "turns"
+    source = f"DSTC2's {'ratings' if measure.given_with else like}"
+    return replace(FROM_DSTC2[like], source=source, mean=0.0, deviation=deviation)
 
 
 def covariance_of_yeses(rate: float, share: float | np.ndarray) -> np.ndarray:
@@ -102,29 +115,31 @@ def _pairs(residuals: np.ndarray, *keys: np.ndarray) -> np.ndarray:
 
 def from_pilot(name: str, counted: CallColumns, outcome: str, evaluation: bool) -> Variation:
     """From the same phase, if the pilot has reached it."""
+    if not (measure := counted.measures.get(outcome)):
+        raise InputError(f"The pilot '{name}' does not measure the outcome '{outcome}'.")
     in_phase = counted["evaluation"] == evaluation
     phase = counted.where(in_phase) if in_phase.any() else counted
+    phase = phase.where(phase.asked_for(outcome)) if measure.given_with else phase
     known = phase.where(~np.isnan(phase[outcome]))
-    values, workers = known[outcome], len(np.unique(known["caller"]))
-    if len(values) < _FEWEST_CALLS or workers < _FEWEST_WORKERS or not values.std():
+    values, workers = known[outcome] / measure.scale, len(np.unique(known["caller"]))
+    fewest, noun = (
+        (_FEWEST_CALLS, "calls") if measure.about == "call" else (_FEWEST_BLOCKS, "answers")
+    )
+    if len(values) < fewest or workers < _FEWEST_WORKERS or not values.std():
         raise InputError(
-            f"A pilot needs {_FEWEST_CALLS} calls from {_FEWEST_WORKERS} workers with a value for "
-            f"“{METRICS[outcome].name}”, not all the same. "
-            f"'{name}' has {len(values)} from {workers}."
+            f"A pilot needs {fewest} {noun} from {_FEWEST_WORKERS} workers with a value for "
+            f"“{measure.name}”, not all the same. '{name}' has {len(values)} from {workers}."
         )
-    arms = np.zeros(len(values))
-    for place, learners in enumerate(counted.arms.values()):
-        arms[np.isin(known["learner"], learners)] = place
-    found = fit(f"the pilot '{name}'", values, known["caller"], arms, known["system"], arms)
-    if len(np.unique(known["system"])) - len(np.unique(arms)) < 2:
+    arms = known["arm"]
+    systems = known["system"] * (measure.about == "call") * len(counted.arms) + arms
+    found = fit(f"the pilot '{name}'", values, known["caller"], arms, systems, arms)
+    if len(np.unique(systems)) - len(np.unique(arms)) < 2:
         # It has too few learners to say how they differ.
         usual = FROM_DSTC2.get(outcome, _RATED).by_learner
         found = replace(found, by_learner=usual, source=f"{found.source}, and DSTC2 for learners")
     best = max(values[arms == each].mean() for each in np.unique(arms))
-    spot_checks = phase.where(phase["spot_check"] == 1)
-    asked = len(spot_checks["caller"]) if outcome in ("rated", "quality") else 0
     return replace(
         found,
-        mean=float(np.clip(best, 0.01, 0.99) if outcome in YES_OR_NO else best),
-        answered=spot_checks.count(outcome) / asked if asked else 1.0,
+        mean=float(np.clip(best, 0.01, 0.99) if measure.is_rate else best),
+        answered=len(known) / len(phase),
     )

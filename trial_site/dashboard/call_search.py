@@ -3,9 +3,13 @@
 import re
 
 from django import forms
-from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet, TextField, Value
+from django.db.models.expressions import Combinable
+from django.db.models.functions import Replace
+from django.db.models.lookups import Contains
 
-from trial_site.calls.models import Call, EndReason, Stage, Turn
+from trial_site.analysis.counting import WALK_OUTS
+from trial_site.calls.models import COUNTED_STAGES, Call, EndReason, Stage, Turn
 from trial_site.studies.models import Learner, Study
 
 _KINDS = {
@@ -18,6 +22,10 @@ _KINDS = {
     "wrong": (
         "Verdict against the rating",
         Q(verdict__success__lt=F("rating__success")) | Q(verdict__success__gt=F("rating__success")),
+    ),
+    "walked_out": (
+        "Walked out, with no rating",
+        Q(end_reason__in=WALK_OUTS, stage__in=COUNTED_STAGES, rating=None),
     ),
     "failed": ("The arm failed", Q(stage=Stage.FAILED)),
     "open": ("In progress", Q(stage=Stage.OPEN)),
@@ -37,11 +45,22 @@ _TRANSCRIBED = {
 _CONDITIONS = {"kind": _KINDS, "mode": _MODES, "transcribed": _TRANSCRIBED}
 # Its first eight characters, as pages show it, or more.
 _CALL_ID = re.compile(r"(?:call )?([0-9a-f]{8}[0-9a-f-]*)")
+_STRAIGHT = {"’": "'", "‘": "'", "ʼ": "'", "“": '"', "”": '"'}
 
 
 def _choice(name: str, label: str) -> forms.ChoiceField:
     choices = [(key, title) for key, (title, _) in _CONDITIONS[name].items()]
     return forms.ChoiceField(label=label, required=False, choices=[("", "Any"), *choices])
+
+
+def _holds_words(text: str) -> Q:
+    """A phone types curly quotes, a model may write them, and a recogniser gives straight ones."""
+    words: Combinable = F("transcript__text")
+    text = text.translate(str.maketrans(_STRAIGHT))
+    for curly, straight in _STRAIGHT.items():
+        if straight in text:
+            words = Replace(words, Value(curly), Value(straight), output_field=TextField())
+    return Q(Contains(words, text))
 
 
 class CallFilters(forms.Form):
@@ -60,7 +79,7 @@ class CallFilters(forms.Form):
         calls = Call.objects.filter(learner__in=list(learners))
         if text := given.get("q", "").casefold():
             whose = study.participants.filter(pseudonym=text).first()
-            found = Q(participant=whose) if whose else Q(transcript__text__contains=text)
+            found = Q(participant=whose) if whose else _holds_words(text)
             if call_id := _CALL_ID.fullmatch(text):
                 found |= Q(pk__istartswith=call_id[1])
             calls = calls.filter(found)

@@ -16,8 +16,9 @@ from dialogue.errors import InputError
 from trial_site.calls import corrections
 from trial_site.calls.models import Call, Turn
 from trial_site.dashboard.call_search import CallFilters
+from trial_site.dashboard.noted import note_beside_row
 from trial_site.operations.models import Job
-from trial_site.participants import withdrawal
+from trial_site.privacy import redaction
 from trial_site.store.database import stored_rows
 from trial_site.store.files import read_stored
 from trial_site.studies.access import studies_of
@@ -53,6 +54,7 @@ def call_detail(request: HttpRequest, call_id: UUID) -> HttpResponse:
         "study": call.participant.study,
         "call": call,
         "turns": _described_turns(call),
+        "note": note_beside_row(call),
         "judging_requests": call.requests.filter(turn=None),
         "word_errors": _word_errors(call),
     }
@@ -153,7 +155,7 @@ def redact(request: HttpRequest, turn_id: int) -> HttpResponse:
         return render(request, "dashboard/redact.html", context)
     else:
         try:
-            withdrawal.redact(turn)
+            redaction.redact(turn)
             messages.success(request, f"Turn {turn.number} is redacted.")
         except InputError as error:
             messages.error(request, str(error))

@@ -1,52 +1,107 @@
 """The arms side by side: the main comparison, and Table 1 of Su et al. over any range of calls."""
 
-from trial_site.analysis.call_columns import METRICS, CallColumns
-from trial_site.analysis.intervals import MISS, Interval, of_difference, of_mean
+from collections.abc import Mapping
+
+from trial_site.analysis.counting import CallColumns
 from trial_site.analysis.main_comparison import MainResult
+from trial_site.analysis.results import Row, account_rows, keys_of, main_rows, side_by_side
 from trial_site.dashboard.tables import FigureTable, Rows
+from trial_site.studies.measure import Measure
 from trial_site.studies.models import Study
 
+_READINGS = {
+    "missing_at_worst": "Missing answers at their worst for it",
+    "missing_at_best": "Missing answers at their best for it",
+    "outages_as_failures": "Outages counted as failures",
+    "scored_by": "Calls scored by",
+}
+_ACCOUNTS = {
+    "calls": "Calls that count",
+    "broken": "Broken by the arm",
+    "walked_out": "Walked out of, with no rating",
+    "share_rated": "Rated, % of those drawn for it",
+    "missing_ratings": "Other ratings that are missing",
+    "share_of_blank_notes": "Blank notes, %",
+    "share_typed": "Turns that were typed, %",
+    "reply_secs": "Mean time of the replies given, s",
+    "cut_replies": "Replies cut for their length",
+    "got_no_answer": "Calls that got no answer",
+    "tokens": "Tokens",
+    "cost": "Cost of tokens",
+    "left_out_outage": "Left out: an outage",
+    "left_out_fault": "Left out: another fault",
+    "left_out_nothing_said": "Left out: nothing was said",
+    "left_out_excluded": "Left out: an excluded worker",
+}
+_OF_ENDPOINTS = ("cut_replies", "got_no_answer", "tokens", "cost", "left_out_outage")
 
-def main_table(result: MainResult) -> FigureTable:
-    """A row for each arm, with its mean and its difference from the baseline."""
-    main, key = result.comparison, result.comparison.outcome
-    rows: Rows = []
-    shown: Rows = []
-    for name, arm in result.chosen.items():
-        if not arm.count(key):
-            continue
-        row = _mean_row(name, arm, key)
-        words = {"Arm": name, METRICS[key].title: _in_words(row), "Workers": row["callers"]}
-        if name in result.differences:
-            gap = _gap(result.differences[name], key)
-            row |= {"baseline": main.baseline, "difference": gap["mean"]}
-            row |= {"difference_low": gap["low"], "difference_high": gap["high"]}
-            words[f"Difference from {main.baseline}"] = _in_words(gap)
-            words["Finding"] = _finding(result.differences[name], result.is_final)
-        rows.append(row)
-        shown.append(words)
-    return FigureTable("main", f"The {main.in_words}, with 95% intervals", rows, shown)
+
+def main_tables(result: MainResult) -> list[FigureTable]:
+    """The main result; the corrected one, where another was locked; and its other readings."""
+    found = main_rows(result.stated, result.calls, result.locked_version)
+    title = f"The {result.stated.in_words}, with 95% intervals"
+    titles = {"main": title}
+    if "main_corrected" in found:
+        titles = {"main": f"{title}, as it was locked", "main_corrected": "The same, corrected"}
+    tables = [
+        FigureTable(key, words, found[key], [_main_row(row, result) for row in found[key]])
+        for key, words in titles.items()
+    ]
+    shown = [_reading_row(row, result) for row in found["readings"]]
+    title = "The corrected result" if len(tables) > 1 else "The same result"
+    return [*tables, FigureTable("readings", f"{title}, read otherwise", found["readings"], shown)]
 
 
-def _finding(difference: Interval, is_final: bool) -> str:
-    if difference.half_width is None:
-        return "Too few calls, or no spread" if is_final else "Too early to say"
-    if abs(difference.mean) <= difference.half_width:
-        return "Not established" if is_final else "Not established yet"
-    return "Higher" if difference.mean > 0 else "Lower"
+def _main_row(row: Row, result: MainResult) -> dict[str, object]:
+    measure = result.calls.measures[row["measure"]]
+    words = {"Arm": row["arm"], measure.title: _in_words(row, measure), "Workers": row["callers"]}
+    if row.get("share_rated") is not None:
+        given = "Rated" if measure.given_with == "rating" else "Answered"
+        words[given] = f"{row['share_rated']:.0f}%"
+    return words | _difference(row, result)
+
+
+def _reading_row(row: Row, result: MainResult) -> dict[str, object]:
+    (kind, _, scorer), digits = row["reading"].partition(" "), result.stated.measure.digits
+    means = f"{row['mean']:z.{digits}f} against {row['baseline_mean']:z.{digits}f}"
+    start = {"Reading": f"{_READINGS[kind]} {scorer}".strip(), "Arm": row["arm"]}
+    return start | {"Means": means.replace("-", "−")} | _difference(row, result)
+
+
+def _difference(row: Row, result: MainResult) -> dict[str, object]:
+    if "difference" not in row:
+        return {}
+    low, high = row["difference_low"], row["difference_high"]
+    if low is None:
+        finding = "Too few calls, or no spread" if result.is_final else "Too early to say"
+    elif low <= 0 <= high:
+        finding = "Not established" if result.is_final else "Not established yet"
+    else:
+        finding = "Higher" if low > 0 else "Lower"
+    gap = _in_words({"mean": row["difference"], "low": low, "high": high}, result.stated.measure)
+    return {f"Difference from {row['baseline']}": gap, "Finding": finding}
+
+
+def accounts_table(calls: CallColumns, with_endpoints: bool) -> FigureTable:
+    rows = account_rows(calls)
+    shown: Rows = [
+        {"Of each arm": title} | {row["arm"]: _plain(row[key], key) for row in rows}
+        for key, title in _ACCOUNTS.items()
+        if any(row[key] is not None for row in rows)
+        and (with_endpoints or key not in _OF_ENDPOINTS)
+    ]
+    return FigureTable("accounts", "What happened in the calls, and what is left out", rows, shown)
+
+
+def _plain(value: float | None, key: str) -> str | None:
+    digits = {"reply_secs": 2, "cost": 4}.get(key, int(key.startswith("share")))
+    return None if value is None else f"{value:,.{digits}f}"
 
 
 def withheld_measure(study: Study, result: MainResult | None) -> str:
     """While calls come in, a narrower interval for the main outcome would invite stopping on it."""
     running = not (study.is_rehearsal or study.state == Study.State.CLOSED)
-    return result.comparison.outcome if result and running and not result.is_final else ""
-
-
-def furthest_common_call(counted: CallColumns, evaluation: bool) -> int:
-    """As far as every arm has come: later calls are better ones."""
-    phase = counted.where(counted["evaluation"] == evaluation)
-    reached = (int(phase.of_arm(name)["number"].max(initial=0)) for name in phase.arms)
-    return min(filter(None, reached), default=1)
+    return result.stated.outcome if result and running and not result.is_final else ""
 
 
 def compare(
@@ -56,66 +111,40 @@ def compare(
     last: int,
     baseline: str,
     withheld: str = "",
-    together: bool = False,
+    scores: bool = False,
 ) -> list[FigureTable]:
-    """The means, and each arm's difference from the baseline in every measure but `withheld`.
-
-    With `together`, the differences' intervals all hold at once, by Bonferroni's rule.
-    """
+    """The means and the differences, of questionnaires' scores or of all the other outcomes."""
     numbers = counted["number"]
     chosen = counted.where(
         (counted["evaluation"] == evaluation) & (first <= numbers) & (numbers <= last)
     )
-    arms = {name: chosen.of_arm(name) for name in counted.arms}
-    known = [(name, key) for key in METRICS for name, arm in arms.items() if arm.count(key)]
-    means = [_mean_row(name, arms[name], key) for name, key in known]
-    pairs = [
-        (name, key)
-        for name, key in known
-        if name != baseline and key != withheld and (baseline, key) in known
-    ]
-    miss = MISS / max(1, len(pairs)) if together else MISS
-    differences: Rows = [
-        {"arm": name, "measure": key, "baseline": baseline}
-        | _gap(of_difference(arms[name].sample(key), arms[baseline].sample(key), miss), key)
-        for name, key in pairs
-    ]
-    span = f"{'evaluation ' * evaluation}calls {first} to {last} of each learner"
+    means, gaps = side_by_side(chosen, keys_of(counted, scores), baseline, withheld, together=False)
+    span = span_in_words(evaluation, first, last)
     span += ", without excluded participants" * counted.without_excluded
-    jointly = f", with intervals that hold together for all {len(pairs)}" * together
     return [
-        FigureTable("arms", f"Means over {span}, with 95% intervals", means, _shown(means, arms)),
-        FigureTable(
-            "differences",
-            f"Differences from {baseline} over {span}{jointly}",
-            differences,
-            _shown(differences, arms),
-        ),
+        by_measure("arms", f"Means over {span}, with 95% intervals", means, counted),
+        by_measure("differences", f"Differences from {baseline} over {span}", gaps, counted),
     ]
 
 
-def _mean_row(name: str, arm: CallColumns, key: str) -> dict[str, object]:
-    sample = arm.sample(key)
-    sizes = {"calls": arm.count(key), "callers": len(sample.callers), "learners": sample.learners}
-    return {"arm": name, "measure": key} | of_mean(sample).ends(*METRICS[key].bounds) | sizes
+def span_in_words(evaluation: bool, first: int, last: int) -> str:
+    return f"{'evaluation ' * evaluation}calls {first} to {last} of each learner"
 
 
-def _gap(difference: Interval, key: str) -> dict[str, object]:
-    most = METRICS[key].bounds[1]
-    return difference.ends(-most, most)
+def by_measure(key: str, title: str, rows: list[Row], calls: CallColumns) -> FigureTable:
+    """It shows a row for each outcome, and a column for each arm."""
+    arms = dict.fromkeys(name for name in calls.arms if any(row["arm"] == name for row in rows))
+    shown: dict[str, dict[str, object]] = {}
+    for row in rows:
+        measure = calls.measures[row["measure"]]
+        own = shown.setdefault(row["measure"], {"Of each arm": measure.title, **arms})
+        own[row["arm"]] = _in_words(row, measure)
+    return FigureTable(key, title, rows, list(shown.values()))
 
 
-def _in_words(row: dict[str, object]) -> str:
-    text = f"{row['mean']:z.1f}"
-    text += "" if row["low"] is None else f" [{row['low']:z.1f}, {row['high']:z.1f}]"
+def _in_words(row: Mapping[str, object], measure: Measure) -> str:
+    mean, low, high = (row[end] for end in ("mean", "low", "high"))
+    form = f"z.{measure.digits}f"
+    text = f"{mean:{form}}" + ("" if low is None else f" [{low:{form}}, {high:{form}}]")
     text += f" (n = {row['calls']})" if "calls" in row else ""
     return text.replace("-", "−")
-
-
-def _shown(rows: Rows, arms: dict[str, CallColumns]) -> Rows:
-    shown: dict[object, dict[str, object]] = {}
-    titles = dict.fromkeys(METRICS[str(row["measure"])].title for row in rows)
-    for row in rows:
-        own = shown.setdefault(row["arm"], {"Arm": row["arm"], **titles})
-        own[METRICS[str(row["measure"])].title] = _in_words(row)
-    return [shown[name] for name in arms if name in shown]

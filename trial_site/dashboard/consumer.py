@@ -15,7 +15,7 @@ from trial_site.learning.models import ModelVersion
 from trial_site.operations.models import Heartbeat
 from trial_site.store.database import OUTAGES
 from trial_site.studies.access import studies_of
-from trial_site.studies.models import Participant, ProblemReport
+from trial_site.studies.models import Participant, ProblemReport, Study
 
 _LOOK_SECS = 1.0
 # Some figures change with time alone, as when a question expires.
@@ -53,7 +53,7 @@ class DashboardConsumer(AsyncJsonWebsocketConsumer):
 
 
 def _stamp() -> list[object]:
-    """It is of the whole site, which indexes give at once."""
+    """It is of the whole site, which is quicker to find than one study's part."""
     active = Call.objects.filter(stage__in=(Stage.OPEN, Stage.ENDED, Stage.JUDGED)).order_by(
         "stage"
     )
@@ -61,5 +61,7 @@ def _stamp() -> list[object]:
     return [
         list(active.values_list("stage").annotate(Count("pk"))),
         Heartbeat.alive(),
+        list(Study.objects.order_by("pk").values_list("state", "evaluating", "erasures")),
+        Participant.objects.exclude(excluded_for="").count(),
         *(model._default_manager.aggregate(Max("pk")) for model in newest),
     ]

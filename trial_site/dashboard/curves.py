@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from trial_site.analysis.call_columns import METRICS, CallColumns
+from trial_site.analysis.counting import CallColumns
 from trial_site.dashboard.tables import FigureTable, Rows
 
 _POINTS = 150
@@ -21,8 +21,8 @@ def learning_curves(counted: CallColumns, window: int) -> list[FigureTable]:
         FigureTable(
             key, measure.title, [row for each in arms.items() for row in _curve(*each, key, window)]
         )
-        for key, measure in METRICS.items()
-        if key != "quality"
+        for key, measure in counted.measures.items()
+        if key not in ("quality", "reply_time") and measure.given_with != "questionnaire"
     ]
     asked = [row for each in arms.items() for row in _curve(*each, "asked", None)]
     return [*tables, FigureTable("asked", "Questions the arm asked", asked)]
@@ -35,18 +35,24 @@ def _curve(name: str, arm: CallColumns, key: str, window: int | None) -> Rows:
     reach = min((int(arm["number"][own].max()) for own in learners), default=0)
     ends = np.unique(np.linspace(1, reach, min(reach, _POINTS)).round().astype(int))
     starts = np.maximum(ends - (window or reach), 0)
-    sums, counts = np.zeros((2, len(learners), len(ends)))
+    weights = arm.weights(key) if window else ~np.isnan(arm[key])
+    sums, totals, counts = np.zeros((3, len(learners), len(ends)))
     for row, own in enumerate(learners):
-        known = own & ~np.isnan(arm[key])
-        numbers = arm["number"][known].astype(int)
-        for table, weights in ((sums, arm[key][known]), (counts, None)):
-            running = np.bincount(numbers, weights, minlength=reach + 1).cumsum()
+        known = own & (weights > 0)
+        numbers, stands_for = arm["number"][known].astype(int), weights[known]
+        for table, each in (
+            (sums, stands_for * arm[key][known]),
+            (totals, stands_for),
+            (counts, None),
+        ):
+            running = np.bincount(numbers, each, minlength=reach + 1).cumsum()
             table[row] = running[ends] - running[starts]
     rows: Rows = []
-    for end, own_sums, own_counts in zip(ends.tolist(), sums.T, counts.T, strict=True):
+    for end, own_sums, own_totals, own_counts in zip(
+        ends.tolist(), sums.T, totals.T, counts.T, strict=True
+    ):
         if (present := own_counts > 0).any():
-            values = own_sums[present]
-            values = METRICS[key].scale * values / own_counts[present] if window else values
+            values = own_sums[present] / (own_totals[present] if window else 1)
             error = values.std(ddof=1) / np.sqrt(len(values)) if len(values) > 1 else None
             rows.append(
                 {

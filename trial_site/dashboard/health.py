@@ -2,12 +2,17 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from datetime import timedelta
 
 import numpy as np
+from django.conf import settings
 from django.db.models import Count, Q, QuerySet
 from django.template.defaultfilters import pluralize
+from django.utils import timezone
 
-from trial_site.analysis.call_columns import CallColumns, load_columns
+from trial_site.analysis.call_columns import load_columns
+from trial_site.analysis.counting import CallColumns
+from trial_site.analysis.standings import STANDINGS, count_standings, with_standing
 from trial_site.calls.models import (
     COUNTED_STAGES,
     FAULTS,
@@ -17,7 +22,7 @@ from trial_site.calls.models import (
     Turn,
     backlog,
     backlog_secs,
-    questions_expired_before,
+    question_is_over,
 )
 from trial_site.celery import ALL_QUEUES
 from trial_site.dashboard.hearing import hearing_tables
@@ -27,8 +32,9 @@ from trial_site.live.admission import obstacle
 from trial_site.live.assignment import fills
 from trial_site.live.waiting_room import queue
 from trial_site.operations.models import Heartbeat
-from trial_site.participants.places import holders, is_full, places_lapsed_before
-from trial_site.studies.models import Learner, Outcome, Study
+from trial_site.participants.places import is_full
+from trial_site.review.attention import pay_troubles
+from trial_site.studies.models import Learner, Study
 
 _RECENT_CALLS, _FEWEST = 100, 10
 _SLOW_SECS, _BEHIND_SECS = 1.5, 30
@@ -57,8 +63,8 @@ class Health:
 
 def health_of(study: Study, columns: CallColumns | None = None) -> Health:
     """`columns` save reading the calls again."""
-    if not columns or columns.without_excluded:
-        columns = load_columns(study)
+    every = (load_columns(study) if columns is None else columns).all_ended()
+    columns = every.where(every["counted"])
     learners, workers = fills(study), Heartbeat.alive()
     calls = Call.objects.filter(learner__in=[each.learner for each in learners])
     # Learner by learner, since an index has each one's calls in this order.
@@ -93,6 +99,7 @@ def health_of(study: Study, columns: CallColumns | None = None) -> Health:
         "Worker process": "Alive" if workers.issuperset(ALL_QUEUES) else "Missing",
     }
     troubles = _troubles(study, calls, Call.objects.filter(pk__in=recent), workers)
+    troubles += _unanswered(calls, every) + pay_troubles(study)
     if slow > _SLOW_SECS and len(replies) >= _FEWEST:
         troubles.append(
             f"One reply in twenty takes over {slow:.1f} s, and slow replies change the experiment. "
@@ -109,7 +116,7 @@ def health_of(study: Study, columns: CallColumns | None = None) -> Health:
 def _troubles(
     study: Study, calls: QuerySet[Call], recent: QuerySet[Call], workers: set[str]
 ) -> list[str]:
-    expired = _PUT & Q(stage__in=RATED_STAGES, ended_at__lt=questions_expired_before())
+    expired = _PUT & Q(stage__in=RATED_STAGES) & question_is_over()
     counts = recent.aggregate(
         all=Count("pk"),
         microphone=Count("pk", filter=Q(end_reason="microphone")),
@@ -168,35 +175,45 @@ def _arm_failures(calls: QuerySet[Call]) -> list[str]:
     return found
 
 
+def _unanswered(calls: QuerySet[Call], every: CallColumns) -> list[str]:
+    found = []
+    for name in every.arms if every["got_no_answer"].any() else ():
+        arm = every.of_arm(name)
+        if outages := int(arm["outage"].sum()):
+            lost = calls.filter(learner__arm__name=name, end_reason="outage", stage=Stage.UNUSED)
+            last = lost.latest("ended_at")
+            found.append(
+                f"{outages} call{pluralize(outages)} to '{name}' got no answer, because of an "
+                f"outage. Such calls do not count against it, except in the result with outages as "
+                f"failures. The last was {last}: {last.part_error}"
+            )
+        if waited := int(arm["got_no_answer"][~arm["broken"]].sum()):
+            found.append(
+                f"{waited} call{pluralize(waited)} to '{name}' ended before its first reply, and "
+                "got no answer. Check how long its endpoint takes."
+            )
+    return found
+
+
 def _funnel(study: Study) -> FigureTable:
-    stayed = Q(withdrawn_at=None)
-    unfinished = Q(outcome__in=("", Outcome.PART_PAID)) & stayed
-    gone = unfinished & Q(last_seen_at__lt=places_lapsed_before())
-    accepted = Q(accepted_at__isnull=False)
+    """The report's standings, with those who left told apart by where they did."""
+    workers = study.participants.all()
     at_check = Q(checked_at=None, credited_calls=0) if study.plan.microphone_check else Q(pk=None)
     asks_first = any(each.after == "consent" for each in study.plan.questionnaires)
-    steps = {
-        "Arrived": Q(),
-        "Have not answered the consent page": unfinished & ~accepted,
-        "Did not consent": Q(outcome=Outcome.DECLINED) & stayed,
-        **(
-            {"Screened out": Q(outcome=Outcome.SCREENED_OUT) & stayed} if study.plan.screens else {}
-        ),
-        "Had no usable device": Q(outcome=Outcome.NO_DEVICE) & stayed,
-        f"Left at the {'first questions or the ' * asks_first}device check": gone
-        & accepted
-        & at_check,
-        "Left before a first call": gone & accepted & ~at_check & Q(credited_calls=0),
-        "Left between calls": gone & Q(credited_calls__gt=0),
-        "Withdrew": ~stayed,
-        "Let go early": Q(outcome=Outcome.RELEASED) & stayed,
-        "Finished": Q(outcome=Outcome.FINISHED) & stayed,
+    places = {
+        f"…at the {'first questions or the ' * asks_first}device check": at_check,
+        "…before a first call": ~at_check & Q(credited_calls=0),
+        "…between calls": Q(credited_calls__gt=0),
     }
-    counts = study.participants.aggregate(
-        **{f"step{n}": Count("pk", filter=each or None) for n, each in enumerate(steps.values())}
-    )
-    rows: Rows = [{"Workers": name, "Count": counts[f"step{n}"]} for n, name in enumerate(steps)]
-    rows.insert(-1, {"Workers": "Still at work", "Count": holders(study).count()})
+    left = with_standing(workers).filter(standing="left")
+    standings = count_standings(workers)
+    counts = {"Arrived": sum(standings.values())}
+    for standing, count in standings.items():
+        if standing != "screened_out" or study.plan.screens:
+            counts[STANDINGS[standing]] = count
+        if standing == "left":
+            counts |= {title: count and left.filter(at).count() for title, at in places.items()}
+    rows: Rows = [{"Workers": name, "Count": count} for name, count in counts.items()]
     return FigureTable("funnel", "Where workers drop out", rows)
 
 
@@ -207,13 +224,14 @@ def _endings(study: Study, calls: QuerySet[Call], counted: CallColumns) -> Figur
     for learner, reason, count in ended.annotate(count=Count("*")):
         totals[arms[learner], _END_TITLES[reason]] += count
     put = (counted["asked"] == 1) | (counted["spot_check"] + counted["timed_out"] > 0)
-    put &= counted["failed"] == 0
+    put &= ~counted["failed"]
     for learner, arm in arms.items():
         ratings = counted["rating"][put & (counted["learner"] == learner)]
         totals[arm, "Questions put"] += len(ratings)
         totals[arm, "Unanswered"] += int(np.isnan(ratings).sum())
     # A question that still stands may yet be answered.
-    standing = calls.filter(_PUT, rating=None, ended_at__gte=questions_expired_before())
+    lately = timezone.now() - timedelta(seconds=settings.NOTE_SECS + settings.QUESTION_SECS)
+    standing = calls.filter(_PUT, ~question_is_over(), rating=None, ended_at__gte=lately)
     for learner, stage in standing.order_by().values_list("learner", "stage"):
         if stage in RATED_STAGES and totals[arms[learner], "Unanswered"]:
             totals[arms[learner], "Unanswered"] -= 1

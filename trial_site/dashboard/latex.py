@@ -19,16 +19,17 @@ _SPECIAL = {
 } | {character: f"\\{character}" for character in "&%$#_{}"}
 
 
-def tabulars(title: str, grid: Sequence[Sequence[object]]) -> str:
-    """Not a float, so that it can go inside one."""
+def in_parts(grid: Sequence[Sequence[object]]) -> list[list[list[object]]]:
+    """Each has the first column, and an even share of the others."""
     count = len(grid[0]) - 1
     size = math.ceil(count / math.ceil(count / _MOST_COLUMNS)) if count > 0 else 1
-    parts = (
-        _tabular(
-            title if start == 1 else "", [[*row[:1], *row[start : start + size]] for row in grid]
-        )
-        for start in range(1, max(count, 1) + 1, size)
-    )
+    starts = range(1, max(count, 1) + 1, size)
+    return [[[*row[:1], *row[start : start + size]] for row in grid] for start in starts]
+
+
+def tabulars(title: str, grid: Sequence[Sequence[object]]) -> str:
+    """Not a float, so that it can go inside one."""
+    parts = (_tabular("" if n else title, each) for n, each in enumerate(in_parts(grid)))
     return "\n\\medskip\n".join(parts)
 
 

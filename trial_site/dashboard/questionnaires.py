@@ -2,18 +2,25 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 
+from trial_site.analysis.call_columns import columns_of
+from trial_site.analysis.call_facts import load_facts
+from trial_site.analysis.main_comparison import main_result
 from trial_site.analysis.questionnaires import Answered, Score, load_answers, respondents, scores_in
+from trial_site.analysis.reliability import ArmScore
+from trial_site.analysis.results import furthest_common_call
 from trial_site.calls.models import Rating
+from trial_site.dashboard.comparison import compare, withheld_measure
 from trial_site.dashboard.tables import FigureTable, Rows
-from trial_site.studies.access import for_researchers
+from trial_site.studies.access import for_researchers, may_change
 from trial_site.studies.models import Study
+from trial_site.studies.outcomes import compares_arms
 from trial_site.studies.questionnaires.definition import MOMENTS, Item, Questionnaire
 
 _LATEST_TEXTS, _LATEST_SINGLE = 10, 5000
@@ -39,6 +46,7 @@ def questionnaires(request: HttpRequest, study: Study) -> HttpResponse:
         "study": study,
         "names": names,
         "shown": shown,
+        "may_change": may_change(request.user, study),
         "section": _section(request, study, shown) if shown is not None else None,
         "excluded": study.participants.exclude(excluded_for="").count(),
     }
@@ -46,7 +54,7 @@ def questionnaires(request: HttpRequest, study: Study) -> HttpResponse:
 
 
 def table_of(request: HttpRequest, study: Study, key: str) -> FigureTable:
-    """A key is a questionnaire's name, after `scores-` or `answers-`."""
+    """A key is a questionnaire's name, after `scores-`, `differences-` or `answers-`."""
     name = key.partition("-")[2]
     for table in _section(request, study, name).tables if name in _names(study) else ():
         if table.key == key:
@@ -72,7 +80,11 @@ def _section(request: HttpRequest, study: Study, name: str) -> _Section:
         questionnaire.title or name,
         f"{MOMENTS[questionnaire.after]}. Filled in {len(answered.table):,} times. "
         f"{questionnaire.credit}",
-        [*[scores] * bool(scores.rows), FigureTable(f"answers-{name}", "Each question", rows)],
+        [
+            *[scores] * bool(scores.rows),
+            *_differences(study, answered, without_excluded),
+            FigureTable(f"answers-{name}", "Each question", rows),
+        ],
         {item.text: _latest(answers[::-1]) for item, answers in columns if item.kind == "text"},
     )
 
@@ -87,13 +99,42 @@ def _score_rows(scores: list[Score]) -> tuple[Rows, Rows]:
     shown: Rows = []
     for score, arm in ((each, arm) for each in scores for arm in each.arms):
         start = {"Score": score.subscale, "Arm": arm.arm or "No one arm", "Workers": arm.workers}
-        spread = {"SD": _rounded(arm.deviation), "Answer sets": arm.answer_sets}
-        alphas = {"Alpha": _rounded(arm.alpha), "Alpha, all arms": _rounded(score.alpha)}
         mean = {"Mean": round(arm.mean, 4), "95% half width": _rounded(arm.half_width, 4)}
-        rows.append(start | mean | spread | alphas)
-        interval = f" ± {arm.half_width:.2f}" if arm.half_width else ""
-        shown.append(start | {"Mean, 95%": f"{arm.mean:.2f}{interval}"} | spread | alphas)
+        spread = {"SD": _rounded(arm.deviation), "Answer sets": arm.answer_sets}
+        alphas = {"Alpha": arm.alpha, "Alpha, all arms": score.alpha}
+        alphas |= {"Alpha, low": arm.alpha_low, "Alpha, high": arm.alpha_high}
+        rows.append(start | mean | spread | {name: _rounded(e) for name, e in alphas.items()})
+        shown.append({"Score": score.subscale} | score_in_words(score, arm) | spread)
     return rows, shown
+
+
+def score_in_words(score: Score, arm: ArmScore) -> dict[str, object]:
+    def alpha_of(own: Score | ArmScore) -> str | None:
+        ends = "" if own.alpha_low is None else f" [{own.alpha_low:z.2f}, {own.alpha_high:z.2f}]"
+        return None if own.alpha is None else f"{own.alpha:z.2f}{ends}".replace("-", "−")
+
+    interval = f" ± {arm.half_width:.2f}" if arm.half_width else ""
+    return {
+        "Arm": arm.arm or "No one arm",
+        "Workers": arm.workers,
+        "Mean, 95%": f"{arm.mean:.2f}{interval}",
+        "Alpha": alpha_of(arm),
+        "Alpha, all arms": alpha_of(score),
+    }
+
+
+def _differences(study: Study, answered: Answered, without_excluded: bool) -> list[FigureTable]:
+    """In the latest phase that has calls."""
+    questionnaire, plan = answered.questionnaire, study.plan
+    if len(plan.arms) == 1 or not (questionnaire.subscales and compares_arms(plan, questionnaire)):
+        return []
+    calls = columns_of(study, load_facts(study, with_ids=True), [answered])
+    calls = calls.kept() if without_excluded else calls
+    evaluation = bool(calls["evaluation"].any())
+    withheld = withheld_measure(study, main_result(study, calls))
+    last, baseline = furthest_common_call(calls, evaluation), plan.compared_arms[0].label
+    _, table = compare(calls, evaluation, 1, last, baseline, withheld, scores=True)
+    return [replace(table, key=f"differences-{questionnaire.name}")] if table.rows else []
 
 
 def _rounded(value: float | None, digits: int = 2) -> float | None:

@@ -4,7 +4,7 @@ from itertools import groupby
 
 import numpy as np
 
-from trial_site.analysis.call_columns import CallColumns
+from trial_site.analysis.counting import CallColumns
 from trial_site.calls.models import COUNTED_STAGES, Call, Turn
 from trial_site.dashboard.tables import FigureTable, Rows
 from trial_site.studies.models import Study
@@ -16,7 +16,7 @@ _MAPPED_CALLS = 600
 
 def against_spot_checks(counted: CallColumns) -> list[FigureTable]:
     """Each verdict was given before its rating was known."""
-    known = ~np.isnan(counted["rating"] + counted["probability"])
+    known = ~np.isnan(counted["rating"] + counted["verdict_probability"])
     checked = counted.where((counted["spot_check"] == 1) & known)
     scores: Rows = []
     bins: Rows = []
@@ -25,7 +25,7 @@ def against_spot_checks(counted: CallColumns) -> list[FigureTable]:
         if not len(arm["rating"]):
             continue
         for label, value in (("failure", 0), ("success", 1)):
-            truth, said = arm["rating"] == value, arm["verdict"] == value
+            truth, said = arm["rating"] == value, arm["verdict_success"] == value
             scores.append(
                 {
                     "arm": name,
@@ -36,11 +36,11 @@ def against_spot_checks(counted: CallColumns) -> list[FigureTable]:
                     "ratings": int(truth.sum()),
                 }
             )
-        places = np.minimum(arm["probability"] * _BINS, _BINS - 1).astype(int)
+        places = np.minimum(arm["verdict_probability"] * _BINS, _BINS - 1).astype(int)
         bins += [
             {
                 "arm": name,
-                "probability": round(float(arm["probability"][places == place].mean()), 4),
+                "probability": round(float(arm["verdict_probability"][places == place].mean()), 4),
                 "rated_yes": round(float(arm["rating"][places == place].mean()), 4),
                 "sample_size": int((places == place).sum()),
             }

@@ -3,7 +3,7 @@
 import io
 from dataclasses import dataclass, field
 
-from trial_site.dashboard.latex import tabulars
+from trial_site.dashboard.latex import in_parts, tabulars
 from trial_site.store.spreadsheets import row_writer
 
 Rows = list[dict[str, object]]
@@ -21,6 +21,11 @@ class FigureTable:
     @property
     def grid(self) -> list[list[object]]:
         return _grid(self.shown or self.rows, blank="–")
+
+    @property
+    def narrow_grids(self) -> list[list[list[object]]]:
+        """For paper, which does not scroll."""
+        return in_parts(self.grid)
 
     def csv(self) -> str:
         file = io.StringIO()

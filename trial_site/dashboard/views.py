@@ -5,25 +5,30 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
 
+import numpy as np
 from django.contrib.staticfiles import finders
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 
-from trial_site.analysis.call_columns import CallColumns, load_columns
+from trial_site.analysis.call_columns import load_columns
+from trial_site.analysis.call_facts import uses_endpoints
+from trial_site.analysis.cautions import cautions_about
+from trial_site.analysis.counting import CallColumns
 from trial_site.analysis.main_comparison import MainResult, main_result
+from trial_site.analysis.results import furthest_common_call
 from trial_site.calls.corrections import fully_transcribed, word_errors
 from trial_site.calls.hold import calls_by_version, changes_of, hold_of
 from trial_site.dashboard import curves, questionnaires, reward_checks
 from trial_site.dashboard.comparison import (
+    accounts_table,
     compare,
-    furthest_common_call,
-    main_table,
+    main_tables,
     withheld_measure,
 )
 from trial_site.dashboard.health import health_of
 from trial_site.dashboard.running_costs import running_costs
 from trial_site.dashboard.tables import FigureTable
-from trial_site.studies.access import for_researchers
+from trial_site.studies.access import for_researchers, may_change
 from trial_site.studies.models import Study
 from trial_site.studies.pinned import Unavailable
 from trial_site.web.colours import colours_of
@@ -77,23 +82,28 @@ class Figures:
     def comparison(self) -> list[FigureTable]:
         first = self._number("first", 1)
         last = self._number("last", furthest_common_call(self.counted, self.evaluation))
-        tables = compare(self.counted, self.evaluation, first, last, self.baseline, self.withheld)
-        return tables + running_costs(self.study)
+        return compare(self.counted, self.evaluation, first, last, self.baseline, self.withheld)
+
+    def findings(self) -> list[FigureTable]:
+        return main_tables(self.main) if self.main else []
+
+    def accounts(self) -> list[FigureTable]:
+        return [accounts_table(self.counted, uses_endpoints(self.study)), running_costs(self.study)]
 
     def spot_checks(self) -> list[FigureTable]:
         return reward_checks.against_spot_checks(self.counted)
 
     def table(self, key: str) -> FigureTable:
-        if key.startswith(("scores-", "answers-")):
+        if key.startswith(("scores-", "differences-", "answers-")):
             return questionnaires.table_of(self.request, self.study, key)
-        if key == "main" and self.main:
-            return main_table(self.main)
         if key == "map":
             try:
                 return reward_checks.embedding_map(self.study, self.without_excluded)
             except Unavailable as error:
                 raise Http404 from error
         for source in (
+            self.findings,
+            self.accounts,
             self.curves,
             self.comparison,
             self.spot_checks,
@@ -115,6 +125,12 @@ def _plotly_style_ids() -> list[str]:
     return re.findall(r'getElementById\("([0-9a-f]{64})"\)', script)
 
 
+def _size(training: CallColumns, key: str) -> int:
+    if key not in training.measures:
+        return int(np.count_nonzero(~np.isnan(training[key])))
+    return sum(training.of_arm(name).count(key) for name in training.arms)
+
+
 @for_researchers
 def dashboard(request: HttpRequest, study: Study) -> HttpResponse:
     figures = Figures(study, request)
@@ -132,10 +148,11 @@ def dashboard(request: HttpRequest, study: Study) -> HttpResponse:
         "health": health_of(study, counted),
         "hold": hold_of(study),
         "versions": [(each, calls[each], change) for each, change in changes_of(calls).items()],
-        "has_calls": len(counted["number"]) > 0,
-        "curves": [(each, training.count(each.key)) for each in learning if each.rows],
+        "has_calls": len(counted) > 0,
+        "curves": [(each, _size(training, each.key)) for each in learning if each.rows],
         "unrated": [name for name in counted.arms if not training.of_arm(name).count("rated")],
-        "main_table": figures.main and main_table(figures.main),
+        "cautions": cautions_about(study, counted, figures.main),
+        "may_change": may_change(request.user, study),
         "comparison": figures.comparison(),
         "lone_learners": any(
             len(counted.arms[arm.name]) == 1 for arm in study.arms.filter(learns=True)

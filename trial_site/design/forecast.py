@@ -1,23 +1,28 @@
 """A study's power, workers, time and cost: for `plan`, the study form and the settings page."""
 
+import math
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any
 
 from dialogue.errors import InputError
-from trial_site.analysis.call_columns import METRICS, load_columns
+from trial_site.analysis.call_columns import load_columns
 from trial_site.analysis.simulated_studies import AT_ONCE
-from trial_site.analysis.variation import FROM_DSTC2, Variation, from_pilot
+from trial_site.analysis.variation import FROM_DSTC2, Variation, from_pilot, without_a_pilot
 from trial_site.design.arm_parts import policy_learns
 from trial_site.design.power import ArmTraits, Option, Planner
 from trial_site.store import catalogue
 from trial_site.studies import costs
 from trial_site.studies.models import Study
-from trial_site.studies.plan import USUAL_DIFFERENCES, StudyPlan
+from trial_site.studies.outcomes import main_measure
+from trial_site.studies.plan import Mistakes
+from trial_site.studies.plan_settings import StudyPlan
 
 USUAL_POWER = 0.8
 # Known by name, since to load a reward takes seconds.
 ALWAYS_ASKING = ("agreement", "subjective")
+# To write down a name and a few details, and check them. It has not been measured on people.
+_NOTE_SECS = 30
 # A design is worth planning before it has these.
 STAND_INS = {"name": "unnamed", "contact": "nobody"}
 
@@ -30,6 +35,8 @@ class Assumptions:
     pilot: Study | None = None
     # Of the better arm, in per cent.
     success: float | None = None
+    # Of one value of an outcome that is no rate.
+    deviation: float | None = None
     at_once: int = AT_ONCE
     seed: int = 0
 
@@ -41,8 +48,8 @@ class Forecast:
         self.assumed = assumed = assumptions or Assumptions()
         self.plan = plan = source.plan if isinstance(source, Study) else source
         self.notes: list[str] = []
-        self.metric = METRICS[plan.main_outcome]
-        usual = plan.difference or USUAL_DIFFERENCES[plan.main_outcome]
+        self.measure = main_measure(plan)
+        usual = plan.difference or self.measure.usual_difference or 0
         self.difference = usual if assumed.difference is None else assumed.difference
         traits = _traits_of(source) if isinstance(source, Study) else self._planned_traits()
         self._planner = Planner(
@@ -51,18 +58,21 @@ class Forecast:
         self.main, self.workers = self._planner.main, self._planner.workers
 
     def _variation(self) -> Variation:
-        plan, pilot = self.plan, self.assumed.pilot
+        plan, pilot, deviation = self.plan, self.assumed.pilot, self.assumed.deviation
         if pilot:
-            calls, evaluation = load_columns(pilot, True), plan.main_phase == "evaluation"
-            found = from_pilot(pilot.slug, calls, plan.main_outcome, evaluation)
-        elif plan.main_outcome in FROM_DSTC2:
-            found = FROM_DSTC2[plan.main_outcome]
+            calls = load_columns(pilot, True, plan.main_outcome)
+            found = from_pilot(
+                pilot.slug, calls, plan.main_outcome, plan.main_phase == "evaluation"
+            )
         else:
-            raise InputError(f"Only a pilot study can tell how {self.metric.name} varies.")
+            found = without_a_pilot(self.measure, deviation)
+        if deviation and self.measure.is_rate:
+            raise InputError("A rate's deviation follows from the rate. Give that instead.")
+        found = replace(found, deviation=deviation or found.deviation)
         if self.assumed.success is None:
             return found
         if found.deviation is not None:
-            raise InputError(f"A rate of success says nothing about {self.metric.name}.")
+            raise InputError(f"A rate of success says nothing about {self.measure.name}.")
         return replace(found, mean=self.assumed.success / 100)
 
     def _planned_traits(self) -> dict[str, ArmTraits]:
@@ -99,18 +109,29 @@ class Forecast:
         """The plan that this row's power and cost are for."""
         return self._planner.resized(option.learners, option.quota).plan
 
+    @property
+    def note_minutes(self) -> float:
+        """What the notes add to each worker's time."""
+        return (self.plan.scorer == "note") * self._planner.calls_each * _NOTE_SECS / 60
+
+    @property
+    def _with_notes(self) -> StudyPlan:
+        minutes = self.plan.minutes + math.ceil(self.note_minutes)
+        return self.plan.model_copy(update={"minutes": minutes})
+
     def hours(self, workers: int) -> float:
         learners = sum(self.plan.size_of(arm)[0] for arm in self.plan.arms)
         at_once = min(self.assumed.at_once, learners if self.plan.one_call_at_a_time else workers)
-        return round(workers * self.plan.minutes / 60 / at_once, 1)
+        return round(workers * (self.plan.minutes + self.note_minutes) / 60 / at_once, 1)
 
     @property
     def power_in_words(self) -> str:
         # A simulation cannot show that it never fails.
         chance = "over 99%" if self.power > 0.99 else f"{self.power:.0%}"
         against = f"between {self.arm} and {self.main.baseline}"
+        name = "the " * (self.measure.given_with == "questionnaire") + self.measure.name
         return (
-            f"If {self.metric.name} truly differs by {self.metric.amount(self.difference)} "
+            f"If {name} truly differs by {self.measure.amount(self.difference)} "
             f"{against}, the chance of finding that is {chance}."
         )
 
@@ -123,7 +144,8 @@ class Forecast:
                 f"It should be {self.assumed.power:.0%} or more."
             )
             if (
-                self.plan.spot_check_rate < 1
+                self.measure.given_with == "rating"
+                and self.plan.spot_check_rate < 1
                 and min(map(self._planner.measured, self.main.last)) < 0.9
             ):
                 lines.append(
@@ -136,12 +158,25 @@ class Forecast:
                 f"With one learner in {' and '.join(names)}, a result is about that learner, "
                 "and not about its method. Give each arm that learns three or more."
             )
+        try:
+            if self.note_minutes:
+                costs.check_minimum(self._with_notes)
+        except Mistakes as error:
+            lines += [
+                f"With the notes, the work takes longer. {e}" for e in error.by_field.values()
+            ]
         return lines
 
     @property
     def assumptions_in_words(self) -> str:
         given = self._planner.variation
         rate = f"The better arm succeeds in {given.mean:.1%} of calls. " * (not given.deviation)
+        if given.deviation:
+            is_known = (
+                self.assumed.pilot or self.assumed.deviation or self.measure.key in FROM_DSTC2
+            )
+            rate = f"One value has a standard deviation of {self.measure.amount(given.deviation)}"
+            rate += ". " if is_known else ", which is a guess that a pilot would replace. "
         return f"{rate}Workers and learners vary as in {given.source}. Every worker finishes."
 
     def _cost_in_words(self, workers: int) -> str:
@@ -150,11 +185,16 @@ class Forecast:
     @property
     def facts(self) -> list[tuple[str, str]]:
         smallest, fee = self.smallest_difference, costs.fee_of(self.plan)
-        found = self.metric.amount(round(smallest, 1 + (smallest < 1))) if smallest else "None"
+        found = self.measure.amount(round(smallest, 1 + (smallest < 1))) if smallest else "None"
         endless = self.main.evaluation and not all(self.plan.size_of(a)[1] for a in self.plan.arms)
         pace = "one call at a time on each learner" if self.plan.one_call_at_a_time else ""
         crowd = f"up to {self.assumed.at_once} workers at once" + f" and {pace}" * bool(pace)
         with_fee = f", with the platform's fee of {fee:g}%" * bool(fee and self.plan.pay)
+        hourly = f", which makes the pay {self.plan.money(costs.hourly(self._with_notes))} an hour"
+        noting = (
+            f"At {_NOTE_SECS} s each, they add {self.note_minutes:g} minutes to a worker's "
+            f"{self.plan.minutes}{hourly * bool(self.plan.pay)}"
+        )
         return [
             ("Comparison", f"The {self.main.in_words}"),
             ("Power", self.power_in_words),
@@ -163,6 +203,7 @@ class Forecast:
                 "Workers",
                 f"{self.workers:,}" + ", without the training, which has no quota" * endless,
             ),
+            *[("Notes", noting)] * bool(self.note_minutes),
             ("Time", f"{self.hours(self.workers):,.1f} hours, with {crowd}"),
             ("Cost", self._cost_in_words(self.workers) + with_fee),
             ("Assumes", " ".join([self.assumptions_in_words, *self.notes])),
@@ -170,7 +211,7 @@ class Forecast:
 
     @property
     def options_title(self) -> str:
-        wanted = f"{self.assumed.power:.0%} for {self.metric.amount(self.difference)}"
+        wanted = f"{self.assumed.power:.0%} for {self.measure.amount(self.difference)}"
         if not self.options:
             return f"No design within the site's limits has a power of {wanted}."
         rated = " Every call is rated." * (self.main.outcome == "rated")
@@ -178,12 +219,20 @@ class Forecast:
 
     @property
     def options_note(self) -> str:
-        trains_less = any(each.quota < self.main.last[self.arm] for each in self.options)
-        if not trains_less or self.main.evaluation or not self._planner.compares_learners:
+        if not self.options:
             return ""
-        return (
-            "A smaller quota compares policies that have learned less, which is another question."
-        )
+        lines = []
+        if own := _set_apart(self.plan, self.main.evaluation):
+            lines.append(
+                f"A row gives every arm the same size. It also replaces {costs.listed(own)}."
+            )
+        trains_less = any(each.quota < self.main.last[self.arm] for each in self.options)
+        if trains_less and not self.main.evaluation and self._planner.compares_learners:
+            lines.append(
+                "A smaller quota compares policies that have learned less, which is another "
+                "question."
+            )
+        return " ".join(lines)
 
     @property
     def options_grid(self) -> list[tuple[str, ...]]:
@@ -210,6 +259,8 @@ class Forecast:
             "power": self.power,
             "workers": self.workers,
             **price(self.workers),
+            "minutes": self.plan.minutes + self.note_minutes,
+            "note_minutes": self.note_minutes,
             "currency": self.plan.currency,
             "platform_fee": costs.fee_of(self.plan),
             "outcome": self.main.outcome,
@@ -224,6 +275,18 @@ class Forecast:
             "warnings": self.warnings,
             "notes": self.notes,
         }
+
+
+def _set_apart(plan: StudyPlan, evaluation: bool) -> list[str]:
+    """The settings that would outlast a change to the study's own learners and quota."""
+    sizes = ("learners",) if evaluation else ("learners", "quota")
+    own = [
+        f"the {name} of '{arm.label}'"
+        for arm in plan.arms
+        for name in sizes
+        if getattr(arm, name) is not None
+    ]
+    return own + ["the last_call"] * bool(plan.last_call)
 
 
 def _traits_of(study: Study) -> dict[str, ArmTraits]:

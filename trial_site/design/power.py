@@ -4,17 +4,19 @@ import math
 from bisect import bisect_left
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 
 from dialogue.errors import InputError
-from trial_site.analysis.call_columns import METRICS
 from trial_site.analysis.main_comparison import MainComparison
 from trial_site.analysis.simulated_studies import ArmSize, Design, Studies
 from trial_site.analysis.variation import Variation
 from trial_site.studies import costs
-from trial_site.studies.plan import StudyPlan
+from trial_site.studies.blocks import calls_in_block
+from trial_site.studies.measure import Measure
+from trial_site.studies.outcomes import main_measure
+from trial_site.studies.plan_settings import StudyPlan
 
 # With this many, a power is off by about a point.
 STUDIES, _WHILE_SEARCHING, _TO_CONFIRM = 2000, 500, 1000
@@ -51,7 +53,11 @@ class Planner:
     wanted_power: float
     seed: int = 0
 
-    @property
+    @cached_property
+    def _measure(self) -> Measure:
+        return main_measure(self.plan)
+
+    @cached_property
     def main(self) -> MainComparison:
         learning = [name for name, each in self.traits.items() if each.learns]
         if main := MainComparison.of(self.plan, learning):
@@ -61,13 +67,17 @@ class Planner:
         raise InputError("The comparison has no end. Give the study a quota, or a last_call.")
 
     @property
+    def calls_each(self) -> int:
+        return self.plan.calls_per_worker or _CALLS_EACH
+
+    @property
     def workers(self) -> int:
         """For the training, and for the evaluation if that is what is compared."""
         return sum(self._workers_in(each) for each in {False, self.main.evaluation})
 
     def _workers_in(self, evaluation: bool) -> int:
         plan, last = self.plan, max(self.main.last.values())
-        ends = {"calls_per_worker": plan.calls_per_worker or _CALLS_EACH}
+        ends = {"calls_per_worker": self.calls_each}
         if evaluation == self.main.evaluation:
             ends |= {"quota": plan.quota or last, "evaluation_quota": plan.evaluation_quota or last}
             arms = tuple(
@@ -78,8 +88,8 @@ class Planner:
 
     def measured(self, arm: str) -> float:
         """The share of its calls that give a value without bias."""
-        if self.plan.main_outcome not in ("rated", "quality"):
-            return 1.0
+        if self._measure.given_with != "rating":
+            return self.variation.answered
         always = self.main.evaluation or self.traits[arm].always_asks
         return self.variation.answered * (1.0 if always else self.plan.spot_check_rate)
 
@@ -90,14 +100,15 @@ class Planner:
             learners, quota = plan.size_of(each, main.evaluation)
             name, quota = each.label, quota or max(main.last.values())
             compared = main.span(name) if name in main.last else quota
-            learns = self.traits[name].learns
+            learns = self.traits[name].learns and self._measure.about == "call"
             sizes[name] = ArmSize(learners, quota, compared, learns, self.measured(name))
         return Design(
             (sizes.pop(arm), sizes.pop(main.baseline), *sizes.values()),
-            plan.calls_per_worker or _CALLS_EACH,
+            self.calls_each,
             plan.assignment == "between",
             plan.block_calls * plan.fixes_order,
             len(main.arms),
+            1 if self._measure.about == "call" else calls_in_block(plan),
         )
 
     def weakest_arm(self) -> str:
@@ -113,11 +124,11 @@ class Planner:
     def smallest_difference(self, arm: str) -> float | None:
         """That it finds with the wanted power. None if no difference is large enough."""
         found = _smallest(self.design(arm), self.variation, self.wanted_power, self.seed)
-        return found and round(found * METRICS[self.plan.main_outcome].scale, 2)
+        return found and round(found * self._measure.scale, 2)
 
     @property
     def _raw(self) -> float:
-        return self.difference / METRICS[self.plan.main_outcome].scale
+        return self.difference / self._measure.scale
 
     def _needed(self, arm: str) -> float:
         studies = Studies(self.design(arm), self.variation, _WHILE_SEARCHING, self.seed)
@@ -131,7 +142,7 @@ class Planner:
         """The least quota for each of several numbers of learners, cheapest first."""
         learning = [arm for arm in self.main.arms if self.traits[arm].learns]
         arm, own = (learning or self.main.arms)[0], self.plan.learners
-        if not self.compares_learners:
+        if not self.compares_learners or self._measure.about != "call":
             found = [self._least_quota(arm, own)]
         else:
             found = [self._least_quota(arm, learners) for learners in _LEARNERS]
@@ -142,13 +153,14 @@ class Planner:
     def resized(self, learners: int, quota: int) -> "Planner":
         evaluation = self.main.evaluation
         even = {"learners": None} | ({} if evaluation else {"quota": None})
-        changes = {
+        changes: dict[str, object] = {
             "arms": tuple(arm.model_copy(update=even) for arm in self.plan.arms),
             "learners": learners,
             "evaluation_quota" if evaluation else "quota": quota,
             "last_call": None,
-            "spot_check_rate": 1.0,
         }
+        if self._measure.given_with == "rating" and not evaluation:
+            changes["spot_check_rate"] = 1.0
         return replace(self, plan=self.plan.model_copy(update=changes))
 
     def _option(self, arm: str, learners: int, quota: int) -> Option | None:
@@ -169,8 +181,7 @@ class Planner:
 
     def _least_quota(self, arm: str, learners: int) -> Option | None:
         before = self.main.first - 1
-        calls_each = self.plan.calls_per_worker or _CALLS_EACH
-        on_arm = calls_each / (1 if self.plan.assignment == "between" else len(self.plan.arms))
+        on_arm = self.calls_each / (1 if self.plan.assignment == "between" else len(self.plan.arms))
         least, most = math.ceil(_FEWEST_WORKERS * on_arm / learners), _MOST_CALLS
         calls, slope = float(max(least, 1000 // learners)), -0.5
         tried: list[tuple[float, float]] = []

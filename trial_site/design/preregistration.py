@@ -13,7 +13,7 @@ from trial_site.analysis.main_comparison import (
     main_comparison_of,
     planned_comparison,
 )
-from trial_site.analysis.methods import analysis_in_words, design_in_words
+from trial_site.analysis.methods import analysis_in_words, design_in_words, scoring_in_words
 from trial_site.design.forecast import Forecast
 from trial_site.studies.models import Study
 from trial_site.studies.plan import UNLOCKED
@@ -45,11 +45,12 @@ def _text(study: Study, main: MainComparison, locked_at: datetime | None) -> str
         f"Preregistration of '{study.slug}': {study.title}": standing,
         "Hypothesis": study.plan.hypothesis or "The arms differ in the main outcome.",
         "Design": design_in_words(study),
+        "Scoring": study.plan.tasks * scoring_in_words(study.plan.scorer),
         "Size": _size(study),
-        "Analysis": analysis_in_words(main),
+        "Analysis": analysis_in_words(study, main),
         "Fingerprint": f"The SHA-256 of the settings and the pinned parts is {_digest(study)}.",
     }
-    return "\n".join(f"{title}\n\n{words}\n" for title, words in sections.items())
+    return "\n".join(f"{title}\n\n{words}\n" for title, words in sections.items() if words)
 
 
 def _size(study: Study) -> str:

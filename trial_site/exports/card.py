@@ -8,24 +8,16 @@ from django.db.models import Count
 from django.utils import timezone
 
 from trial_site import VERSION
+from trial_site.analysis.standings import STANDINGS, count_standings
 from trial_site.calls.hold import changes_of
 from trial_site.exports import loading, questionnaires
 from trial_site.exports.folder import CHECKSUMS, Folder
 from trial_site.exports.records import FIELDS
 from trial_site.exports.selection import Selection
 from trial_site.studies.models import Study
+from trial_site.studies.pinned import Pinned
+from trial_site.studies.plan import PRIVATE
 
-# A code would let anyone claim the pay, and the rest identify people.
-_PRIVATE = {
-    "contact",
-    "consent",
-    "prolific_study",
-    "prolific_workspace",
-    "completion_code",
-    "no_consent_code",
-    "unusable_device_code",
-    "screened_out_code",
-}
 _FOR_PUBLICATION = "**For publication:** only voices whose owners agreed, and no free-text answers."
 _NOT_FOR_PUBLICATION = "**Private:** it may hold voices and answers that must not be published."
 _LAYOUTS = {
@@ -53,7 +45,7 @@ def data_card(
     name: str,
 ) -> str:
     is_jsonl, has_recordings = selection.format == "jsonl", counts["recordings"] > 0
-    settings = study.plan.model_dump(mode="json", exclude=_PRIVATE, exclude_none=True)
+    settings = study.plan.model_dump(mode="json", exclude=PRIVATE, exclude_none=True)
     versions = {"callroom": VERSION, "voice": study.voice or "the browser's own"}
     versions |= study.fingerprints | study.components
     for arm in study.arms.all():
@@ -62,11 +54,14 @@ def data_card(
     consents = study.participants.exclude(consent_text="").filter(withdrawn_at=None)
     texts = [text for text, _ in consents.values_list("consent_text").annotate(Count("pk"))]
     main = ("calls.jsonl", "calls.csv", "turns.csv", "calls.flist", "data.zip", CHECKSUMS)
+    standings = count_standings(study.participants.all())
     parts = {
         "Contents": _LAYOUTS[selection.format]
         + " `answers.csv`, if there is one, has the answers to the closing questions."
         + " `audio/metadata.jsonl`, if there is one, lists the recordings.\n\n"
         + _table(("Of", "Count"), counts),
+        "Workers": "All who entered the study, whatever this export selects.\n\n"
+        + _table(("Workers who", "Count"), {STANDINGS[e]: n for e, n in standings.items()}),
         "Questionnaires": study.plan.questionnaires
         and "\n\n".join(
             [
@@ -116,7 +111,10 @@ def data_card(
         f"{_FOR_PUBLICATION if selection.for_publication else _NOT_FOR_PUBLICATION}\n"
     )
     body = "".join(f"\n## {title}\n\n{text}\n" for title, text in parts.items() if text)
-    return (loading.front_matter(folder, has_recordings) if is_jsonl else "") + heading + body
+    records = loading.records_of(Pinned(study).domain())
+    return (
+        (loading.front_matter(folder, has_recordings, records) if is_jsonl else "") + heading + body
+    )
 
 
 def _meanings(record: str) -> dict[str, str]:

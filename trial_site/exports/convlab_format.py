@@ -96,7 +96,7 @@ def _dialogue(index: int, call: Record, domain: Domain) -> Record:
         "inform": {domain.name: _values(domain, task_wishes(call))},
         "request": {domain.name: dict.fromkeys(call["task_requests"], "")},
     }
-    facts = (*FACTS, "participant", "objective_success", "rating", "rating_is_unbiased", "answers")
+    facts = (*FACTS, "participant", "rating", "rating_is_unbiased", "answers")
     return {
         "dataset": _DATASET,
         "data_split": _SPLIT,

@@ -24,6 +24,9 @@ FACTS = (
     "participant_status",
     "end_reason",
     "behaviour_version",
+    *("participant_standing", "left_out", "study_closed_early", "objective_success", "scorer"),
+    *("note", "note_is_blank", "typed_turns", "reply_secs", "reply_limit", "cut_replies"),
+    *("got_no_answer", "tokens_in", "tokens_out", "cost"),
 )
 
 

@@ -40,7 +40,7 @@ def make_export(run: JobRun) -> None:
         with _packed(scratch / name).open("rb") as archive:
             stored = default_storage.save(f"exports/{study.pk}/{name}.tar.gz", File(archive))
         with transaction.atomic():
-            if Study.objects.select_for_update(no_key=True).get(pk=study.pk).erasures != before:
+            if erasures(Study.objects.select_for_update(no_key=True).get(pk=study.pk)) != before:
                 raise Erased
             message = summary(counts)
             done = {"state": Job.State.DONE, "progress": 1, "seen_at": timezone.now()}

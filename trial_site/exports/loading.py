@@ -7,14 +7,22 @@ import glob
 import json
 from typing import Any
 
+from dialogue.acts import NAME
+from dialogue.domains.domain import Domain
 from trial_site.exports.folder import Folder
 from trial_site.exports.recordings import RECORDINGS
 from trial_site.exports.records import FIELDS
 
 TYPES = "features.json"
+Records = dict[str, dict[str, list[str]]]
 
 
-def front_matter(folder: Folder, has_recordings: bool) -> str:
+def records_of(domain: Domain) -> Records:
+    """A note's fields are the columns of the study's table."""
+    return FIELDS | {"note": {name: ["string", ""] for name in (NAME, *domain.requestable)}}
+
+
+def front_matter(folder: Folder, has_recordings: bool, records: Records) -> str:
     """For the data card, where `datasets` looks in a folder. JSON is YAML too."""
     parts = {"default": ("calls.jsonl", "call")}
     parts |= {"recordings": (RECORDINGS, "recording")} if has_recordings else {}
@@ -22,28 +30,28 @@ def front_matter(folder: Folder, has_recordings: bool) -> str:
         {"config_name": name, "data_files": folder.name(file)} for name, (file, _) in parts.items()
     ]
     info = [
-        {"config_name": name, "features": _card_features(record)}
+        {"config_name": name, "features": _card_features(record, records)}
         for name, (_, record) in parts.items()
     ]
     return f"---\nconfigs: {json.dumps(configs)}\ndataset_info: {json.dumps(info)}\n---\n"
 
 
-def _card_features(record: str) -> list[dict[str, Any]]:
+def _card_features(record: str, records: Records) -> list[dict[str, Any]]:
     def typed(kind: str) -> dict[str, Any]:
         item = kind.strip("[]")
-        if item == kind:
-            return {"dtype": kind}
-        return {"list": _card_features(item) if item in FIELDS else item}
+        if item not in records:
+            return {"dtype" if item == kind else "list": item}
+        return {"struct" if item == kind else "list": _card_features(item, records)}
 
-    return [{"name": name} | typed(kind) for name, (kind, _) in FIELDS[record].items()]
+    return [{"name": name} | typed(kind) for name, (kind, _) in records[record].items()]
 
 
-def features(kind: str = "call") -> object:
+def features(records: Records, kind: str = "call") -> object:
     """As `Features.from_dict` reads them, for an export that has no folder of its own."""
     if kind.startswith("["):
-        return [features(kind.strip("[]"))]
-    if kind in FIELDS:
-        return {name: features(own) for name, (own, _) in FIELDS[kind].items()}
+        return [features(records, kind.strip("[]"))]
+    if kind in records:
+        return {name: features(records, own) for name, (own, _) in records[kind].items()}
     return {"_type": "Value", "dtype": kind}
 
 

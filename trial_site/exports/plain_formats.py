@@ -19,7 +19,7 @@ def write_jsonl(folder: Folder, calls: Iterable[Record], domain: Domain) -> None
 
 
 def write_csv(folder: Folder, calls: Iterable[Record], domain: Domain) -> None:
-    """Lists stand as JSON in their cells, but the N-best lists give way to their best."""
+    """Lists and notes stand as JSON in their cells, but the N-best lists give way to their best."""
     call_fields = [name for name in FIELDS["call"] if name != "turns"]
     turn_fields = [name for name in FIELDS["turn"] if name != "hypotheses"]
     with folder.text("calls.csv") as call_file, folder.text("turns.csv") as turn_file:
@@ -37,7 +37,7 @@ def write_csv(folder: Folder, calls: Iterable[Record], domain: Domain) -> None:
 
 def _cells(record: Record, fields: list[str]) -> list[object]:
     values = map(record.__getitem__, fields)
-    return [orjson.dumps(each).decode() if type(each) is list else each for each in values]
+    return [orjson.dumps(each).decode() if type(each) in (list, dict) else each for each in values]
 
 
 def _written(acts: list[Record] | None) -> str | None:

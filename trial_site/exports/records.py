@@ -13,9 +13,19 @@ from pathlib import Path
 from typing import Any
 from uuid import UUID
 
+from django.db.models import QuerySet
 from orjson import loads
 
-from trial_site.calls.models import COUNTED_STAGES, Call, Stage, Turn
+from dialogue.agents.speakable import MAX_REPLY_CHARACTERS
+from trial_site.analysis.call_facts import (
+    SPENDING,
+    got_no_answer,
+    note_is_blank,
+    spent,
+    why_left_out,
+)
+from trial_site.analysis.main_comparison import stopped_short
+from trial_site.calls.models import COUNTED_STAGES, Call, Score, Stage, Turn
 from trial_site.exports.recordings import length_secs
 from trial_site.exports.selection import Selection, status_of
 from trial_site.store.database import stored_rows
@@ -32,12 +42,13 @@ _CALL_FIELDS = (
     "greeting_played task__goal task__steps verdict__created_at verdict__asked verdict__success "
     "verdict__probability rating__created_at rating__success rating__quality rating__answers "
     "late_answer__success late_answer__quality late_answer__answers update__reward "
-    "update__version__created_at"
+    "update__version__created_at credited scorer note__entries typed_turns reply_secs cut_replies "
+    "tokens_in tokens_out cost"
 )
 _TURN_FIELDS = (
     "call_id number created_at typed redacted audio heard caller_acts transcription corrected_acts "
     "state action allowed probability q_mean q_deviation system_turn reply timings reply_played "
-    "unheard cut_short ran_to_limit voice_level room_level"
+    "reply_cut unheard cut_short ran_to_limit voice_level room_level"
 )
 _StoredCall: Any = namedtuple("_StoredCall", _CALL_FIELDS)  # type: ignore[misc]
 _StoredTurn: Any = namedtuple("_StoredTurn", _TURN_FIELDS)  # type: ignore[misc]
@@ -52,9 +63,11 @@ def call_records(
     calls = Call.objects.filter(learner__in=learners).exclude(stage=Stage.OPEN)
     order = [pk for (pk,) in stored_rows(calls.order_by("ended_at", "pk").values_list("pk"))]
     numbers = Counter[tuple[int, bool]]()
+    closed_early = {each.pk: stopped_short(each) > 0 for each in studies}
+    with_spending = Call.objects.annotate(**{name: spent(name) for name in SPENDING})
     for start in range(0, len(order), _BATCH):
         keys, taken = order[start : start + _BATCH], {}
-        batch = {call.id: call for call in _rows(Call, _StoredCall, "id", keys)}
+        batch = {call.id: call for call in _rows(with_spending, _StoredCall, "id", keys)}
         for call in map(batch.__getitem__, keys):
             counted, place = call.stage in COUNTED_STAGES, (call.learner, call.evaluation)
             numbers[place] += counted
@@ -64,35 +77,52 @@ def call_records(
             ):
                 taken[call.id] = numbers[place] if counted else None
         turns = defaultdict(list)
-        for turn in _rows(Turn, _StoredTurn, "call_id", list(taken)):
+        for turn in _rows(Turn.objects.all(), _StoredTurn, "call_id", list(taken)):
             turns[turn.call_id].append(turn)
+        scores = _scores(list(taken))
         for key, number in taken.items():
             call, own = batch[key], sorted(turns[key], key=attrgetter("number"))
             who = people[call.participant]
             record = _call(call, who, learners[call.learner], number, selection)
+            record |= {"scores": scores[key], "study_closed_early": closed_early[who.study_id]}
             yield record | {"turns": _turns(call, own, who, selection)}
         progress((start + len(keys)) / len(order))
 
 
-def _rows(model: type[Call | Turn], stored: Any, key: str, keys: list[object]) -> list[Any]:
-    found = model.objects.filter(**{f"{key}__in": keys}).order_by().values_list(*stored._fields)
+def _rows(rows: QuerySet[Any], stored: Any, key: str, keys: list[object]) -> list[Any]:
+    found = rows.filter(**{f"{key}__in": keys}).order_by().values_list(*stored._fields)
     return list(map(stored._make, stored_rows(found)))
+
+
+def _scores(calls: list[Any]) -> dict[object, list[Record]]:
+    found = Score.objects.filter(call__in=calls).order_by("pk")
+    scores = defaultdict(list)
+    for call, name, version, success in stored_rows(
+        found.values_list("call", "scorer", "version", "success")
+    ):
+        scores[call].append({"scorer": f"{name}/{version}", "success": success})
+    return scores
 
 
 def _call(
     call: Any, participant: Participant, learner: Learner, number: int | None, selection: Selection
 ) -> Record:
     goal = loads(call.task__goal or "null") or {}
+    blank = note_is_blank(call.scorer, call.note__entries)
+    to_agent, excluded = "agent" in learner.arm.parts, bool(participant.excluded_for)
     return {
         "call": str(UUID(str(call.id))),
         "study": participant.study.slug,
         "participant": participant.pseudonym,
         "participant_status": status_of(participant),
+        "participant_standing": vars(participant)["standing"],
         "bot": participant.is_bot or participant.study.is_rehearsal,
         "arm": learner.arm.name,
         "learner": learner.number,
         "evaluation": call.evaluation,
         "number": number,
+        "left_out": why_left_out(number is not None, call.end_reason, excluded),
+        "credited": call.credited,
         "policy_calls": call.policy_calls,
         "behaviour_version": call.behaviour_version,
         "started_at": _time(call.started_at),
@@ -103,12 +133,21 @@ def _call(
         "end_reason": call.end_reason,
         "part_error": call.part_error or None,
         "turn_count": call.turn_count,
+        "typed_turns": call.typed_turns,
+        "reply_secs": call.reply_secs,
+        "reply_limit": MAX_REPLY_CHARACTERS if to_agent else None,
+        "cut_replies": call.cut_replies,
+        "got_no_answer": got_no_answer(call.end_reason, to_agent, call.turn_count, call.reply_secs),
+        **{name: getattr(call, name) for name in SPENDING},
         "task": " ".join(loads(call.task__steps)),
         "task_constraints": [
             {"slot": slot, "value": value} for slot, value in goal.get("constraints", {}).items()
         ],
         "task_requests": goal.get("requests", []),
+        "note": loads(call.note__entries or ("null" if blank is None else "{}")),
+        "note_is_blank": blank,
         "objective_success": call.objective_success,
+        "scorer": call.scorer or None,
         "rating": call.rating__success,
         "rating_is_unbiased": call.spot_check or learner.arm.always_asks,
         "quality": call.rating__quality,
@@ -175,6 +214,7 @@ def _turn(turn: Any, timings: dict[str, float], with_voice: bool) -> Record:
         "system_acts": loads(turn.system_turn)["acts"],
         "reply": turn.reply,
         "reply_secs": timings.get("reply"),
+        "reply_cut": turn.reply_cut or None,
         "reply_played": turn.reply_played,
         "unheard": loads(turn.unheard),
         "cut_short": turn.cut_short,

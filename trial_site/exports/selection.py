@@ -7,8 +7,9 @@ from django.db.models import Q, QuerySet
 from pydantic import BaseModel
 
 from dialogue.errors import InputError
+from trial_site.analysis.standings import with_standing
 from trial_site.calls.models import COUNTED_STAGES
-from trial_site.studies.models import COMPLETE, Participant, Study
+from trial_site.studies.models import Outcome, Participant, Study
 
 FORMATS = ("jsonl", "csv", "dstc2", "convlab")
 STATUSES = ("finished", "unfinished", "excluded")
@@ -58,7 +59,7 @@ class Selection(BaseModel, frozen=True):
     def participants(self, study: Study) -> dict[int, Participant]:
         studies = {each.pk: each for each in self.studies(study)}
         people = Participant.objects.filter(study__in=studies).only(*_ABOUT_A_PARTICIPANT)
-        taken = {each.pk: each for each in people if self._takes_participant(each)}
+        taken = {each.pk: each for each in with_standing(people) if self._takes_participant(each)}
         for each in taken.values():
             each.study = studies[each.study_id]
         return taken
@@ -87,4 +88,4 @@ class Selection(BaseModel, frozen=True):
 def status_of(participant: Participant) -> str:
     if participant.excluded_for:
         return "excluded"
-    return "finished" if participant.outcome in COMPLETE else "unfinished"
+    return "finished" if participant.outcome == Outcome.FINISHED else "unfinished"

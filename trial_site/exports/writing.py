@@ -36,7 +36,9 @@ class Erased(InputError):
 
 
 def erasures(study: Study) -> int:
-    return Study.objects.values_list("erasures", flat=True).get(pk=study.pk)
+    """It grows with each erasure, and with each withdrawal as soon as that is noted."""
+    withdrawn = study.participants.exclude(withdrawn_at=None).count()
+    return withdrawn + Study.objects.values_list("erasures", flat=True).get(pk=study.pk)
 
 
 def export(
@@ -56,7 +58,7 @@ def export(
         names = {f"calls.{selection.format}": out.name} if as_file else {}
         folder = Folder(scratch / "export", names, f"{out.stem}." if as_file else "")
         if as_file and selection.format == "jsonl":
-            folder.json(loading.TYPES, loading.features())
+            folder.json(loading.TYPES, loading.features(loading.records_of(Pinned(study).domain())))
         try:
             with snapshot():
                 counts = _write(

@@ -1,8 +1,10 @@
 """The report as one zip file, from one state of the database."""
 
+import inspect
 import io
 import json
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile
@@ -11,21 +13,37 @@ from django.conf import settings
 from django.template.loader import render_to_string
 from django.utils import timezone
 
-from trial_site.analysis import intervals
+from dialogue.errors import InputError
+from trial_site.analysis import counting, intervals, reliability, results
 from trial_site.design.preregistration import preregistration_of
 from trial_site.exports.folder import Folder
 from trial_site.exports.questionnaires import write_questionnaires
 from trial_site.exports.selection import Selection
+from trial_site.exports.writing import erasures
+from trial_site.report import recompute
 from trial_site.report.figures import Report
-from trial_site.report.records import CALL_COLUMNS, call_rows
+from trial_site.report.records import CALL_COLUMNS, Worker, call_rows
 from trial_site.store.database import snapshot
 from trial_site.store.spreadsheets import row_writer
 from trial_site.store.unfinished import unfinished_folder
+from trial_site.studies import measure
 from trial_site.studies.models import Study
+
+_TRIES = 3
+_ANALYSIS = (counting, intervals, measure, reliability, results)
 
 
 def bundle(study: Study) -> tuple[bytes, dict[str, Any]]:
-    """With what its `figures.json` holds."""
+    """With what its `figures.json` holds. It is written again if anyone withdraws meanwhile."""
+    for _ in range(_TRIES):
+        before = erasures(study)
+        written = _zipped(study)
+        if erasures(study) == before:
+            return written
+    raise InputError("Data was erased each time that the report was being written. Try again.")
+
+
+def _zipped(study: Study) -> tuple[bytes, dict[str, Any]]:
     # Not among the exports' scratch folders, which an erasure in any study empties.
     with unfinished_folder(settings.CALLROOM_HOME) as root:
         folder = Folder(root / "report")
@@ -37,24 +55,30 @@ def bundle(study: Study) -> tuple[bytes, dict[str, Any]]:
     return content.getvalue(), figures
 
 
+def _scripts() -> Iterator[tuple[str, str]]:
+    """Each imports the others from beside itself."""
+    for module in (recompute, *_ANALYSIS):
+        path = Path(inspect.getfile(module))
+        source = path.read_text(encoding="utf-8")
+        yield path.name, re.sub(r"(?m)^from trial_site\.\w+\.", "from ", source)
+
+
 def _write(report: Report, folder: Folder) -> dict[str, Any]:
     study, figures = report.study, report.as_json()
     stated = preregistration_of(study)
     context = {"report": report, "study": study, "preregistration": stated, "now": timezone.now()}
-    script = Path(__file__).with_name("recompute.py").read_text(encoding="utf-8")
     texts = {
         "report.html": render_to_string("report/report.html", context),
         "tables.tex": "\n\n".join(table.latex() for table in report.tables),
         "preregistration.txt": stated,
         "figures.json": json.dumps(figures, indent=1),
-        "intervals.py": Path(intervals.__file__).read_text(encoding="utf-8"),
-        "recompute.py": script.replace(intervals.__name__, "intervals"),
+        **dict(_scripts()),
     }
     for name in filter(texts.get, texts):
         folder.write(name, texts[name].encode())
-    _write_csv(folder, "calls.csv", CALL_COLUMNS, call_rows(study))
+    _write_csv(folder, "calls.csv", CALL_COLUMNS, call_rows(study, report.facts))
     workers = ((*row, json.dumps(arms)) for *row, arms in report.workers)
-    _write_csv(folder, "workers.csv", ("participant", "standing", "excluded", "arms"), workers)
+    _write_csv(folder, "workers.csv", Worker._fields, workers)
     own = Selection(format="csv", for_publication=True, include_bots=study.is_rehearsal)
     write_questionnaires(folder, study, own)
     return figures

@@ -1,35 +1,47 @@
 """A report's tables and words, from the same code as the dashboard's."""
 
-from collections import Counter
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, fields
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-from django.db.models import Count, Max, Min
+from django.db.models import Max, Min
 
-from policy.learning import SUCCESS_REWARD
 from trial_site import VERSION
-from trial_site.analysis.call_columns import METRICS, CallColumns, excluded_from, load_columns
-from trial_site.analysis.main_comparison import MainResult, main_result
+from trial_site.analysis.call_columns import columns_of
+from trial_site.analysis.call_facts import load_facts, uses_endpoints
+from trial_site.analysis.cautions import cautions_about
+from trial_site.analysis.counting import CallColumns
+from trial_site.analysis.main_comparison import (
+    MainResult,
+    locked_version,
+    main_result,
+    stopped_short,
+)
 from trial_site.analysis.methods import analysis_in_words, design_in_words
-from trial_site.analysis.questionnaires import scores_of
+from trial_site.analysis.questionnaires import Answered, load_answers, scores_in
+from trial_site.analysis.results import Stated, exploratory_rows, furthest_common_call
+from trial_site.analysis.standings import STANDINGS
 from trial_site.calls.hold import calls_by_version
-from trial_site.calls.models import Call, EndReason, Stage
+from trial_site.calls.models import Call, EndReason
 from trial_site.dashboard.comparison import (
-    compare,
-    furthest_common_call,
-    main_table,
+    accounts_table,
+    by_measure,
+    main_tables,
+    span_in_words,
     withheld_measure,
 )
+from trial_site.dashboard.questionnaires import score_in_words
 from trial_site.dashboard.tables import FigureTable, Rows
-from trial_site.report.records import STANDINGS, worker_rows
+from trial_site.report.account import what_happened
+from trial_site.report.recompute import ending_rows, flow_rows
+from trial_site.report.records import Worker, worker_rows
+from trial_site.studies.blocks import calls_in_block
 from trial_site.studies.costs import counted, listed
 from trial_site.studies.models import Study
+from trial_site.studies.outcomes import measures_of, score_key
 from trial_site.studies.questionnaires.scoring import scale_of
-
-# No arm can have this name.
-_ALL = "All arms"
 
 
 @dataclass(frozen=True)
@@ -37,59 +49,64 @@ class Report:
     study: Study
 
     @cached_property
+    def facts(self) -> dict[str, Sequence[Any]]:
+        return load_facts(self.study, with_ids=True)
+
+    @cached_property
+    def _answered(self) -> list[Answered]:
+        asked = self.study.plan.questionnaires
+        return [load_answers(self.study, each, without_excluded=True) for each in asked]
+
+    @cached_property
     def kept(self) -> CallColumns:
-        return load_columns(self.study).without(excluded_from(self.study)).numbered()
+        return columns_of(self.study, self.facts, self._answered).kept().numbered()
 
     @cached_property
     def main(self) -> MainResult | None:
         return main_result(self.study, self.kept)
 
     @cached_property
-    def main_table(self) -> FigureTable | None:
-        return main_table(self.main) if self.main else None
+    def main_tables(self) -> list[FigureTable]:
+        return [each for each in main_tables(self.main) if each.rows] if self.main else []
 
     @cached_property
-    def workers(self) -> list[tuple[str, str, bool, list[str]]]:
+    def workers(self) -> list[Worker]:
         return worker_rows(self.study)
 
     @cached_property
     def flow(self) -> FigureTable:
-        counts = Counter[tuple[str, str]]()
-        for _, standing, excluded, arms in self.workers:
-            steps = ("Entered", standing, *["Were excluded"] * excluded)
-            counts.update((step, arm) for step in steps for arm in (_ALL, *arms))
-        for arm in (_ALL, *self.kept.arms):
-            calls = self.kept if arm == _ALL else self.kept.of_arm(arm)
-            counts["Have calls that count", arm] = len(np.unique(calls["caller"]))
-        steps = ("Entered", *STANDINGS, "Were excluded", "Have calls that count")
-        rows: Rows = [
-            {"Workers who": step} | {arm: counts[step, arm] for arm in (_ALL, *self.kept.arms)}
-            for step in steps
-        ]
+        rows = flow_rows([each._asdict() for each in self.workers], self.kept, STANDINGS)
         return FigureTable("workers", "Who entered, left and was excluded", rows)
 
     @cached_property
     def endings(self) -> FigureTable:
-        calls = Call.objects.filter(learner__arm__study=self.study).exclude(stage=Stage.OPEN)
-        calls = calls.exclude(participant__in=excluded_from(self.study)).order_by()
-        grouped = calls.values_list("end_reason", "learner__arm__name").annotate(Count("pk"))
-        counts = Counter({(reason, arm): count for reason, arm, count in grouped})
-        rows: Rows = [
-            {"End reason": reason} | {arm: counts[reason, arm] for arm in self.kept.arms}
-            for reason in sorted({reason for reason, _ in counts})
-        ]
-        shown = [row | {"End reason": EndReason(str(row["End reason"])).label} for row in rows]
+        rows = ending_rows(self.kept)
+        shown = [row | {"End reason": EndReason(row["End reason"]).label} for row in rows]
         return FigureTable(
             "endings", "How their calls ended, with those that do not count", rows, shown
         )
 
     @cached_property
+    def accounts(self) -> FigureTable:
+        return accounts_table(self.kept, uses_endpoints(self.study))
+
+    @cached_property
+    def happenings(self) -> list[str]:
+        return what_happened(self.study, self.kept)
+
+    @cached_property
     def exploratory(self) -> list[FigureTable]:
         tables = []
-        for evaluation, phase in ((False, "training"), (True, "evaluation")):
-            last = furthest_common_call(self.kept, evaluation)
-            both = compare(self.kept, evaluation, 1, last, self.baseline, self.withheld, True)
-            tables += [replace(each, key=f"{phase}_{each.key}") for each in both if each.rows]
+        for key, rows in exploratory_rows(self.kept, self.baseline, self.withheld).items():
+            evaluation = key.startswith("evaluation")
+            span = span_in_words(evaluation, 1, furthest_common_call(self.kept, evaluation))
+            title = f"Means over {span}, with 95% intervals"
+            if key.endswith("differences"):
+                title = (
+                    f"Differences {'in scores ' * ('score' in key)}from {self.baseline} over "
+                    f"{span}, with intervals that hold together for all {len(rows)}"
+                )
+            tables += [by_measure(key, title, rows, self.kept)] if rows else []
         return tables
 
     @property
@@ -104,31 +121,23 @@ class Report:
     def scores(self) -> FigureTable:
         rows: Rows = []
         shown: Rows = []
-        for score, arm in ((each, arm) for each in scores_of(self.study) for arm in each.arms):
+        scores = (score for each in self._answered for score in scores_in(each))
+        for score, arm in ((each, arm) for each in scores for arm in each.arms):
             name = score.questionnaire.name
             rows.append(
                 {"questionnaire": name, "score": score.subscale, "questions": score.questions}
                 | asdict(arm)
                 | {"alpha_over_all_arms": score.alpha}
+                | {"alpha_over_all_low": score.alpha_low, "alpha_over_all_high": score.alpha_high}
             )
-            interval = f" ± {arm.half_width:.2f}" if arm.half_width else ""
-            shown.append(
-                {
-                    "Score": f"{name}: {score.subscale}",
-                    "Questions": score.questions,
-                    "Arm": arm.arm or "No one arm",
-                    "Workers": arm.workers,
-                    "Mean, 95%": f"{arm.mean:.2f}{interval}",
-                    "Alpha": None if arm.alpha is None else f"{arm.alpha:.2f}",
-                    "Alpha, all arms": None if score.alpha is None else f"{score.alpha:.2f}",
-                }
-            )
+            title = f"{name}: {score.subscale} ({counted(score.questions, 'question')})"
+            shown.append({"Score": title} | score_in_words(score, arm))
         return FigureTable("questionnaires", "Scores, with Cronbach's alpha", rows, shown)
 
     @property
     def tables(self) -> list[FigureTable]:
-        every = (self.main_table, self.flow, self.endings, *self.exploratory, self.scores)
-        return [each for each in every if each and each.rows]
+        of_calls = (self.flow, self.endings, self.accounts, *self.exploratory)
+        return [each for each in (*self.main_tables, *of_calls, self.scores) if each.rows]
 
     @cached_property
     def cautions(self) -> list[str]:
@@ -145,7 +154,7 @@ class Report:
             lines.append(
                 f"With one learner in {listed(names)}, a result is about that learner alone."
             )
-        return lines
+        return lines + cautions_about(study, self.kept, self.main)
 
     @cached_property
     def methods(self) -> list[str]:
@@ -161,7 +170,7 @@ class Report:
             sentences.append(
                 f"From {days['first']:%Y-%m-%d} to {days['last']:%Y-%m-%d}, "
                 f"{counted(len(np.unique(self.kept['caller'])), 'worker')} made "
-                f"{counted(len(self.kept['caller']), 'call')} that count."
+                f"{counted(len(self.kept), 'call')} that count."
             )
         if pay["most"]:
             amounts = " to ".join(dict.fromkeys(map(plan.money, pay.values())))
@@ -170,27 +179,31 @@ class Report:
                 "ratings and the success of the calls."
             )
         sentences += ["Workers give their consent first."] * bool(plan.consent)
-        analysis = analysis_in_words(self.main.comparison if self.main else None)
+        analysis = analysis_in_words(study, self.main.stated if self.main else None)
         return [" ".join([*sentences, design_in_words(study)]), analysis]
 
     def as_json(self) -> dict[str, Any]:
         """The figures, and the settings that `recompute.py` needs."""
         plan = self.study.plan
+        stated = [each.name for each in fields(Stated)]
         design = {
             "arms": {
-                arm.name: {"learners": arm.learners.count(), "learns": arm.learns}
+                arm.name: {"learners": len(numbers), "numbers": numbers, "learns": arm.learns}
                 for arm in self.study.arms.all()
+                for numbers in [list(arm.learners.values_list("number", flat=True))]
             },
-            "main": self.main and asdict(self.main.comparison),
+            "main": self.main and {name: getattr(self.main.stated, name) for name in stated},
+            "locked_version": locked_version(self.study),
             "baseline": self.baseline,
             "withheld": self.withheld,
-            "tasks": plan.tasks,
-            "success_reward": SUCCESS_REWARD,
-            "most": {key: m.bounds[1] for key, m in METRICS.items() if np.isfinite(m.bounds[1])},
+            "measures": list(map(asdict, measures_of(plan).values())),
+            "calls_in_block": calls_in_block(plan),
+            "standings": STANDINGS,
             "scores": [
                 {
                     "questionnaire": each.name,
                     "score": name,
+                    "key": score_key(each, name),
                     "kind": each.score,
                     "scale": scale_of(each, name),
                     "reversed": {each.items[n].name: each.items[n].reversed for n in places},
@@ -204,7 +217,10 @@ class Report:
             "study": self.study.slug,
             "preregistered_at": locked_at and locked_at.isoformat(timespec="seconds"),
             "is_final": bool(self.main and self.main.is_final),
+            "closed_early": stopped_short(self.study) > 0,
+            "scorers": self.kept.scorers,
             "cautions": self.cautions,
+            "what_happened": self.happenings,
             "methods": self.methods,
             "design": design,
             "figures": {table.key: table.rows for table in self.tables},

@@ -4,6 +4,7 @@
 
 It needs numpy and scipy. With no EXPORT it reads the CSV files beside it. EXPORT is a folder from
 `callroom export STUDY --format csv --include-uncounted`, whose calls and answers it then reads.
+The analysis is in the files beside this one, which are copies of those that made the report.
 """
 
 import csv
@@ -12,17 +13,26 @@ import math
 import sys
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from scipy.special import stdtrit
 
-from trial_site.analysis.intervals import MISS, Sample, miss_at, of_difference, of_mean
+from trial_site.analysis.counting import CallColumns, Setting, beside_calls, counted_calls
+from trial_site.analysis.reliability import alpha, arm_score
+from trial_site.analysis.results import Row, Stated, account_rows, exploratory_rows, main_rows
+from trial_site.studies.measure import Measure
 
 HERE = Path(__file__).parent
-MEASURES = ("objective", "rated", "verdict", "return", "rated_return", "turns", "quality")
-Row = dict[str, Any]
+# The columns of `calls.csv` that are read as they are.
+WORDS = ("end_reason", "scorer")
+NUMBERS = (
+    *("evaluation", "credited", "turn_count", "typed_turns", "reply_secs", "cut_replies"),
+    *("got_no_answer", "tokens_in", "tokens_out", "cost", "objective_success", "note_is_blank"),
+    *("rating", "rating_is_unbiased", "quality", "verdict_success"),
+)
+# No arm can have this name.
+ALL = "All arms"
 
 
 def read(path: Path) -> list[Row]:
@@ -36,129 +46,8 @@ def number(cell: str) -> float:
     return float({"True": 1, "False": 0, "": math.nan}.get(cell, cell))
 
 
-def measured(rows: list[Row], design: Row) -> list[Row]:
-    """The calls that count, numbered again without those of excluded workers."""
-    judged = {row["arm"] for row in rows if row["verdict_success"]}
-    calls, numbers = [], Counter[tuple[str, ...]]()
-    for row in sorted((row for row in rows if row["number"]), key=lambda row: int(row["number"])):
-        if row["participant_status"] == "excluded":
-            continue
-        numbers[run := (row["arm"], row["learner"], row["evaluation"])] += 1
-        call: Row = {name: row[name] for name in ("participant", "arm")}
-        call |= {"evaluation": row["evaluation"] == "True", "number": numbers[run]}
-        # The learners of an arm that does not learn are one system.
-        call["system"] = int(row["learner"]) * design["arms"][row["arm"]]["learns"]
-        names = ("turn_count", "objective_success", "rating", "verdict_success", "quality")
-        turns, objective, rating, verdict, quality = (number(row[name]) for name in names)
-        if row["end_reason"] == "arm_failure":
-            # It was never rated or judged, and counts as no success.
-            rating, verdict = 0, 0 if row["arm"] in judged else math.nan
-            quality = 0 if call["evaluation"] else math.nan
-        rated = rating if row["rating_is_unbiased"] == "True" else math.nan
-        reward = design["success_reward"]
-        call |= {"objective": 100 * objective, "rated": 100 * rated, "verdict": 100 * verdict}
-        call |= {"turns": turns, "quality": quality, "return": reward * objective - turns}
-        calls.append(
-            call | {"rated_return": math.nan if design["tasks"] else reward * rated - turns}
-        )
-    return calls
-
-
-def chosen(calls: list[Row], arm: str, evaluation: bool, first: int, last: float) -> list[Row]:
-    own = (call for call in calls if (call["arm"], call["evaluation"]) == (arm, evaluation))
-    return [call for call in own if first <= call["number"] <= last]
-
-
-def estimate(arm: str, calls: list[Row], key: str, design: Row) -> tuple[Row, Sample] | None:
-    if not (known := [call for call in calls if not math.isnan(call[key])]):
-        return None
-    sample = Sample.of(
-        *(np.array([c[name] for c in known]) for name in (key, "system", "participant"))
-    )
-    most = design["most"].get(key, math.inf)
-    ends = of_mean(sample).ends(0 if key in design["most"] else -most, most)
-    sizes = {"calls": len(known), "callers": len(sample.callers), "learners": sample.learners}
-    return {"arm": arm, "measure": key} | ends | sizes, sample
-
-
-def gap(first: Sample, second: Sample, miss: float, key: str, design: Row) -> Row:
-    most = design["most"].get(key, math.inf)
-    return of_difference(first, second, miss).ends(-most, most)
-
-
-def main_rows(calls: list[Row], design: Row) -> Iterator[Row]:
-    if not (main := design["main"]):
-        return
-    key, baseline, found, shares = main["outcome"], main["baseline"], {}, []
-    for arm, last in main["last"].items():
-        own = chosen(calls, arm, main["evaluation"], main["first"], last)
-        shares.append(len(own) / (design["arms"][arm]["learners"] * (last - main["first"] + 1)))
-        if each := estimate(arm, own, key, design):
-            found[arm] = each
-    miss = miss_at(min(shares), len(main["arms"]))
-    for arm, (row, sample) in found.items():
-        if arm != baseline and baseline in found:
-            ends = gap(sample, found[baseline][1], miss, key, design)
-            row |= {"baseline": baseline, "difference": ends["mean"]}
-            row |= {"difference_low": ends["low"], "difference_high": ends["high"]}
-        yield row
-
-
-def exploratory(calls: list[Row], evaluation: bool, design: Row) -> tuple[list[Row], list[Row]]:
-    """Over the calls that every arm has reached."""
-    every = (chosen(calls, arm, evaluation, 1, math.inf) for arm in design["arms"])
-    last = min((max(call["number"] for call in own) for own in every if own), default=1)
-    arms = {arm: chosen(calls, arm, evaluation, 1, last) for arm in design["arms"]}
-    found = {
-        (arm, key): each
-        for key in MEASURES
-        for arm, own in arms.items()
-        if (each := estimate(arm, own, key, design))
-    }
-    baseline = design["baseline"]
-    pairs = [
-        (arm, key)
-        for arm, key in found
-        if arm != baseline and key != design["withheld"] and (baseline, key) in found
-    ]
-    return [row for row, _ in found.values()], [
-        {"arm": arm, "measure": key, "baseline": baseline}
-        | gap(found[arm, key][1], found[baseline, key][1], MISS / len(pairs), key, design)
-        for arm, key in pairs
-    ]
-
-
-def worker_rows(calls: list[Row], steps: list[str], design: Row) -> Iterator[Row]:
-    counts = Counter[tuple[str, str]]()
-    for row in read(HERE / "workers.csv"):
-        passed = ["Entered", row["standing"]] + ["Were excluded"] * (row["excluded"] == "True")
-        counts.update(
-            (step, arm) for step in passed for arm in ("All arms", *json.loads(row["arms"]))
-        )
-    callers = {(call["participant"], arm) for call in calls for arm in ("All arms", call["arm"])}
-    counts.update(("Have calls that count", arm) for _, arm in callers)
-    for step in steps:
-        yield {"Workers who": step} | {
-            arm: counts[step, arm] for arm in ("All arms", *design["arms"])
-        }
-
-
-def ending_rows(rows: list[Row], design: Row) -> Iterator[Row]:
-    kept = (row for row in rows if row["participant_status"] != "excluded")
-    counts = Counter((row["end_reason"], row["arm"]) for row in kept)
-    for reason in sorted({reason for reason, _ in counts}):
-        yield {"End reason": reason} | {arm: counts[reason, arm] for arm in design["arms"]}
-
-
-def alpha(points: np.ndarray) -> float | None:
-    whole = points[~np.isnan(points).any(axis=1)]
-    if min(whole.shape) < 2 or not whole.sum(axis=1).var():
-        return None
-    questions = whole.shape[1]
-    return questions / (questions - 1) * (1 - whole.var(axis=0).sum() / whole.sum(axis=1).var())
-
-
-def score_rows(folder: Path, score: Row, design: Row) -> Iterator[Row]:
+def answers_to(folder: Path, score: Row) -> tuple[list[Row], np.ndarray, np.ndarray]:
+    """The rows, their points with reversed questions turned round, and their scores."""
     rows = read(folder / "questionnaires" / f"{score['questionnaire']}.csv")
     rows = [row for row in rows if row["participant_status"] != "excluded"]
     (low, high), turned = score["scale"], score["reversed"]
@@ -166,46 +55,90 @@ def score_rows(folder: Path, score: Row, design: Row) -> Iterator[Row]:
     cells = [[row[name if name in row else f"'{name}"] for name in turned] for row in rows]
     points = np.array([list(map(number, row)) for row in cells]).reshape(-1, len(turned))
     points = np.where(list(turned.values()), low + high - points, points)
-    enough = 2 * (~np.isnan(points)).sum(axis=1) >= len(turned)
-    for arm in (*design["arms"], ""):
-        if not (own := enough & np.array([row["arm"] == arm for row in rows], bool)).any():
-            continue
-        mean = np.nanmean(points[own], axis=1)
-        kinds = {
-            "mean": mean,
-            "sum": mean * len(turned),
-            "percent": 100 * (mean - low) / (high - low),
-        }
-        names = np.array([row["participant"] for row in rows])[own]
-        _, worker, sizes = np.unique(names, return_inverse=True, return_counts=True)
-        means, workers = np.bincount(worker, kinds[score["kind"]]) / sizes, len(sizes)
-        deviation = means.std(ddof=1) if workers > 1 else None
-        width = stdtrit(workers - 1, 0.975) * deviation / workers**0.5 if deviation else None
-        yield (
-            {name: score[name] for name in ("questionnaire", "score")}
-            | {"questions": len(turned), "arm": arm, "workers": workers, "answer_sets": own.sum()}
-            | {"mean": means.mean(), "deviation": deviation, "half_width": width}
-            | {"alpha": alpha(points[own]), "alpha_over_all_arms": alpha(points)}
-        )
+    given = (~np.isnan(points)).sum(axis=1)
+    mean = np.nansum(points, axis=1) / np.where(2 * given >= len(turned), given, np.nan)
+    kinds = {"mean": mean, "sum": mean * len(turned), "percent": 100 * (mean - low) / (high - low)}
+    return rows, points, kinds[score["kind"]]
 
 
-def recompute(folder: Path, report: Row) -> dict[str, list[Row]]:
-    design, rows = report["design"], read(folder / "calls.csv")
-    calls = measured(rows, design)
-    steps = [row["Workers who"] for row in report["figures"]["workers"]]
-    tables = {
-        "main": list(main_rows(calls, design)),
-        "workers": list(worker_rows(calls, steps, design)),
-        "endings": list(ending_rows(rows, design)),
-        "questionnaires": [
-            r for each in design["scores"] for r in score_rows(folder, each, design)
-        ],
+def calls_in(folder: Path, design: Row) -> CallColumns:
+    rows = read(folder / "calls.csv")
+    facts = {name: np.array([row[name] for row in rows], str) for name in WORDS}
+    facts |= {name: np.array([number(row[name]) for row in rows]) for name in NUMBERS}
+    learners = {(arm, n) for arm, own in design["arms"].items() for n in own["numbers"]}
+    ids = {each: place for place, each in enumerate(sorted(learners))}
+    facts |= {
+        "learner": np.array([ids[row["arm"], int(row["learner"])] for row in rows]),
+        "caller": np.unique([row["participant"] for row in rows], return_inverse=True)[1],
+        "counted": np.array([bool(row["number"]) for row in rows]),
+        "excluded": np.array([row["participant_status"] == "excluded" for row in rows]),
+        "fault": np.array([row["left_out"] in ("fault", "outage") for row in rows]),
     }
-    for evaluation, phase in ((False, "training"), (True, "evaluation")):
-        tables[f"{phase}_arms"], tables[f"{phase}_differences"] = exploratory(
-            calls, evaluation, design
-        )
-    return tables
+    measures = {each["key"]: Measure(**each) for each in design["measures"]}
+    for score in design["scores"]:
+        if measure := measures.get(score["key"]):
+            answers, _, scores = answers_to(folder, score)
+            by = "participant" if measure.about == "study" else "call"
+            wanted, keys = ([row[by] for row in each] for each in (rows, answers))
+            facts[measure.fact] = beside_calls(wanted, keys, scores)
+    arms = {arm: [ids[arm, n] for n in own["numbers"]] for arm, own in design["arms"].items()}
+    learning = [arm for arm, own in design["arms"].items() if own["learns"]]
+    return counted_calls(facts, Setting(arms, learning, measures, design["calls_in_block"]))
+
+
+def flow_rows(workers: list[Row], kept: CallColumns, standings: dict[str, str]) -> list[Row]:
+    counts = Counter[tuple[str, str]]()
+    for each in workers:
+        steps = ("Entered", standings[each["standing"]], *["Were excluded"] * each["excluded"])
+        counts.update((step, arm) for step in steps for arm in (ALL, *each["arms"]))
+    for arm in (ALL, *kept.arms):
+        calls = kept if arm == ALL else kept.of_arm(arm)
+        counts["Have calls that count", arm] = len(np.unique(calls["caller"]))
+    return [
+        {"Workers who": step} | {arm: counts[step, arm] for arm in (ALL, *kept.arms)}
+        for step in ("Entered", *standings.values(), "Were excluded", "Have calls that count")
+    ]
+
+
+def ending_rows(calls: CallColumns) -> list[Row]:
+    kept = calls.all_ended().kept()
+    counts = {arm: Counter(kept.of_arm(arm)["end_reason"].tolist()) for arm in kept.arms}
+    return [
+        {"End reason": reason} | {arm: own[reason] for arm, own in counts.items()}
+        for reason in sorted({reason for own in counts.values() for reason in own})
+    ]
+
+
+def score_rows(folder: Path, score: Row, design: Row) -> Iterator[Row]:
+    rows, points, scores = answers_to(folder, score)
+    callers, arms = (np.array([row[name] for row in rows], str) for name in ("participant", "arm"))
+    over_all = alpha(points, callers)
+    for arm in (*design["arms"], ""):
+        if (own := ~np.isnan(scores) & (arms == arm)).any():
+            yield (
+                {name: score[name] for name in ("questionnaire", "score")}
+                | {"questions": points.shape[1]}
+                | asdict(arm_score(arm, callers[own], scores[own], points[own]))
+                | {"alpha_over_all_arms": over_all.value}
+                | {"alpha_over_all_low": over_all.low, "alpha_over_all_high": over_all.high}
+            )
+
+
+def recompute(folder: Path, design: Row) -> dict[str, list[Row]]:
+    kept, main = calls_in(folder, design).kept().numbered(), design["main"]
+    workers = [
+        row | {"excluded": row["excluded"] == "True", "arms": json.loads(row["arms"])}
+        for row in read(HERE / "workers.csv")
+    ]
+    scores = [row for each in design["scores"] for row in score_rows(folder, each, design)]
+    return {
+        **(main_rows(Stated(**main), kept, design["locked_version"]) if main else {}),
+        "workers": flow_rows(workers, kept, design["standings"]),
+        "endings": ending_rows(kept),
+        "accounts": account_rows(kept),
+        **exploratory_rows(kept, design["baseline"], design["withheld"]),
+        "questionnaires": scores,
+    }
 
 
 def by_place(tables: dict[str, list[Row]]) -> Row:
@@ -225,7 +158,7 @@ def agree(first: object, second: object) -> bool:
 
 def check(folder: Path) -> int:
     report = json.loads((HERE / "figures.json").read_text(encoding="utf-8"))
-    reported, found = by_place(report["figures"]), by_place(recompute(folder, report))
+    reported, found = by_place(report["figures"]), by_place(recompute(folder, report["design"]))
     wrong = 0
     for place in reported | found:
         right = agree(found.get(place, "missing"), reported.get(place, "missing"))

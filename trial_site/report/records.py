@@ -1,89 +1,57 @@
 """The rows behind a report. They hold no words and no voice."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+from uuid import UUID
 
-from trial_site.calls.models import COUNTED_STAGES, Call, Stage
+from trial_site.analysis.call_facts import why_left_out
+from trial_site.analysis.standings import with_standing
+from trial_site.calls.models import Call
 from trial_site.exports.selection import status_of
-from trial_site.participants.places import holders
-from trial_site.studies.models import Learner, Outcome, Participant, Study
+from trial_site.report.recompute import NUMBERS, WORDS
+from trial_site.studies.models import Learner, Study
 
-STANDINGS = (
-    "Did not consent",
-    "Had no usable device",
-    "Were screened out",
-    "Withdrew",
-    "Left before finishing",
-    "Are still at work",
-    "Were let go early",
-    "Finished",
-)
-_BY_OUTCOME: dict[str, str] = {
-    Outcome.DECLINED: "Did not consent",
-    Outcome.NO_DEVICE: "Had no usable device",
-    Outcome.SCREENED_OUT: "Were screened out",
-    Outcome.RELEASED: "Were let go early",
-    Outcome.FINISHED: "Finished",
-}
 # Under the names that they have in an export's `calls.csv`.
-_PLAIN = {
-    "end_reason": "end_reason",
-    "turn_count": "turn_count",
-    "objective_success": "objective_success",
-    "rating": "rating__success",
-    "quality": "rating__quality",
-    "verdict_success": "verdict__success",
-}
 CALL_COLUMNS = (
-    *("participant", "participant_status", "arm", "learner", "evaluation", "number"),
-    *("rating_is_unbiased", *_PLAIN),
+    *("call", "participant", "participant_status", "arm", "learner", "number", "left_out"),
+    *WORDS,
+    *NUMBERS,
 )
 
 
-def call_rows(study: Study) -> Iterator[tuple[object, ...]]:
+class Worker(NamedTuple):
+    # Whoever withdrew has no pseudonym.
+    participant: str
+    standing: str
+    excluded: bool
+    arms: list[str]
+
+
+def call_rows(study: Study, facts: dict[str, Sequence[Any]]) -> Iterator[tuple[object, ...]]:
     """A call that does not count has no number."""
-    people = study.participants.filter(withdrawn_at=None).defer("consent_text", "answers")
+    people = study.participants.only("pseudonym", "outcome", "excluded_for", "study")
     callers = {each.pk: (each.pseudonym, status_of(each)) for each in people}
     learners = Learner.objects.filter(arm__study=study).select_related("arm").in_bulk()
-    calls = Call.objects.filter(learner__in=learners).exclude(stage=Stage.OPEN)
-    fields = ("participant", "learner", "evaluation", "stage", "spot_check", *_PLAIN.values())
+    names = ("call", "caller", "learner", "evaluation", "counted", "excluded", "end_reason")
     numbers = Counter[tuple[int, bool]]()
-    for row in calls.order_by("ended_at", "pk").values_list(*fields).iterator():
-        caller, learner, evaluation, stage, spot_check, *plain = row
-        numbers[learner, evaluation] += stage in COUNTED_STAGES
-        number = numbers[learner, evaluation] if stage in COUNTED_STAGES else None
-        arm = learners[learner].arm
-        if caller in callers:
-            place = (arm.name, learners[learner].number, evaluation, number)
-            yield (*callers[caller], *place, spot_check or arm.always_asks, *plain)
+    for row in zip(*(facts[name] for name in (*names, *WORDS, *NUMBERS)), strict=True):
+        call, caller, learner, evaluation, counted, excluded, reason, *plain = row
+        numbers[learner, evaluation] += counted
+        place = (learners[learner].arm.name, learners[learner].number)
+        number = numbers[learner, evaluation] if counted else None
+        left_out = why_left_out(counted, reason, excluded)
+        yield (UUID(str(call)), *callers[caller], *place, number, left_out, *plain)
 
 
-def worker_rows(study: Study) -> list[tuple[str, str, bool, list[str]]]:
-    """Each one's pseudonym, standing, exclusion and arms. Whoever withdrew has no pseudonym."""
+def worker_rows(study: Study) -> list[Worker]:
     met = defaultdict(set)
     calls = Call.objects.filter(learner__arm__study=study).order_by()
     for worker, arm in calls.values_list("participant", "learner__arm__name").distinct():
         met[worker].add(arm)
-    at_work = set(holders(study).values_list("pk", flat=True))
+    fields = ("pk", "pseudonym", "standing", "excluded_for", "arm_order")
+    people = with_standing(study.participants.all()).values_list(*fields)
     return sorted(
-        (
-            "" if each.withdrawn_at else each.pseudonym,
-            _standing(each, each.pk in at_work, has_called=each.pk in met),
-            bool(each.excluded_for),
-            each.arm_order or sorted(met.get(each.pk, ())),
-        )
-        for each in study.participants.defer("consent_text", "answers")
+        Worker(name * (standing != "withdrew"), standing, bool(why), arms or sorted(met[pk]))
+        for pk, name, standing, why, arms in people
     )
-
-
-def _standing(worker: Participant, at_work: bool, has_called: bool) -> str:
-    if worker.withdrawn_at:
-        return "Withdrew"
-    # Their calls stay, under the consent that they had given.
-    if worker.outcome == Outcome.DECLINED and has_called:
-        return "Left before finishing"
-    if worker.outcome in _BY_OUTCOME:
-        return _BY_OUTCOME[worker.outcome]
-    if not worker.accepted_at:
-        return "Did not consent"
-    return "Are still at work" if at_work else "Left before finishing"

@@ -1,61 +1,23 @@
 """Every outcome that a study can measure, declared once.
 
 The plan's checks, `plan`, the preregistration, the dashboard and the report all work from these.
-A new one needs an entry here, and its column of facts in `analysis/call_columns.py`.
+A new one needs an entry here, and its column of facts in `analysis/call_facts.py`.
 """
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from dialogue.state import MAX_TURNS
 from policy.learning import SUCCESS_REWARD
+from trial_site.studies.measure import Measure
 from trial_site.studies.questionnaires.definition import Questionnaire
 from trial_site.studies.questionnaires.scoring import scale_of
 
 if TYPE_CHECKING:
-    from trial_site.studies.plan import StudyPlan
+    from trial_site.studies.plan_settings import StudyPlan
 
 # Of a questionnaire's range: the difference that is planned for, and the spread that is assumed.
 _SCORE_DIFFERENCE, _SCORE_DEVIATION = 0.05, 0.2
-_LONGEST_REPLY_SECS = 600
-
-
-@dataclass(frozen=True)
-class Measure:
-    key: str
-    # As a heading, and as in a sentence.
-    title: str
-    name: str
-    # These and the numbers below are in the units that tables show.
-    bounds: tuple[float, float]
-    # What a call counts as when its arm is taken to have failed.
-    worst: float
-    unit: str = "point"
-    digits: int = 1
-    # A yes or no, shown in per cent.
-    is_rate: bool = False
-    # The smallest that is planned for. None if this cannot be the main outcome.
-    usual_difference: float | None = None
-    # Of one value, for planning with no pilot and no corpus to go by.
-    assumed_deviation: float | None = None
-    meaning: str = ""
-    # It rests on objective success, so it needs tasks, and each scorer gives its own.
-    is_scored: bool = False
-    # Where the worker gives it, so that it can be missing: with a `rating` or a `questionnaire`.
-    given_with: str = ""
-    # What one value is about: a `call`, a `block` of calls, or a worker's whole `study`.
-    about: str = "call"
-
-    @property
-    def scale(self) -> int:
-        return 100 if self.is_rate else 1
-
-    @property
-    def best(self) -> float:
-        return self.bounds[self.worst == self.bounds[0]]
-
-    def amount(self, size: float) -> str:
-        return f"{size:g} {self.unit}{'s' * (size != 1)}"
+_REPLY_TIME, _LONGEST_REPLY_SECS = "Reply time, s", 600
 
 
 _PER_CENT, _RETURNS = (0, 100), (-MAX_TURNS, SUCCESS_REWARD)
@@ -64,6 +26,7 @@ _OF_CALLS = (
         "objective",
         "Objective success, %",
         "objective success",
+        "objective_success",
         _PER_CENT,
         worst=0,
         is_rate=True,
@@ -75,6 +38,7 @@ _OF_CALLS = (
         "rated",
         "Rated success, %",
         "rated success",
+        "rating",
         _PER_CENT,
         worst=0,
         is_rate=True,
@@ -85,14 +49,22 @@ _OF_CALLS = (
         given_with="rating",
     ),
     Measure(
-        "verdict", "Verdicts of success, %", "verdicts of success", _PER_CENT, worst=0, is_rate=True
+        "verdict",
+        "Verdicts of success, %",
+        "verdicts of success",
+        "verdict_success",
+        _PER_CENT,
+        worst=0,
+        is_rate=True,
     ),
     Measure(
         "return",
         "Return by objective success",
         "return by objective success",
+        "objective_success",
         _RETURNS,
         worst=-MAX_TURNS,
+        is_return=True,
         usual_difference=1,
         meaning=f"A call's return is {SUCCESS_REWARD} for objective success, less one for each "
         "turn.",
@@ -102,14 +74,17 @@ _OF_CALLS = (
         "rated_return",
         "Return by rating",
         "return by rating",
+        "rating",
         _RETURNS,
         worst=-MAX_TURNS,
+        is_return=True,
         given_with="rating",
     ),
     Measure(
         "turns",
         "Turns",
         "turns",
+        "turn_count",
         (0, MAX_TURNS),
         worst=MAX_TURNS,
         unit="turn",
@@ -119,6 +94,7 @@ _OF_CALLS = (
     Measure(
         "quality",
         "Quality, 0 to 5",
+        "quality",
         "quality",
         (0, 5),
         worst=0,
@@ -133,8 +109,9 @@ def _reply_time(plan: "StudyPlan") -> Measure:
     limit = plan.agent_limit_secs if any(arm.agent for arm in plan.arms) else plan.part_limit_secs
     return Measure(
         "reply_time",
-        "Reply time, s",
+        _REPLY_TIME,
         "reply time",
+        "reply_secs",
         (0, _LONGEST_REPLY_SECS),
         worst=limit,
         unit="second",
@@ -163,6 +140,7 @@ def _score(questionnaire: Questionnaire, subscale: str) -> Measure:
         score_key(questionnaire, subscale),
         f"{questionnaire.name}: {subscale}",
         name,
+        f"score {score_key(questionnaire, subscale)}",
         (least, most),
         worst=least,
         digits=2,
@@ -188,7 +166,9 @@ def measures_of(plan: "StudyPlan") -> dict[str, Measure]:
         if compares_arms(plan, each)
         for subscale in each.subscales
     )
-    return {each.key: each for each in (*_OF_CALLS, _reply_time(plan), *scores)}
+    # Return goes by objective success where there are tasks, and otherwise by the rating.
+    own = (m for m in _OF_CALLS if not (m.is_scored or m.is_return) or m.is_scored == plan.tasks)
+    return {each.key: each for each in (*own, _reply_time(plan), *scores)}
 
 
 def main_measure(plan: "StudyPlan") -> Measure:
@@ -197,10 +177,9 @@ def main_measure(plan: "StudyPlan") -> Measure:
 
 def main_choices(plan: "StudyPlan | None" = None) -> dict[str, str]:
     """The title of each that can be the main outcome. With no plan, those that any study has."""
-    if plan:
-        return {key: m.title for key, m in measures_of(plan).items() if m.usual_difference}
     usual = {each.key: each.title for each in _OF_CALLS if each.usual_difference}
-    return usual | {"reply_time": "Reply time, s"}
+    scores = (each for each in measures_of(plan).values() if each.usual_difference) if plan else ()
+    return usual | {"reply_time": _REPLY_TIME} | {each.key: each.title for each in scores}
 
 
 def outcome_mistakes(plan: "StudyPlan") -> dict[str, str]:
@@ -214,7 +193,7 @@ def outcome_mistakes(plan: "StudyPlan") -> dict[str, str]:
                     "after each call or block, or at the end of a study between workers."
                 }
         return {"main_outcome": f"There is no outcome '{key}', only {', '.join(choices)}."}
-    if main_measure(plan).is_scored and not plan.tasks:
+    if key not in measures_of(plan):
         return {"main_outcome": "This needs objective success, so the study needs tasks."}
     if key == "quality" and plan.main_phase != "evaluation":
         return {"main_phase": "Quality is asked about only in the evaluation."}

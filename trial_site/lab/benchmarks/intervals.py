@@ -9,11 +9,18 @@ from scipy.special import expit
 
 from policy.gp_sarsa import GPSarsa
 from policy.training import while_learning
-from trial_site.analysis.intervals import MISS, Sample, miss_at, width_of_difference, width_of_mean
+from trial_site.analysis.intervals import Sample, of_difference, of_mean
 from trial_site.analysis.simulated_studies import ArmSize, Calls, Design, lay_out
+from trial_site.lab.benchmarks.false_findings import (
+    CURVES,
+    LOOKS,
+    WALK_OUTS,
+    with_curves,
+    with_walk_outs,
+)
 from trial_site.lab.reproduce.runs import simulator_for
 
-_STUDIES, _A_LAYOUT, _LOOKS = 2000, 100, 50
+_STUDIES, _WATCHED, _A_LAYOUT = 2000, 10_000, 100
 _POOL, _CALLS = 120, 100
 
 
@@ -22,7 +29,8 @@ class World:
     # Of each arm. With none, it is a fixed system.
     learners: tuple[int, int] = (3, 3)
     calls: int = 450
-    # Deviations of the log odds of success, which average 1.5.
+    # The mean of the log odds of success, and their deviations.
+    odds: float = 1.5
     by_learner: float = 0.3
     by_caller: float = 1.0
     by_caller_on_arm: float = 0.0
@@ -40,6 +48,7 @@ WORLDS = {
     "two_learners": World(learners=(2, 2), calls=300),
     "fixed_arms": World(learners=(0, 0)),
     "learning_against_fixed": World(learners=(3, 0)),
+    "few_calls_and_nearly_all_succeed": World(learners=(0, 0), calls=40, odds=3.5),
 }
 DESIGNS = ("within", "within_in_blocks", "within_unbalanced", "between")
 
@@ -50,45 +59,19 @@ def run(seed: int) -> dict[str, object]:
         design: {name: coverage(world, design, _STUDIES, rng) for name, world in WORLDS.items()}
         for design in DESIGNS
     }
-    watched = {
-        f"{design}_{name}": under_looks(WORLDS[name], design, _STUDIES, rng)
-        for design in ("within", "between")
-        for name in ("usual", "learners_differ_widely", "fixed_arms")
-    }
+    watched = {name: with_curves(world, _WATCHED, rng) for name, world in CURVES.items()}
+    watched |= {name: with_walk_outs(world, _STUDIES, rng) for name, world in WALK_OUTS.items()}
     simulated = {"learners_in_the_simulator": _simulated(seed, rng)}
-    return {**results, f"at_all_of_{_LOOKS}_looks": watched, **simulated}
+    return {**results, f"over_{LOOKS}_looks": watched, **simulated}
 
 
 def coverage(world: World, design: str, studies: int, rng: np.random.Generator) -> dict[str, float]:
     draws, truths = rng.normal(size=1_000_000), []
     for learners in world.learners:
         deviations = (world.by_learner * bool(learners), world.by_caller, world.by_caller_on_arm)
-        truths.append(expit(1.5 + np.linalg.norm(deviations) * draws).mean())
+        truths.append(expit(world.odds + np.linalg.norm(deviations) * draws).mean())
     batches = (_studies(world, design, rng) for _ in range(studies // _A_LAYOUT))
     return _shares([_covered(*batch, truths) for batch in batches])
-
-
-def under_looks(
-    world: World, design: str, studies: int, rng: np.random.Generator
-) -> dict[str, float]:
-    """The share of studies in which no look at the main comparison finds a difference."""
-    quiet = []
-    for _ in range(studies // _A_LAYOUT):
-        pair, values = _studies(world, design, rng)
-        found = np.zeros((2, _A_LAYOUT), bool)
-        for share in np.arange(1, _LOOKS + 1) / _LOOKS:
-            made = round(share * world.calls)
-            first, second = (
-                Sample.of(own[:made], calls.learners[:made], calls.workers[:made])
-                for calls, own in zip(pair, values, strict=True)
-            )
-            for row, miss in enumerate((miss_at(share), MISS)):
-                found[row] |= abs(first.mean - second.mean) > width_of_difference(
-                    first, second, miss
-                )
-        quiet.append(1 - found.mean(axis=1))
-    names = ("difference", "difference_with_intervals_for_one_look")
-    return dict(zip(names, np.mean(quiet, axis=0).round(3).tolist(), strict=True))
 
 
 def _layout(world: World, design: str, rng: np.random.Generator) -> list[Calls]:
@@ -108,7 +91,7 @@ def _studies(
     shape = (max(calls.workers.max() for calls in pair) + 1, _A_LAYOUT)
     callers = rng.normal(0, world.by_caller, shape)
     for calls, learners in zip(pair, world.learners, strict=True):
-        odds = 1.5 + (callers + rng.normal(0, world.by_caller_on_arm, shape))[calls.workers]
+        odds = world.odds + (callers + rng.normal(0, world.by_caller_on_arm, shape))[calls.workers]
         if learners:
             odds += rng.normal(0, world.by_learner, (learners, _A_LAYOUT))[calls.learners]
         values.append((rng.random(odds.shape) < expit(odds)).astype(float))
@@ -137,15 +120,16 @@ def _simulated(seed: int, rng: np.random.Generator) -> dict[str, dict[str, float
 
 def _covered(pair: list[Calls], values: list[np.ndarray], truths: list[float]) -> list[float]:
     first, second = (
-        Sample.of(own, calls.learners, calls.workers)
+        Sample.of(100 * own, calls.learners, calls.workers)
         for calls, own in zip(pair, values, strict=True)
     )
-    error = abs(first.mean - second.mean - (truths[0] - truths[1]))
-    naive = 1.96 * np.sqrt(sum(own.var(axis=0) / len(own) for own in values))
+    mean, truth = of_mean(first, is_rate=True), 100 * truths[0]
+    gap, true_gap = of_difference(first, second, is_rate=True), 100 * (truths[0] - truths[1])
+    naive = 196 * np.sqrt(sum(own.var(axis=0) / len(own) for own in values))
     held = [
-        abs(first.mean - truths[0]) <= width_of_mean(first),
-        error <= width_of_difference(first, second, MISS),
-        error <= naive,
+        (mean.low <= truth) & (truth <= mean.high),
+        (gap.low <= true_gap) & (true_gap <= gap.high),
+        abs(gap.mean - true_gap) <= naive,
     ]
     return np.mean(held, axis=1).tolist()
 

@@ -19,7 +19,8 @@ from trial_site.analysis.simulated_studies import AT_ONCE
 from trial_site.analysis.variation import FROM_DSTC2, Variation, fit
 from trial_site.design.forecast import Assumptions, Forecast
 from trial_site.lab.corpora import unpacked
-from trial_site.studies.plan import StudyPlan, parse_plan
+from trial_site.studies.plan import parse_plan
+from trial_site.studies.plan_settings import StudyPlan
 
 _STUDIES = 2000
 _LEARNING, _FIXED = ["active_gp", "objective"], ["hand_written", "eager"]

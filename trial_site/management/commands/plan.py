@@ -32,6 +32,11 @@ class Command(CallroomCommand):
         parser.add_argument(
             "--success", type=between(float, 1, 99.9), metavar="PERCENT", help="of the better arm"
         )
+        parser.add_argument(
+            "--deviation",
+            type=between(float, 0.001, 1000),
+            help="the standard deviation of one value of a main outcome that is no rate",
+        )
         parser.add_argument("--at-once", type=between(int, 1, 10_000), help="workers; default: 10")
         add_seed_option(parser)
         add_json_option(parser)
@@ -39,7 +44,7 @@ class Command(CallroomCommand):
     def handle(self, *args: Any, file: Path, pilot: str | None, **options: Any) -> None:
         from trial_site.design.forecast import STAND_INS, Assumptions, Forecast
 
-        names = ("difference", "power", "success", "at_once", "seed")
+        names = ("difference", "power", "success", "deviation", "at_once", "seed")
         given = {name: options[name] for name in names if options[name] is not None}
         assumptions = Assumptions(pilot=find_study(pilot) if pilot else None, **given)
         try:

@@ -1,0 +1,86 @@
+"""What the figures need to know of each call. The names are those of an export's columns."""
+
+from collections.abc import Sequence
+from operator import or_
+from typing import Any
+
+from django.db.models import BooleanField, ExpressionWrapper, OuterRef, Q, Subquery, Sum
+from orjson import loads
+
+from dialogue.scoring.notes import is_blank
+from trial_site.calls.models import COUNTED_STAGES, FAULTS, Call, EndReason, Stage, StoredRequest
+from trial_site.store.database import stored_rows
+from trial_site.studies.endpoints import endpoint_names
+from trial_site.studies.models import Learner, Study
+
+SPENDING = ("tokens_in", "tokens_out", "cost")
+_STORED: dict[str, Any] = {
+    "caller": "participant",
+    "counted": ExpressionWrapper(Q(stage__in=COUNTED_STAGES), BooleanField()),
+    "asked": "verdict__asked",
+    "verdict_success": "verdict__success",
+    "verdict_probability": "verdict__probability",
+    "rating": "rating__success",
+    "quality": "rating__quality",
+    "note": "note__entries",
+} | {
+    name: name
+    for name in (
+        *("learner", "evaluation", "end_reason", "credited", "spot_check", "timed_out", "scorer"),
+        *("objective_success", "turn_count", "typed_turns", "cut_replies", "reply_secs"),
+    )
+}
+
+
+def uses_endpoints(study: Study) -> bool:
+    return any(arm.agent for arm in study.plan.arms) or any(endpoint_names(study.plan))
+
+
+def spent(field: str) -> Subquery:
+    """Over a call's requests to endpoints. Null if it made none."""
+    own = StoredRequest.objects.filter(call=OuterRef("pk")).order_by().values("call")
+    return Subquery(own.annotate(total=Sum(field)).values("total"))
+
+
+def note_is_blank(scorer: str, entries: str | None) -> bool | None:
+    """None unless the call is scored by its note. `entries` are JSON."""
+    return is_blank(loads(entries or "{}")) if scorer.startswith("note/") else None
+
+
+def got_no_answer(end_reason: str, to_agent: bool, turns: int, reply_secs: float | None) -> bool:
+    """The endpoint was down, or the caller spoke and no reply ever came."""
+    return end_reason == EndReason.OUTAGE or (to_agent and turns > 0 and reply_secs is None)
+
+
+def why_left_out(counted: bool, end_reason: str, excluded: bool) -> str | None:
+    if excluded or counted:
+        return "excluded" if excluded else None
+    if end_reason == EndReason.OUTAGE:
+        return "outage"
+    return "fault" if end_reason in FAULTS else "nothing_said"
+
+
+def load_facts(study: Study, with_ids: bool = False) -> dict[str, Sequence[Any]]:
+    """Of each call that has ended, in that order. Withdrawn ones go before they are erased."""
+    learners = Learner.objects.filter(arm__study=study).select_related("arm").in_bulk()
+    leaving = study.participants.filter(withdrawn_at__isnull=False, erased_at=None)
+    calls = Call.objects.filter(learner__in=learners).exclude(stage=Stage.OPEN)
+    calls = calls.exclude(participant__in=list(leaving)).order_by("ended_at", "pk")
+    stored = _STORED | ({"call": "pk"} if with_ids else {})
+    stored |= {name: spent(name) for name in SPENDING if uses_endpoints(study)}
+    rows = stored_rows(calls.values_list(*stored.values()))
+    facts: dict[str, Sequence[Any]] = dict.fromkeys((*stored, *SPENDING), [None] * len(rows))
+    facts.update(zip(stored, zip(*rows, strict=True), strict=False))
+    excluded = set(study.participants.exclude(excluded_for="").values_list("pk", flat=True))
+    always = {pk for pk, each in learners.items() if each.arm.always_asks}
+    agents = {pk for pk, each in learners.items() if "agent" in each.arm.parts}
+    to_agent, asks = ([each in some for each in facts["learner"]] for some in (agents, always))
+    answers = (facts["end_reason"], to_agent, facts["turn_count"], facts["reply_secs"])
+    blank = list(map(note_is_blank, facts["scorer"], facts.pop("note")))
+    return facts | {
+        "excluded": [each in excluded for each in facts["caller"]],
+        "fault": [each in FAULTS for each in facts["end_reason"]],
+        "rating_is_unbiased": list(map(or_, asks, facts["spot_check"])),
+        "got_no_answer": list(map(got_no_answer, *answers)),
+        "note_is_blank": blank,
+    }
