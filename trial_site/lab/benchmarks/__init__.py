@@ -22,6 +22,7 @@ LONG_BENCHMARKS = (
     "off_line",
     "reward_arms",
     "agents",
+    "runaway",
     "tables",
     "load",
     "faults",
