@@ -1,13 +1,17 @@
 """A worker whose id has expired takes part once, and no hash of it outlasts the study."""
 
+import shutil
+
 import pytest
 from django.test import Client
 
 from tests.trial_site.calling import step, submit
 from tests.trial_site.tabs import Tab
-from tests.trial_site.test_retention import a_day_of_notice, last_seen
+from tests.trial_site.test_retention import a_day_of_notice, held_anywhere, last_seen
 from tests.trial_site.test_worker_path import PAGE, agree, arrive
 from trial_site.design.lifecycle import act
+from trial_site.review.expiry import expire
+from trial_site.store.automatic_backups import backup_path, backups_folder
 from trial_site.studies.models import FormerWorkers, Participant
 
 
@@ -69,3 +73,17 @@ def test_a_visitor_whose_id_has_gone_starts_again_from_prolific(study):
     browser, _ = expired("ann", agrees=False)
     assert step(agree(browser, text=study.plan.consent_in_full)) == "bad-link"
     assert step(arrive("ann", browser)[1]) == "consent"
+
+
+def test_closing_takes_them_out_of_the_sites_own_backups(study, command, tmp_path):
+    expired("ann")
+    (hashed,) = FormerWorkers.objects.get().hashes
+    command("backup", tmp_path / "own.tar")
+    shutil.copy(tmp_path / "own.tar", backup_path("tar"))
+    try:
+        assert held_anywhere(hashed)
+        act(study, "close")
+        expire()
+        assert not held_anywhere(hashed)
+    finally:
+        shutil.rmtree(backups_folder())

@@ -10,7 +10,7 @@ from tests.trial_site.tabs import Tab
 from trial_site.live.admission import admit
 from trial_site.participants.earnings import price, settle
 from trial_site.participants.places import take_place
-from trial_site.participants.withdrawal import withdraw
+from trial_site.privacy.withdrawal import withdraw
 from trial_site.review import pay
 from trial_site.studies.models import Participant, Payment
 

@@ -12,7 +12,7 @@ from trial_site.live.assignment import fills
 from trial_site.participants import former_workers
 from trial_site.participants.earnings import earned, left_part_way, price, workers
 from trial_site.participants.places import holders
-from trial_site.participants.retention import losses
+from trial_site.privacy.retention import losses
 from trial_site.studies import costs
 from trial_site.studies.costs import counted
 from trial_site.studies.models import Learner, Study

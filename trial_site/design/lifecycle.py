@@ -19,7 +19,7 @@ from trial_site.design.rehearsal import (
 from trial_site.participants import former_workers
 from trial_site.participants.earnings import settle, workers
 from trial_site.participants.places import holders
-from trial_site.participants.retention import check_promises
+from trial_site.privacy.retention import check_promises
 from trial_site.store.database import one_at_a_time
 from trial_site.studies.costs import check_minimum
 from trial_site.studies.endpoints import require_endpoints

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from django.db.models import QuerySet
 from django.utils.crypto import salted_hmac
 
-from trial_site.participants.retention import Kept
+from trial_site.privacy.retention import Kept
 from trial_site.studies.models import FormerWorkers, Outcome, Participant, Study
 from trial_site.studies.plan_settings import KEYED_HASH_SENTENCE
 

@@ -27,7 +27,7 @@ from trial_site.participants.earnings import earned_in_all, price
 from trial_site.participants.entry import TookPart, TooMany, identify, require_welcome
 from trial_site.participants.former_workers import has_lost_id
 from trial_site.participants.questionnaire_views import questionnaire_page
-from trial_site.participants.withdrawal import withdraw
+from trial_site.privacy.withdrawal import withdraw
 from trial_site.studies import sessions
 from trial_site.studies.models import COMPLETE, DEMO, Outcome, Participant, Study
 from trial_site.studies.pinned import Unavailable

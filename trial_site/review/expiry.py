@@ -16,13 +16,14 @@ from trial_site.celery import wake
 from trial_site.design.confirmations import people
 from trial_site.participants import former_workers
 from trial_site.participants.earnings import earned
-from trial_site.participants.retention import Kept, erase_rows, expiring
-from trial_site.participants.withdrawal import delete_exports_with_recordings, erase_expired_copies
+from trial_site.privacy.copies import erase_expired_copies, erase_hashes_from_backups
+from trial_site.privacy.held_exports import delete_exports_with_recordings
+from trial_site.privacy.retention import Kept, erase_rows, expiring
 from trial_site.review import pay
 from trial_site.review.models import Expiry, Notice, Transfer
 from trial_site.store.database import one_at_a_time
 from trial_site.studies.costs import counted
-from trial_site.studies.models import Participant, Study
+from trial_site.studies.models import FormerWorkers, Participant, Study
 
 _LOG = logging.getLogger(__name__)
 USUAL_NOTICE, LEAST_NOTICE = timedelta(days=7), timedelta(days=1)
@@ -49,6 +50,9 @@ def expire() -> None:
                 _post_notice(study, kept)
         _erase_ids_of_visitors(study)
     erase_copies()
+    for emptied in FormerWorkers.objects.filter(hashes=[]):
+        if erase_hashes_from_backups(emptied.study):
+            FormerWorkers.objects.filter(pk=emptied.pk, hashes=[]).delete()
 
 
 def _erase_ids_of_visitors(study: Study) -> None:

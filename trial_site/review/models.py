@@ -6,7 +6,7 @@ from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
-from trial_site.participants.retention import Kept
+from trial_site.privacy.retention import Kept
 from trial_site.studies.models import Participant, Payment, Study
 
 

@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from dialogue.errors import InputError
 from trial_site.participants.earnings import earned, earned_in_all, left_to_prolific, price, workers
-from trial_site.participants.retention import Kept
+from trial_site.privacy.retention import Kept
 from trial_site.review.models import Expiry, Listing, Transfer
 from trial_site.review.submissions import (
     AT_WORK,

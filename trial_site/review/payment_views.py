@@ -14,14 +14,15 @@ from dialogue.errors import InputError
 from trial_site.celery import wake
 from trial_site.design.confirmations import people
 from trial_site.participants.earnings import left_part_way, may_still_finish, settle, workers
-from trial_site.participants.retention import Kept
-from trial_site.review import attention, expiry, pay
+from trial_site.privacy.retention import Kept
+from trial_site.review import expiry, pay
 from trial_site.review.confirmations import (
     about_erasing_ids,
     about_marking,
     about_settling,
     about_undoing,
 )
+from trial_site.review.lapse import lapse_warning
 from trial_site.review.models import Listing
 from trial_site.review.pace import Pace
 from trial_site.review.submissions import BEYOND_APPROVAL
@@ -57,7 +58,7 @@ def payments(request: HttpRequest, study: Study) -> HttpResponse:
         "study": study,
         "lists": [_list_of(study, kind, payable) for kind in Payment.Kind],
         "held": [(line, study.plan.money(line.amount)) for line in due if line.held],
-        "lapse": attention.lapse_warning(study),
+        "lapse": lapse_warning(study),
         "pace": Pace.of(study),
         "ids_kept": kept and people(study, list(kept.values())),
         "reward": study.plan.money(study.plan.approval_pay),

@@ -14,7 +14,7 @@ from trial_site.calls.models import Call
 from trial_site.calls.steps import code_of
 from trial_site.learning.rebuilding import set_exclusion
 from trial_site.participants.earnings import earned, price, workers
-from trial_site.participants.withdrawal import withdraw
+from trial_site.privacy.withdrawal import withdraw
 from trial_site.review import pay
 from trial_site.review.confirmations import about_erasing
 from trial_site.review.flags import flags_of

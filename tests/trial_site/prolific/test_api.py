@@ -7,6 +7,7 @@ from collections import Counter, deque
 from pathlib import Path
 
 import pytest
+from django.contrib.auth.models import User
 
 from tests.conftest import eventually
 from tests.trial_site.calling import joined
@@ -29,7 +30,7 @@ from trial_site.review.expiry import unpaid
 from trial_site.review.models import Listing, Transfer
 from trial_site.review.prolific import drafts, transfers
 from trial_site.review.prolific.api import NotNow, Prolific
-from trial_site.review.prolific.reading import read
+from trial_site.review.prolific.syncing import read
 from trial_site.store.automatic_backups import backups_folder
 from trial_site.studies.models import Participant, Payment, Study
 
@@ -186,7 +187,7 @@ def test_two_senders_pay_once_and_a_refusal_lists_it_again(study, mock, page, wo
     assert paid(mock) == [("sgone", "bonus", 150)]
 
 
-def test_no_restore_sends_a_bonus_twice(study, mock, page, worker, command, tmp_path):
+def test_no_restore_sends_a_bonus_twice(study, mock, page, worker, command, tmp_path, admin_client):
     mock.account.bonus_delay_secs, backup = 3600, tmp_path / "backup.tar"
     for name in ("queued", "unmarked"):
         worker(name, "RETURNED", outcome="part_paid", credited_calls=1)
@@ -202,8 +203,9 @@ def test_no_restore_sends_a_bonus_twice(study, mock, page, worker, command, tmp_
     # As on another machine, which knows nothing of what came after the backup.
     Payment.objects.all().delete()
     Listing.objects.all().delete()
-    command("restore", backup, "--replace")
+    command("restore", backup, "--replace", "--confirm")
     shutil.rmtree(backups_folder())
+    admin_client.force_login(User.objects.get())
     watch()
     assert "restored from a backup" in page().press("Pay the bonuses").text
     mock.account.payouts = [Payout(e.submission, e.kind, e.cents) for e in mock.account.payouts]

@@ -9,7 +9,7 @@ from django.db.models import Max
 from trial_site.participants.earnings import may_still_finish
 from trial_site.review import pay
 from trial_site.review.models import Listing
-from trial_site.review.prolific.reading import Account
+from trial_site.review.prolific.syncing import Account
 from trial_site.review.submissions import AT_WORK, AWAITING_REVIEW
 from trial_site.studies.models import COMPLETE, Outcome, Participant, Payment
 

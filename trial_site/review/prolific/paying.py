@@ -15,8 +15,8 @@ from trial_site.review.prolific.api import (
     cents,
     from_cents,
 )
-from trial_site.review.prolific.reading import read
 from trial_site.review.prolific.spending import confirm, require_funds
+from trial_site.review.prolific.syncing import read
 from trial_site.store.database import one_at_a_time
 from trial_site.studies import shown
 from trial_site.studies.costs import counted

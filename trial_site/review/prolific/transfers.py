@@ -24,7 +24,7 @@ from trial_site.review.prolific.api import (
     from_cents,
     without_ids,
 )
-from trial_site.review.prolific.reading import Account
+from trial_site.review.prolific.syncing import Account
 from trial_site.review.submissions import APPROVED, AWAITING_REVIEW, BARS_PART_PAY
 from trial_site.store.database import one_at_a_time
 from trial_site.studies.models import Participant, Payment

@@ -13,6 +13,7 @@ from django.shortcuts import redirect, render
 
 from dialogue.errors import InputError
 from trial_site.review import attention, pay
+from trial_site.review.lapse import lapse_warning
 from trial_site.review.models import Listing, Transfer
 from trial_site.review.pace import Pace
 from trial_site.review.prolific import (
@@ -106,7 +107,7 @@ def _about(listing: Listing, page: str | None) -> dict[str, Any]:
         "moves": [(each, barred.get(each)) for each in moves],
         "waits_for_study": barred.keys() & moves and not is_open,
         "trouble": attention.recruiting_trouble(listing),
-        "lapse": attention.lapse_warning(study),
+        "lapse": lapse_warning(study),
         "pace": Pace.of(study),
         "differences": differences,
         "pay": money(study.plan.pay),

@@ -14,7 +14,7 @@ from trial_site.operations.restore_hold import unconfirmed_restore
 from trial_site.review.models import Listing, Transfer
 from trial_site.review.prolific import terms, transfers
 from trial_site.review.prolific.api import NotNow, Prolific, is_mock, is_set_up, without_ids
-from trial_site.review.prolific.reading import read
+from trial_site.review.prolific.syncing import read
 from trial_site.review.submissions import AT_WORK, AWAITING_REVIEW
 from trial_site.studies.models import Study
 
