@@ -11,6 +11,7 @@ from trial_site.domains import upload_views
 from trial_site.domains import views as domains
 from trial_site.exports import views as exports
 from trial_site.operations import health
+from trial_site.privacy import views as privacy
 from trial_site.report import views as report
 from trial_site.review import payment_views
 from trial_site.review import views as review
@@ -50,7 +51,7 @@ _for_staff: list[URLPattern | URLResolver] = [
     path("calls/<uuid:call_id>/", call_views.call_detail, name="staff-call"),
     path("turns/<int:turn_id>/audio.wav", call_views.turn_audio, name="turn-audio"),
     path("turns/<int:turn_id>/correction/", call_views.correct, name="correct-turn"),
-    path("turns/<int:turn_id>/redaction/", call_views.redact, name="redact-turn"),
+    path("turns/<int:turn_id>/redaction/", privacy.redact, name="redact-turn"),
     path("domains/", upload_views.domain_list, name="domains"),
     path("domains/<slug:name>/chat/", domains.chat, name="domain-chat"),
     path("domains/<slug:name>/change/", domains.change, name="change-domain"),

@@ -13,10 +13,10 @@ from dialogue.acts import DONTCARE, NAME, THIS
 from dialogue.domains.columns import entropy
 from dialogue.domains.domain import Domain
 from dialogue.domains.glossary import ENTRY_KEYS, glossary, glossary_entry, read_toml, usual_replies
-from dialogue.domains.table import Table, read_stored_table
 from dialogue.domains.templates import check_replies, check_wording
 from dialogue.domains.wording import SlotWording, YesNo
 from dialogue.errors import InputError, first_problem
+from dialogue.tables.table import Table, read_stored_table
 
 ReadingChoice = Literal["name_column", "sheet", "encoding"]
 

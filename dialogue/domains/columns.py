@@ -13,8 +13,8 @@ from dialogue.domains.glossary import glossary_entry
 from dialogue.domains.headings import Heading, read_heading
 from dialogue.domains.kinds import kind_of, separator_of
 from dialogue.domains.measures import measure_of, topic_in
-from dialogue.domains.table import Table
 from dialogue.domains.wording import Kind, SlotWording
+from dialogue.tables.table import Table
 
 # As in the papers' largest domains.
 PROPOSED_SEARCHES = 6

@@ -12,10 +12,10 @@ from dialogue.domains import naming
 from dialogue.domains.building import ReadingChoice, Specification, hinted_nouns
 from dialogue.domains.columns import SEARCHABLE_KINDS, Column, as_table, columns_of, propose_search
 from dialogue.domains.glossary import glossary
-from dialogue.domains.table import Table, read_table, slot_name, without_section_titles
 from dialogue.domains.wording import Kind
 from dialogue.errors import InputError, first_problem
 from dialogue.pronunciation import english
+from dialogue.tables.table import Table, read_table, slot_name, without_section_titles
 
 
 class _Ontology(BaseModel):

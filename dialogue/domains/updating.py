@@ -8,7 +8,7 @@ from dialogue.domains.building import Specification, read_specification
 from dialogue.domains.columns import Column
 from dialogue.domains.naming import Wording
 from dialogue.domains.proposal import Choices, Proposal, propose
-from dialogue.domains.table import slot_name
+from dialogue.tables.table import slot_name
 
 
 def propose_update(folder: Path, path: Path, choices: Choices) -> Proposal:

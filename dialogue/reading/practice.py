@@ -11,7 +11,7 @@ from dialogue.domains.building import Specification, build_domain
 from dialogue.domains.columns import as_table, columns_of
 from dialogue.domains.domain import Domain
 from dialogue.domains.glossary import read_toml
-from dialogue.domains.table import Table
+from dialogue.tables.table import Table
 from dialogue.wishes import number_text
 
 _ROWS, _FEW_STEPS = 40, 6

@@ -10,8 +10,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dialogue.domains.table import MAX_ROWS, read_stored_table, read_table, without_section_titles
 from dialogue.errors import InputError
+from dialogue.tables.table import MAX_ROWS, read_stored_table, read_table, without_section_titles
 
 CLEAN = 'name,colour,phone\nAda,red,01 23\n"Bo, Jr",blue,\nCy,red,4\nDi,blue,5\n'
 HOTELS = "hotel,area,price\nAlma,north,20\nBirch,south,30\nCedar,north,20\n"

@@ -92,6 +92,10 @@ def test_a_long_dotted_key_in_a_box_of_the_form_is_refused(admin_client, box):
     )
 
 
+def test_a_zero_with_a_vast_exponent_is_stored_as_zero():
+    assert str(read_plan(f'{BASE}pay = "0e-999999999"'.encode()).pay) == "0"
+
+
 def test_a_form_cannot_ask_for_a_thousand_rows(admin_client):
     page = Tab(admin_client, "/staff/new-study/").press(
         "Create the", **{"arms-TOTAL_FORMS": "1000"}

@@ -22,7 +22,7 @@ from trial_site.calls.models import AnswerSet
 from trial_site.exports.selection import Selection
 from trial_site.exports.writing import export
 from trial_site.live.admission import admit
-from trial_site.participants.withdrawal import withdraw
+from trial_site.privacy.withdrawal import withdraw
 from trial_site.review import pay
 from trial_site.review.prolific.terms import shared_settings
 from trial_site.store.automatic_backups import backup_path

@@ -5,7 +5,8 @@ from django.db import transaction
 from trial_site.design.creation import NewArm, add_arms
 from trial_site.learning.models import ModelVersion
 from trial_site.learning.versions import read_version
-from trial_site.participants.withdrawal import delete_calls, delete_exports
+from trial_site.privacy.held_exports import delete_exports
+from trial_site.privacy.withdrawal import delete_calls
 from trial_site.store.database import one_at_a_time
 from trial_site.store.files import delete_under
 from trial_site.studies.models import DEMO, Learner, Payment, Study, StudyArm

@@ -16,7 +16,6 @@ from trial_site.store.apart import READING_TEXT
 from trial_site.store.documents import read_toml
 from trial_site.store.parts import names_of
 from trial_site.studies.plan_rules import RULES, Rule
-from trial_site.studies.plan_settings import KEYED_HASH_SENTENCE as KEYED_HASH_SENTENCE
 from trial_site.studies.plan_settings import PATTERNS, SETTINGS, StudyPlan
 from trial_site.studies.questionnaires import sources
 from trial_site.studies.questionnaires.definition import MAX_QUESTIONNAIRES
@@ -27,8 +26,6 @@ PRESETS = tuple(sorted(path.stem for path in _PRESETS.glob("*.toml")))
 MAX_FILE_BYTES = 100_000
 _MOST_MISTAKES = 40
 CODES = ("completion_code", "no_consent_code", "unusable_device_code")
-# The smallest differences that are planned for, unless a study gives its own.
-USUAL_DIFFERENCES = {"rated": 5.0, "objective": 5.0, "turns": 1.0, "return": 1.0, "quality": 0.25}
 UNLOCKED, PREREGISTERED, AGREED = (
     tuple(name for name, each in SETTINGS.items() if each.lock is lock)
     for lock in (Lock.NEVER, Lock.OPENING, Lock.CONSENT)

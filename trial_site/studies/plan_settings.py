@@ -11,7 +11,7 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import AliasChoices, BaseModel, BeforeValidator, Field, JsonValue
+from pydantic import AfterValidator, AliasChoices, BaseModel, BeforeValidator, Field, JsonValue
 
 from reward.arms import DEFAULT_ARM
 from trial_site.store import catalogue
@@ -49,7 +49,9 @@ _Code = Annotated[str, Field(pattern=_CODE)]
 _Id = Annotated[str, Field(pattern=_ID)]
 _Quota = Annotated[int, Field(ge=0, le=1_000_000)]
 _CallNumber = Annotated[int, Field(ge=1, le=1_000_000)]
-_Money = Annotated[Decimal, Field(ge=0, le=1000, decimal_places=2)]
+# Written out, an amount such as 0e-999999999 would fill the memory.
+_Plain = AfterValidator(lambda amount: amount or Decimal(0))
+_Money = Annotated[Decimal, Field(ge=0, le=1000, decimal_places=2), _Plain]
 _Learners = Annotated[int, Field(ge=1, le=20)]
 _Days = Annotated[int, Field(ge=1, le=36_500)]
 
@@ -705,10 +707,6 @@ class StudyPlan(PlanTable):
     def approval_pay(self) -> Decimal:
         """What an approval on Prolific pays."""
         return self.prolific_reward or self.pay
-
-    @property
-    def reward(self) -> Decimal:
-        return self.approval_pay
 
     def money(self, amount: Decimal) -> str:
         return f"{self.currency}{' ' * self.currency.isalpha()}{amount:,.2f}"

@@ -6,10 +6,10 @@ from contextlib import suppress
 from pathlib import PureWindowsPath
 from typing import Any
 
-from dialogue.domains.csv_tables import read_csv
-from dialogue.domains.encodings import decoded
-from dialogue.domains.sheets import HEADER_WITHIN, Sheet
 from dialogue.errors import InputError
+from dialogue.tables.csv_tables import read_csv
+from dialogue.tables.encodings import decoded
+from dialogue.tables.sheets import HEADER_WITHIN, Sheet
 from trial_site.store.documents import read_json, read_toml
 from trial_site.studies.questionnaires.definition import MAX_QUESTIONS, first_few
 from trial_site.studies.questionnaires.sources import (
@@ -57,7 +57,7 @@ def read_file(path: str, content: bytes) -> dict[str, Any]:
     if suffix in _UNREAD:
         raise InputError(f"{source} cannot be read. Save it as XLSX, CSV, text or TOML.")
     if content.startswith(b"PK\3\4"):
-        from dialogue.domains.workbooks import read_workbook
+        from dialogue.tables.workbooks import read_workbook
 
         return _from_sheet(read_workbook(source, content, ""))
     try:

@@ -1,4 +1,4 @@
-"""Scores and their reliability. A table of answers has a row for each answer set."""
+"""Scores. A table of answers has a row for each answer set."""
 
 from collections.abc import Sequence
 
@@ -37,17 +37,3 @@ def scores_from(questionnaire: Questionnaire, points: np.ndarray, subscale: str)
     if questionnaire.score == "percent":
         return 100 * (mean - low) / (high - low)
     return mean * questions if questionnaire.score == "sum" else mean
-
-
-def alpha(points: np.ndarray) -> float | None:
-    """Cronbach (1951), over the rows with no gap: k / (k − 1) · (1 − Σ s²ᵢ / s²).
-
-    k is the number of questions, s²ᵢ the variance of each, and s² that of their sum.
-    """
-    sums = points.sum(axis=1)
-    gaps = np.isnan(sums)
-    whole, sums = (points[~gaps], sums[~gaps]) if gaps.any() else (points, sums)
-    rows, questions = whole.shape
-    if rows < 2 or questions < 2 or not (of_sum := sums.var()):
-        return None
-    return float(questions / (questions - 1) * (1 - whole.var(axis=0).sum() / of_sum))

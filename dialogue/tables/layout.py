@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from dialogue.domains.name_column import names_things
 from dialogue.errors import InputError
+from dialogue.tables.name_column import names_things
 
 # Rows of cells, by their number in the file.
 Rows = dict[int, list[str]]

@@ -20,8 +20,9 @@ from openpyxl.utils.datetime import from_excel, from_ISO8601
 from openpyxl.utils.escape import unescape
 from openpyxl.xml.constants import ARC_SHARED_STRINGS, SHARED_STRINGS, SHEET_MAIN_NS
 
-from dialogue.domains.cell_formats import as_shown
-from dialogue.domains.sheets import (
+from dialogue.errors import InputError
+from dialogue.tables.cell_formats import as_shown
+from dialogue.tables.sheets import (
     HEADER_WITHIN,
     MAX_COLUMNS,
     MAX_ROWS,
@@ -30,7 +31,6 @@ from dialogue.domains.sheets import (
     too_long,
     too_wide,
 )
-from dialogue.errors import InputError
 
 _MAX_UNPACKED_BYTES = 150_000_000
 # For the parts that openpyxl reads whole.

@@ -5,8 +5,8 @@ import io
 import re
 from itertools import islice
 
-from dialogue.domains.sheets import HEADER_WITHIN, MAX_COLUMNS, MAX_ROWS, Sheet, too_long, too_wide
 from dialogue.errors import InputError
+from dialogue.tables.sheets import HEADER_WITHIN, MAX_COLUMNS, MAX_ROWS, Sheet, too_long, too_wide
 
 _SEPARATORS = ",;\t|"
 _SAMPLE_CHARACTERS = 20_000

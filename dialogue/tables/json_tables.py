@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from dialogue.domains.name_column import name_rank
-from dialogue.domains.sheets import MAX_COLUMNS, MAX_ROWS, Sheet, omission, too_long, too_wide
 from dialogue.errors import InputError
+from dialogue.tables.name_column import name_rank
+from dialogue.tables.sheets import MAX_COLUMNS, MAX_ROWS, Sheet, omission, too_long, too_wide
 
 MAX_DEPTH = 5
 # Parsing more would take seconds and gigabytes.

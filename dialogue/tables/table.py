@@ -9,13 +9,13 @@ from itertools import islice, zip_longest
 from pathlib import Path
 
 from dialogue.acts import NAME
-from dialogue.domains.csv_tables import read_csv
-from dialogue.domains.encodings import decoded
-from dialogue.domains.json_tables import read_json
-from dialogue.domains.layout import NUMBER, Rows, find_header, is_units, slot_name, strays
-from dialogue.domains.name_column import headed_as_names, varied_like_names
-from dialogue.domains.sheets import HEADER_WITHIN, MAX_BYTES, MAX_ROWS, Sheet, omission, too_long
 from dialogue.errors import InputError
+from dialogue.tables.csv_tables import read_csv
+from dialogue.tables.encodings import decoded
+from dialogue.tables.json_tables import read_json
+from dialogue.tables.layout import NUMBER, Rows, find_header, is_units, slot_name, strays
+from dialogue.tables.name_column import headed_as_names, varied_like_names
+from dialogue.tables.sheets import HEADER_WITHIN, MAX_BYTES, MAX_ROWS, Sheet, omission, too_long
 
 _MISSING = {"", "not available", "n/a", "#n/a", "null", "-"}
 _UNREAD_KINDS = (".xls", ".xlsb", ".ods", ".numbers", ".pdf", ".docx")
@@ -101,7 +101,7 @@ def _read_sheet(path: Path, sheet_name: str, encoding: str) -> Sheet:
         raise InputError(f"{path.name} cannot be read. Save it as XLSX, CSV or JSON.")
     if suffix in (".xlsx", ".xlsm") or content.startswith(b"PK\3\4"):
         # openpyxl is slow to load.
-        from dialogue.domains.workbooks import read_workbook
+        from dialogue.tables.workbooks import read_workbook
 
         return read_workbook(path.name, content, sheet_name)
     text = decoded(path.name, content, encoding)
