@@ -59,6 +59,11 @@ class MainResult(Findings):
     stated: MainComparison
     # Of the analysis that was preregistered.
     locked_version: int
+    is_closed: bool
+
+    @property
+    def is_over(self) -> bool:
+        return self.is_final or self.is_closed
 
     @property
     def comparison(self) -> MainComparison:
@@ -70,8 +75,8 @@ class MainResult(Findings):
             return "All the planned calls are in."
         lacks = (f"{counted(n, 'call')} in {name}" for name, n in self.lacking.items() if n)
         words = (
-            f"The main comparison still lacks {listed(lacks)}. So its interval is "
-            "wider, so that it holds however often it is looked at and whenever the study stops."
+            f"The main comparison {'still ' * (not self.is_closed)}lacks {listed(lacks)}. So its "
+            "interval is wider, to hold however often it is looked at and whenever the study stops."
         )
         if learning := [name for name in self.changing if self.lacking[name]]:
             words += (
@@ -102,8 +107,9 @@ def locked_version(study: Study) -> int:
 
 
 def main_result(study: Study, calls: CallColumns) -> MainResult | None:
-    main = main_comparison_of(study)
-    return MainResult(main, calls, locked_version(study)) if main else None
+    if not (main := main_comparison_of(study)):
+        return None
+    return MainResult(main, calls, locked_version(study), study.state == Study.State.CLOSED)
 
 
 def stopped_short(study: Study) -> int:

@@ -140,7 +140,7 @@ def analysis_in_words(study: Study, main: MainComparison | None) -> str:
         "rated no success, with the lowest quality, whether or not they would have been asked. "
         "Where only some of the other calls are drawn for a rating, those stand for them all. Any "
         "other missing answer is left out. A call that the arm's own parts break counts as no "
-        f"success, and as the limit of {MAX_TURNS} turns.",
+        f"success, as the limit of {MAX_TURNS} turns, and in reply time as the time limit.",
         "Workers who are excluded or who withdraw are left out, and later calls take their places.",
         "An arm's estimate is the mean of its learners' means. Its 95% interval is clustered by "
         "learner and by worker (Cameron, Gelbach and Miller, 2011) or by worker alone, whichever "

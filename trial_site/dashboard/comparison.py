@@ -73,9 +73,9 @@ def _difference(row: Row, result: MainResult) -> dict[str, object]:
         return {}
     low, high = row["difference_low"], row["difference_high"]
     if low is None:
-        finding = "Too few calls, or no spread" if result.is_final else "Too early to say"
+        finding = "Too few calls, or no spread" if result.is_over else "Too early to say"
     elif low <= 0 <= high:
-        finding = "Not established" if result.is_final else "Not established yet"
+        finding = "Not established" if result.is_over else "Not established yet"
     else:
         finding = "Higher" if low > 0 else "Lower"
     gap = _in_words({"mean": row["difference"], "low": low, "high": high}, result.stated.measure)
@@ -87,8 +87,8 @@ def accounts_table(calls: CallColumns, with_endpoints: bool) -> FigureTable:
     shown: Rows = [
         {"Of each arm": title} | {row["arm"]: _plain(row[key], key) for row in rows}
         for key, title in _ACCOUNTS.items()
-        if any(row[key] is not None for row in rows)
-        and (with_endpoints or key not in _OF_ENDPOINTS)
+        if any(row[key] for row in rows)
+        or (any(row[key] == 0 for row in rows) and (with_endpoints or key not in _OF_ENDPOINTS))
     ]
     return FigureTable("accounts", "What happened in the calls, and what is left out", rows, shown)
 

@@ -54,10 +54,14 @@ def _row(cells: Sequence[object]) -> str:
     return " & ".join(aligned) + r" \tabularnewline"
 
 
+def pieces_of(text: str) -> list[str]:
+    """A mean, its interval and its size."""
+    return re.split(r" (?=\[|\(n = )", text)
+
+
 def _cell(text: str) -> str:
-    """A mean, its interval and its size get a line each. A long name breaks if it must."""
-    lines = re.split(r" (?=\[|\(n = )", text)
-    return r"\\ ".join(" ".join(map(_breakable, line.split())) for line in lines)
+    """Each piece gets a line. A long name breaks if it must."""
+    return r"\\ ".join(" ".join(map(_breakable, line.split())) for line in pieces_of(text))
 
 
 def _breakable(word: str) -> str:

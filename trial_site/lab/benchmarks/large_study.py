@@ -45,6 +45,7 @@ _COPIED: dict[str, dict[str, str]] = {
         "typed": "0",
     }
     | {"audio": f"'{_RECORDING}'", "voice_level": "-25", "room_level": "-60"},
+    "calls_score": _CALL | {"id": "NULL"},
     "calls_rating": _CALL | {"id": "NULL"},
     "learning_verdict": _CALL | {"id": "NULL"},
     "calls_answerset": _CALL | _WORKER | {"id": "NULL"},
