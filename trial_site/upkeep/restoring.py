@@ -20,6 +20,7 @@ from trial_site.learning.rebuilding import rebuild
 from trial_site.operations.models import Heartbeat, Job, UnconfirmedRestore
 from trial_site.privacy import rows
 from trial_site.privacy.pending import erase_again, finish_erasures
+from trial_site.review import expiry
 from trial_site.review.models import Listing
 from trial_site.review.prolific.transfers import doubt_after_restore
 from trial_site.store.automatic_backups import backup_path
@@ -67,7 +68,9 @@ def restore(file: Path, replace: bool, report: _Report, later: Path | None = Non
             _restore_files(scratch, keeps_key=records[-1] is home and home.follows(backup))
             with sqlite_file(scratch / "backup" / DATABASE) as alias:
                 _restore_tables(alias, backup, records, home, report)
+        # The copy of what was here may hold what only the given record knew to be erased.
         finish_erasures()
+        expiry.erase_copies()
         forget_deleted_rows()
         _repair_learners(report)
         _delete_strays()

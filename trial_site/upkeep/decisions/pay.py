@@ -7,7 +7,7 @@ from trial_site.calls.models import Call, EndReason, Stage
 from trial_site.learning.rebuilding import apply_exclusion
 from trial_site.review.models import Listing, Transfer
 from trial_site.studies.models import COMPLETE, Outcome, Participant, Payment, Study
-from trial_site.upkeep.decisions.record import Decisions, own_fields
+from trial_site.upkeep.decisions.record import Decisions, has_agreed, own_fields
 
 # These go with the calls, which are the backup's, or with a wait that is over.
 _NOT_PAY = ("answers", "erased_at", "waiting_since", "waits_for_capacity")
@@ -48,8 +48,7 @@ def _end_as_recorded(workers: set[int]) -> None:
 
 
 def _only_visited(participant: Participant) -> bool:
-    has_terms = participant.accepted_at or participant.agreed_pay is not None
-    return not (has_terms or participant.outcome or participant.withdrawn_at)
+    return not (has_agreed(participant) or participant.outcome or participant.withdrawn_at)
 
 
 def _is_ahead(restored: Participant, before: Participant) -> bool:

@@ -116,10 +116,15 @@ class Decisions:
 
     def _progress(self, studies: Iterable[datetime]) -> dict[object, int]:
         keys = {self._studies()[each] for each in studies}
-        workers = {e.pk: e for e in self[Participant] if e.study_id in keys and e.accepted_at}
+        workers = {e.pk: e for e in self[Participant] if e.study_id in keys and has_agreed(e)}
         paid = (each for each in self[Payment] if each.participant_id in workers)
-        calls: dict[object, int] = {e.accepted_at: e.credited_calls for e in workers.values()}
+        calls: dict[object, int] = {e.joined_at: e.credited_calls for e in workers.values()}
         return calls | {(each.kind, each.marked_at): 1 for each in paid}
+
+
+def has_agreed(participant: Participant) -> bool:
+    """Even if they have since taken their consent back."""
+    return bool(participant.accepted_at) or participant.agreed_pay is not None
 
 
 def own_fields(row: Model, but: Iterable[str] = ()) -> dict[str, Any]:

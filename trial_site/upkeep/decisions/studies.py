@@ -20,7 +20,7 @@ from trial_site.studies.models import (
     Task,
 )
 from trial_site.studies.pinned import Unavailable
-from trial_site.upkeep.decisions.record import Decisions, own_fields
+from trial_site.upkeep.decisions.record import Decisions, has_agreed, own_fields
 
 _Report = Callable[[str], None]
 
@@ -68,7 +68,7 @@ def _keep_settings(study: Study, later: Study, record: Decisions) -> None:
 
 
 def _pays(study: Study, record: Decisions) -> bool:
-    workers = {e.pk for e in record[Participant] if e.study_id == study.pk and e.accepted_at}
+    workers = {e.pk for e in record[Participant] if e.study_id == study.pk and has_agreed(e)}
     has_terms = study.plan.pay or study.plan.calls_per_worker
     return bool(workers and has_terms) or any(e.participant_id in workers for e in record[Payment])
 

@@ -26,11 +26,18 @@ class Worker:
     withdrawn: bool = False
     refused: bool = False
     excluded: bool = False
+    # They will not be back: their id is erased, or they have returned their submission.
+    is_gone: bool = False
+    has_id: bool = True
+    pseudonym: str = ""
+    # It is a word like any other, for the search through the site's files.
+    submission: str = ""
     marks: list[Mark] = field(default_factory=list)
     words: set[str] = field(default_factory=set)
 
-    def end_call(self, paid=True):
-        self.calls += self.in_a_call and paid
+    def end_call(self):
+        """Each has a heard exchange, so it is paid however it ends."""
+        self.calls += self.in_a_call
         self.in_a_call = False
         if self.calls >= CALLS and self.standing == "at work":
             self.standing = "finished"
@@ -43,6 +50,10 @@ class Worker:
     def is_payable(self):
         stopped = self.withdrawn or self.standing in ("left", "listed", "finished")
         return stopped and not self.refused
+
+    def stop(self):
+        if self.standing == "at work" and not self.withdrawn:
+            self.standing = "listed"
 
     def check_pay(self, due):
         """With the marks that are still due, they get what they agreed to, and get it once."""
