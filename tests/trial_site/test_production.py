@@ -29,19 +29,30 @@ def test_nothing_acknowledged_is_lost_when_each_part_is_killed(models):
         "faults"
     ].keys()
     losses = ("turns_lost", "ratings_lost", "calls_never_learned", "updates_beyond_calls")
+    assert found["heard_calls_unpaid"] == 0
     assert [found[name] for name in losses] == [0] * 4 and found["verify"]["ok"]
     assert found["codes_given"] == found["workers_who_finished"] > 0
 
 
 def test_the_sites_own_tests_pass_on_postgresql():
-    names = ("learning", "admission", "erasure", "pay", "worker_path")
+    names = ("learning", "admission", "erasure", "pay", "worker_path", "any_order")
     tests = [f"tests/trial_site/test_{name}.py" for name in names]
     tests.append(
         "tests/trial_site/test_exports.py::test_an_export_is_one_snapshot_while_calls_go_on"
     )
     with services.postgresql() as server:
-        command = [sys.executable, "-m", "pytest", "-q", "-n0", "-k", "not every_arm", *tests]
-        subprocess.run(command, env=os.environ | {"TEST_DATABASE_URL": server.url}, check=True)
+        command = [
+            sys.executable,
+            "-m",
+            "pytest",
+            "-q",
+            "-n0",
+            "-k",
+            "not (every_arm or rare)",
+            *tests,
+        ]
+        variables = {"TEST_DATABASE_URL": server.url, "CALLROOM_TEST_ORDERS": "2"}
+        subprocess.run(command, env=os.environ | variables, check=True)
 
 
 def called(site, *lines):
@@ -71,7 +82,7 @@ def test_a_study_moves_to_postgresql_and_a_restore_brings_back_nobody_who_withdr
         with pytest.raises(RuntimeError, match="Stop them"):
             site.run("restore", backup)
         worker.stop()
-        site.run("restore", backup, "--replace")
+        site.run("restore", backup, "--replace", "--confirm")
         assert json.loads(site.run("verify", "demo", "--json"))["updates"] == 2
 
         site.webs = [site.web(), site.web()]

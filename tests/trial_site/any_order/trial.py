@@ -294,8 +294,10 @@ class Trial(RuleBasedStateMachine):
     def change_pay(self, age, amount, choice):
         page = self.staff_tab("edit", age).press("Save", pay=amount)
         republished = choice == "new_reward" and "Which reward" in page.text
-        if "Is this pay right?" in page.text:
-            page = page.press("Confirm", choice=choice)
+        if 'id="question"' in page.text:
+            page = page.press(
+                "Confirm", **{"choice": choice} if "Which reward" in page.text else {}
+            )
         assert age or "are saved" in page.text
         if "are saved" in page.text:
             self.offer = Decimal(amount)
@@ -304,7 +306,8 @@ class Trial(RuleBasedStateMachine):
     @rule(age=AGES)
     def change_code(self, age):
         code = f"CODE{next(self.numbers)}X"
-        if "are saved" in self.staff_tab("edit", age).press("Save", completion_code=code).text:
+        page = self.staff_tab("edit", age).press("Save", completion_code=code)
+        if "are saved" in (page.press("Confirm") if 'id="question"' in page.text else page).text:
             self.code = code
 
     @rule(name=WORKERS, age=AGES, purpose=st.sampled_from(["exclusion", "pay"]))

@@ -87,6 +87,7 @@ def survive(
             faults += [("damaged a learner", lambda: replaced.extend(_damage(site, rng)))]
             faults += [("used stale pages", admin.act)]
         rng.shuffle(faults)
+        kinds = {name for name, _ in faults} | {"filled the storage"}
         with ThreadPoolExecutor(2) as pool:
             crowds = [pool.submit(run_crowd, typed, 10), pool.submit(run_crowd, spoken, 1)]
             try:
@@ -106,6 +107,7 @@ def survive(
                 crowd.result()
         return {
             "faults": dict(done),
+            "kinds_that_met_no_call": sorted(kinds - done.keys()),
             "files_replaced_by_rebuild": len(replaced),
             "stale_acts": len(admin.took_effect),
             "stale_acts_that_took_effect": sum(admin.took_effect),
@@ -139,10 +141,15 @@ def _freeze(service: Service, rng: Random) -> None:
 
 def _damage(site: ScratchSite, rng: Random) -> list[int]:
     """Cut a learner's latest file short, let calls meet it, and return what `rebuild` replaced."""
-    learners = site.home / "files" / "learners"
-    folder = rng.choice(sorted({file.parent for file in learners.glob("*/*.npz") if _number(file)}))
-    latest = max(folder.glob("*.npz"), key=_number)
-    os.truncate(latest, rng.randrange(latest.stat().st_size))
+    learners, is_cut = site.home / "files" / "learners", False
+    while not is_cut:
+        # This may be the first fault of all, and a file may be pruned at any moment.
+        with suppress(IndexError, FileNotFoundError):
+            learned = sorted({file.parent for file in learners.glob("*/*.npz") if _number(file)})
+            latest = max(rng.choice(learned).glob("*.npz"), key=_number)
+            os.truncate(latest, rng.randrange(latest.stat().st_size))
+            is_cut = True
+        time.sleep(0.1)
     time.sleep(3)
     repairs = json.loads(site.run("rebuild", "faults", "--json"))["learners"]
     return [number for each in repairs for number in each["replaced"]]
@@ -199,6 +206,10 @@ def _audit(site: ScratchSite, study: str, journal: Journal) -> dict[str, object]
         "calls_never_learned": sum(not calls[pk]["learned_at"] for pk in journal.counted),
         "updates_beyond_calls": sum(each["version"] for each in status["learners"])
         - status["calls"],
+        "heard_calls_unpaid": sum(
+            not call["credited"] and any(turn["heard"] for turn in call["turns"])
+            for call in calls.values()
+        ),
         "workers_who_finished": len(finished),
         "codes_given": sum(map(bool, journal.codes.values())),
         "verify": verified,
