@@ -9,7 +9,7 @@ from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.http.request import validate_host
 
-from dialogue.domains.sheets import MAX_BYTES
+from dialogue.tables.sheets import MAX_BYTES
 from trial_site.web.ranges import in_range
 
 View = Callable[[HttpRequest], HttpResponse]

@@ -1,1 +1,0 @@
-from dialogue.tables.sheets import MAX_BYTES as MAX_BYTES
