@@ -2,6 +2,7 @@
 
 openpyxl reads the list of sheets and the styles. The cells are read here, because it makes an
 object for each cell of a merged area, and takes too long over a million cells.
+python-calamine is quicker, but gives no number formats: it reads 02134 as 2134, and 15% as 0.15.
 """
 
 import io

@@ -59,7 +59,7 @@ def test_a_misspelt_policy_is_told_the_policies(db):
 
 
 def test_subscales_that_differ_in_case_or_spacing_are_one():
-    plan = parse_plan(BASE | {"questionnaires": [feel("speed", "SPEED", "Fun  had", "fun_had")]})
+    plan = parse_plan(BASE | {"questionnaires": [feel("speed", "SPEED.", "Fun  had", "fun_had")]})
     assert plan.questionnaires[0].subscales == {"speed": [0, 1], "Fun  had": [2, 3]}
 
 

@@ -77,8 +77,9 @@ def table(separator, encoding):
         ("q.txt", table("\t", "utf-16")),
         ("q.txt", "Speed:\r1. It is passé, and slow. (R)\r\r2) It is quick.".encode()),
         ("q.csv", 'Speed:,\n"It is passé, and slow. (R)",\nIt is quick.,\n'.encode()),
+        ("q.txt", b"```csv\n" + table(",", "utf-8") + b"```\n"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_a_file_is_read_however_it_was_saved(tmp_path, name, content):
     (tmp_path / name).write_bytes(content)

@@ -3,9 +3,10 @@
 import re
 
 from tests import settings_reference
-from tests.trial_site.calling import typed_call
+from tests.trial_site.calling import joined, typed_call
 from tests.trial_site.tabs import Tab
-from trial_site.studies.plan import UNLOCKED
+from trial_site.studies.models import Study
+from trial_site.studies.plan import AGREED, UNLOCKED
 from trial_site.studies.plan_settings import ARM_SETTINGS, SETTINGS, StudyPlan
 
 
@@ -32,6 +33,19 @@ def test_the_form_offers_every_setting(admin_client):
 def test_the_form_offers_every_setting_of_an_arm(admin_client):
     page = Tab(admin_client, "/staff/new-study/")
     assert set(re.findall(r'name="arms-0-(\w+)"', page.text)) == {*ARM_SETTINGS, "options"}
+
+
+def test_after_a_consent_the_form_does_not_offer_the_terms(paid_study, admin_client):
+    joined(paid_study())
+    offered = open_fields(Tab(admin_client, "/staff/studies/paid/edit/"))
+    # The count of a list's rows is sent even so.
+    assert SETTINGS.keys() - offered == {"name", *AGREED} - {"questionnaires"}
+
+
+def test_a_study_with_locked_questionnaires_can_be_edited(paid_study, admin_client):
+    joined(study := paid_study(questionnaires=[{"use": "sus"}]))
+    Tab(admin_client, "/staff/studies/paid/edit/").press("Save", title="New")
+    assert Study.objects.get().plan == study.plan.model_copy(update={"title": "New"})
 
 
 def test_after_a_real_call_the_form_offers_only_what_never_locks(paid_study, admin_client):

@@ -43,15 +43,13 @@ class StudyForm:
     ) -> None:
         """`stored` is the plan that it edits, if it is not for a new study."""
         self._initial, self._stored, self._locks = initial, stored, locks
-        self.locked = Lock.CALL in locks
+        self.locked, self.is_agreed = Lock.CALL in locks, Lock.CONSENT in locks
         of_study, of_arm = setting_fields.forms_of_settings(new=not stored)
         self.settings = of_study(data, initial=options_apart(initial), label_suffix="")
         setting_fields.lock(self.settings, lambda name: lock_of(name) in locks)
         arms = list(map(options_apart, initial["arms"]))
-        self.arms = setting_fields.form_rows(of_arm, "arms", data, arms, self.locked, MAX_ARMS)
-        for row in self.arms:
-            setting_fields.lock(row, lambda name: self.locked)
-        self.asking = QuestionnaireForms(data, initial, self.locked)
+        self.arms = setting_fields.form_rows(of_arm, "arms", data, arms, locks, MAX_ARMS)
+        self.asking = QuestionnaireForms(data, initial, locks)
 
     def groups(self) -> Iterator[tuple[Group, str, list[forms.BoundField]]]:
         """Each with the rows that go in it, if any, and its fields."""

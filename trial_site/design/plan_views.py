@@ -16,6 +16,7 @@ from trial_site.design.designs import design_facts, designs_of, with_design
 from trial_site.design.forecast import STAND_INS, Forecast
 from trial_site.design.forms import StudyForm, as_drawn, as_new, blank_plan, label_of, lock_of
 from trial_site.design.questionnaire_forms import reads_questionnaire_files
+from trial_site.participants.earnings import workers
 from trial_site.studies import plan, shown
 from trial_site.studies.access import for_researchers, require_owner, studies_of
 from trial_site.studies.models import Study
@@ -164,10 +165,10 @@ def _save(request: HttpRequest, study: Study, form: StudyForm) -> None:
 
 
 def _locks(study: Study, called: bool) -> frozenset[Lock]:
-    """`lifecycle` also refuses a change to the terms that a worker has agreed to."""
     if called:
         return frozenset(Lock) - {Lock.NEVER}
-    return frozenset({Lock.CREATION, *[Lock.OPENING] * bool(study.preregistered_at)})
+    reached = {Lock.OPENING: study.preregistered_at, Lock.CONSENT: workers(study).exists()}
+    return frozenset({Lock.CREATION, *filter(reached.get, reached)})
 
 
 def _form_for(study: Study, data: QueryDict | None, **typed: Any) -> StudyForm:

@@ -12,7 +12,7 @@ from django.http import HttpRequest, HttpResponse, QueryDict
 from pydantic import TypeAdapter, ValidationError
 
 from dialogue.errors import InputError
-from trial_site.design.setting_fields import SPARE_ROWS, form_rows, lock, text_field, typed
+from trial_site.design.setting_fields import SPARE_ROWS, form_rows, text_field, typed
 from trial_site.studies.outcomes import score_key
 from trial_site.studies.questionnaires import sources
 from trial_site.studies.questionnaires.definition import (
@@ -21,6 +21,7 @@ from trial_site.studies.questionnaires.definition import (
     MOMENTS,
     Questionnaire,
 )
+from trial_site.studies.setting import Lock
 
 _Values = dict[str, Any]
 
@@ -52,20 +53,18 @@ class _QuestionForm(forms.Form):
 
 
 class QuestionnaireForms:
-    def __init__(self, data: QueryDict | None, initial: _Values, locked: bool) -> None:
+    def __init__(self, data: QueryDict | None, initial: _Values, locks: frozenset[Lock]) -> None:
         self._initial = initial
         questions = [
             each | {"choices": " | ".join(each.get("choices", ()))} for each in initial["questions"]
         ]
         drawn = list(map(_as_row, initial["questionnaires"]))
         self.questions = form_rows(
-            _QuestionForm, "questions", data, questions, locked, MAX_QUESTIONS
+            _QuestionForm, "questions", data, questions, locks, MAX_QUESTIONS
         )
         self.questionnaires = form_rows(
-            _QuestionnaireForm, "questionnaires", data, drawn, locked, MAX_QUESTIONNAIRES
+            _QuestionnaireForm, "questionnaires", data, drawn, locks, MAX_QUESTIONNAIRES
         )
-        for row in (*self.questions, *self.questionnaires):
-            lock(row, lambda name: locked)
 
     def _used(self, name: str) -> list[forms.Form]:
         needed = {"text"} if name == "questions" else {"name", "use", "written", "unread"}

@@ -23,7 +23,7 @@ from trial_site.studies.plan_settings import (
     ArmPlan,
     StudyPlan,
 )
-from trial_site.studies.setting import Setting
+from trial_site.studies.setting import Lock, Setting
 
 SPARE_ROWS = 3
 _THE_STUDYS = "The study's"
@@ -115,17 +115,20 @@ def form_rows(
     name: str,
     data: QueryDict | None,
     initial: list[Any],
-    locked: bool,
+    locks: frozenset[Lock],
     most: int,
 ) -> Any:
     """Those that there are, and some empty ones."""
-    rows = most + SPARE_ROWS
+    limit, locked = most + SPARE_ROWS, SETTINGS[name].lock in locks
     formset = forms.formset_factory(
-        kind, extra=0 if locked else SPARE_ROWS, max_num=rows, absolute_max=rows
+        kind, extra=0 if locked else SPARE_ROWS, max_num=limit, absolute_max=limit
     )
     # A locked form sends no rows.
     sent = data if any(key.startswith(f"{name}-") for key in data or ()) else None
-    return formset(sent, initial=initial, prefix=name, form_kwargs={"label_suffix": ""})
+    rows: Any = formset(sent, initial=initial, prefix=name, form_kwargs={"label_suffix": ""})
+    for row in rows:
+        lock(row, lambda _: locked)
+    return rows
 
 
 def lock(form: forms.Form, is_locked: Callable[[str], bool]) -> None:

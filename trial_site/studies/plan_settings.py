@@ -87,7 +87,7 @@ def _usual_consent() -> str:
 
 
 _STUDY = Group("The study")
-_SYSTEM = Group("The system", "An arm takes these, unless it names its own.", "parts.md")
+_SYSTEM = Group("The system", "An arm takes these parts, unless it names its own.", "parts.md")
 ARMS = Group("Arms and their sizes", guide="paid-study.md#settings")
 _DESIGN = Group("The design", guide="planning.md#choose-a-design")
 _COMPARISON = Group(
@@ -368,7 +368,7 @@ class StudyPlan(PlanTable):
         Setting(
             _COMPARISON,
             "Main outcome",
-            "A questionnaire's score can be one too, such as `sus.total`.",
+            "What the arms are compared by. It may be a questionnaire's score, as in `sus.total`.",
             Lock.OPENING,
         ),
     ] = "rated"

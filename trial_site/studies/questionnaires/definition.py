@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -152,8 +153,9 @@ class Item(PlanTable):
 
 
 def folded(name: str) -> str:
-    """Names that differ only in letter case or spacing are one."""
-    return " ".join(name.casefold().replace("_", " ").split())
+    """Names that differ only in letter case, spacing or a last full stop are one."""
+    plain = unicodedata.normalize("NFKC", name).casefold().replace("_", " ")
+    return " ".join(plain.split()).rstrip(".")
 
 
 def first_few(problems: Sequence[str]) -> str:

@@ -40,12 +40,14 @@ _COLUMNS = {
     "eligible": "eligible",
     "eligible_min": "eligiblemin",
     "eligible_max": "eligiblemax",
-    "notes": "notes note comment comments source reference",
+    "notes": "notes note comment comments remark remarks source reference",
 }
 _SETTINGS = {word: setting for setting, words in _COLUMNS.items() for word in words.split()}
 _YES = {"yes", "y", "true", "1", "x", "r", "(r)", "reversed", "reverse", "✓", "wahr", "vrai"}
 _NO = {"no", "n", "false", "0", "-", "falsch", "faux"}
 _KINDS = {"likert": "scale", "rating": "scale", "numeric": "number", "open": "text"}
+# Around what was copied from a page of Markdown.
+_FENCE = re.compile(r"\A```\w*|^```\s*+\Z", re.MULTILINE)
 _NUMBERED = re.compile(r"[Qq]?(\d{1,3})[.):]\s+(.+)")
 _REVERSED = re.compile(r" ?[(\[](r|rev\.?|reversed?)[)\]](?=\.?$)", re.IGNORECASE)
 
@@ -68,6 +70,7 @@ def read_file(path: str, content: bytes) -> dict[str, Any]:
 
 
 def read_text(source: str, text: str) -> dict[str, Any]:
+    text = _FENCE.sub("", text)
     if source.endswith(".json") or text.lstrip().startswith(("{", "[{")):
         return _settings(source, read_json(source, text))
     if source.endswith(".toml") or re.search(
