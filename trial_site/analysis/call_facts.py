@@ -22,7 +22,6 @@ _STORED: dict[str, Any] = {
     "verdict_probability": "verdict__probability",
     "rating": "rating__success",
     "quality": "rating__quality",
-    "note": "note__entries",
 } | {
     name: name
     for name in (
@@ -68,19 +67,22 @@ def load_facts(study: Study, with_ids: bool = False) -> dict[str, Sequence[Any]]
     calls = calls.exclude(participant__in=list(leaving)).order_by("ended_at", "pk")
     stored = _STORED | ({"call": "pk"} if with_ids else {})
     stored |= {name: spent(name) for name in SPENDING if uses_endpoints(study)}
+    stored |= {"note": "note__entries"} if study.plan.scorer == "note" else {}
     rows = stored_rows(calls.values_list(*stored.values()))
-    facts: dict[str, Sequence[Any]] = dict.fromkeys((*stored, *SPENDING), [None] * len(rows))
+    facts: dict[str, Sequence[Any]] = dict.fromkeys(
+        (*stored, *SPENDING, "note_is_blank"), [None] * len(rows)
+    )
     facts.update(zip(stored, zip(*rows, strict=True), strict=False))
     excluded = set(study.participants.exclude(excluded_for="").values_list("pk", flat=True))
     always = {pk for pk, each in learners.items() if each.arm.always_asks}
     agents = {pk for pk, each in learners.items() if "agent" in each.arm.parts}
     to_agent, asks = ([each in some for each in facts["learner"]] for some in (agents, always))
     answers = (facts["end_reason"], to_agent, facts["turn_count"], facts["reply_secs"])
-    blank = list(map(note_is_blank, facts["scorer"], facts.pop("note")))
+    if notes := facts.pop("note", None):
+        facts["note_is_blank"] = list(map(note_is_blank, facts["scorer"], notes))
     return facts | {
         "excluded": [each in excluded for each in facts["caller"]],
         "fault": [each in FAULTS for each in facts["end_reason"]],
         "rating_is_unbiased": list(map(or_, asks, facts["spot_check"])),
         "got_no_answer": list(map(got_no_answer, *answers)),
-        "note_is_blank": blank,
     }

@@ -3,7 +3,6 @@
 import hashlib
 from uuid import UUID
 
-from django.contrib import messages
 from django.core.paginator import Paginator
 from django.db import transaction
 from django.db.models import Q
@@ -17,12 +16,10 @@ from trial_site.calls import corrections
 from trial_site.calls.models import Call, Turn
 from trial_site.dashboard.call_search import CallFilters
 from trial_site.dashboard.noted import note_beside_row
-from trial_site.operations.models import Job
-from trial_site.privacy import redaction
 from trial_site.store.database import stored_rows
 from trial_site.store.files import read_stored
 from trial_site.studies.access import studies_of
-from trial_site.web.roles import for_staff, require_admin
+from trial_site.web.roles import for_staff
 
 _PAGE = 50
 _CALLS = Call.objects.select_related("participant__study", "learner__arm", "verdict", "rating")
@@ -139,24 +136,3 @@ def _overtaken(turn: Turn) -> HttpResponse:
         "Save again to replace that."
     )
     return JsonResponse({"error": error, "version": _version(turn)}, status=409)
-
-
-@for_staff
-def redact(request: HttpRequest, turn_id: int) -> HttpResponse:
-    turn = _own_turn(request, turn_id)
-    require_admin(request)
-    study = turn.call.participant.study
-    if turn.redacted:
-        messages.error(request, f"Turn {turn.number} was redacted already. Nothing was changed.")
-    elif request.method != "POST":
-        held = Job.objects.filter(study__in=(study.pk, study.original_id), state=Job.State.DONE)
-        exports = held.filter(seen_at__gte=turn.created_at).count()
-        context = {"study": study, "turn": turn, "exports": exports}
-        return render(request, "dashboard/redact.html", context)
-    else:
-        try:
-            redaction.redact(turn)
-            messages.success(request, f"Turn {turn.number} is redacted.")
-        except InputError as error:
-            messages.error(request, str(error))
-    return redirect("staff-call", turn.call_id)

@@ -47,21 +47,16 @@ def _curve(name: str, arm: CallColumns, key: str, window: int | None) -> Rows:
         ):
             running = np.bincount(numbers, each, minlength=reach + 1).cumsum()
             table[row] = running[ends] - running[starts]
-    rows: Rows = []
-    for end, own_sums, own_totals, own_counts in zip(
-        ends.tolist(), sums.T, totals.T, counts.T, strict=True
-    ):
-        if (present := own_counts > 0).any():
-            values = own_sums[present] / (own_totals[present] if window else 1)
-            error = values.std(ddof=1) / np.sqrt(len(values)) if len(values) > 1 else None
-            rows.append(
-                {
-                    "arm": name,
-                    "call": end,
-                    "mean": round(float(values.mean()), 4),
-                    "standard_error": error and round(float(error), 4),
-                    "learners": len(values),
-                    "sample_size": int(own_counts.sum()),
-                }
-            )
-    return rows
+    present = counts > 0
+    sizes = present.sum(axis=0)
+    values = np.where(present, sums / (np.where(present, totals, 1) if window else 1), 0)
+    means = values.sum(axis=0) / np.maximum(1, sizes)
+    squares = (present * (values - means) ** 2).sum(axis=0)
+    errors = np.sqrt(squares / np.maximum(1, sizes * (sizes - 1)))
+    points = (ends, means.round(4), errors.round(4), sizes, counts.sum(axis=0).astype(int))
+    return [
+        {"arm": name, "call": end, "mean": mean, "standard_error": error if size > 1 else None}
+        | {"learners": size, "sample_size": calls}
+        for end, mean, error, size, calls in zip(*(each.tolist() for each in points), strict=True)
+        if size
+    ]
