@@ -12,15 +12,18 @@ import pytest
 from django.db import connection
 
 from dialogue.errors import Outage
+from tests.conftest import eventually
 from tests.trial_site.calling import joined, process, typed_call
 from trial_site.calls.ending import fail_call
-from trial_site.calls.models import Call, StoredRequest
+from trial_site.calls.models import Call, ModelUse, StoredRequest
 from trial_site.calls.notes import keep_note
 from trial_site.calls.scoring import goal_of
 from trial_site.design.lifecycle import act
 from trial_site.design.rehearsal import rehearsal_of
 from trial_site.exports.selection import Selection
 from trial_site.exports.writing import export
+from trial_site.lab.mock_endpoint import mock_endpoint
+from trial_site.lab.phone import Phone
 from trial_site.learning.tasks import learn_calls
 from trial_site.privacy.withdrawal import withdraw
 from trial_site.report import bundle
@@ -133,6 +136,27 @@ def test_outages_tokens_and_an_early_close_are_reported(paid_study, admin_client
     assert "closed early: it lacks 10 planned calls" in report["cautions"][0]
     (reading,) = (e for e in report["figures"]["readings"] if e["reading"] == "outages_as_failures")
     assert sorted([reading["mean"], reading["baseline_mean"]]) == [50, 100]
+
+
+def test_an_agents_cut_replies_and_bill_are_reported(
+    make_study, site_without_workers, monkeypatch, tmp_path
+):
+    with mock_endpoint(lambda request: ["This is one more sentence. "] * 40) as endpoint:
+        monkeypatch.setenv("CALLROOM_MODEL_LAB_URL", endpoint.url)
+        agent = {"name": "language_model", "endpoint": "lab", "price_in": 7}
+        study = make_study(arms=[{"agent": agent}])
+        phone = Phone(site_without_workers, study.slug)
+        phone.dial()
+        phone.type("thai")
+        phone.hang_up()
+        billed = eventually(ModelUse.objects.first).tokens
+    report = checked_report(study, tmp_path)
+    (account,) = report["figures"]["accounts"]
+    assert (account["cut_replies"], account["tokens"], account["got_no_answer"]) == (1, billed, 0)
+    assert "within 600 characters" in report["what_happened"][1]
+    (call,) = exported(study, tmp_path / "calls", "jsonl")
+    assert (call["reply_limit"], call["turns"][0]["reply_cut"]) == (600, "cap")
+    assert account["reply_secs"] == pytest.approx(call["turns"][0]["reply_secs"], abs=1e-3)
 
 
 def test_notes_are_shown_exported_and_counted(paid_study, admin_client, domain, tmp_path):
