@@ -4,7 +4,17 @@ from collections.abc import Sequence
 from operator import or_
 from typing import Any
 
-from django.db.models import BooleanField, ExpressionWrapper, OuterRef, Q, Subquery, Sum
+from django.db.models import (
+    BigIntegerField,
+    BooleanField,
+    ExpressionWrapper,
+    FloatField,
+    OuterRef,
+    Q,
+    Subquery,
+    Sum,
+)
+from django.db.models.functions import Cast
 from orjson import loads
 
 from dialogue.scoring.notes import is_blank
@@ -38,7 +48,9 @@ def uses_endpoints(study: Study) -> bool:
 def spent(field: str) -> Subquery:
     """Over a call's requests to endpoints. Null if it made none."""
     own = StoredRequest.objects.filter(call=OuterRef("pk")).order_by().values("call")
-    return Subquery(own.annotate(total=Sum(field)).values("total"))
+    # PostgreSQL's sum of whole numbers would come back as a Decimal.
+    total = Cast(Sum(field), FloatField() if field == "cost" else BigIntegerField())
+    return Subquery(own.annotate(total=total).values("total"))
 
 
 def note_is_blank(scorer: str, entries: str | None) -> bool | None:

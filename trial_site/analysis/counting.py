@@ -236,8 +236,6 @@ def _occasions(calls: Columns, measure: Measure, calls_in_block: int) -> np.ndar
         return caller
     order = np.argsort(caller, kind="stable")
     before = calls["credited"][order].cumsum() - calls["credited"][order]
-    block = np.zeros(len(caller), int)
-    block[order] = (
-        before - before[np.searchsorted(caller[order], caller[order])]
-    ) // calls_in_block
+    before -= before[np.searchsorted(caller[order], caller[order])]
+    block = (before // calls_in_block)[np.argsort(order)]
     return np.unique(caller * (block.max(initial=0) + 1) + block, return_inverse=True)[1]

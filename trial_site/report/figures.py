@@ -180,6 +180,8 @@ class Report:
             )
         sentences += ["Workers give their consent first."] * bool(plan.consent)
         analysis = analysis_in_words(study, self.main.stated if self.main else None)
+        if locked_version(study) != self.kept.version:
+            analysis += " The locked result is analysed as the preregistration says instead."
         return [" ".join([*sentences, design_in_words(study)]), analysis]
 
     def as_json(self) -> dict[str, Any]:
