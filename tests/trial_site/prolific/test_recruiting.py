@@ -134,3 +134,8 @@ def test_a_resume_that_prolific_refuses_holds_up_no_pay(study, mock, page, worke
     fail_once(mock, f"{Listing.objects.get().prolific_id}/transition/", "error_before")
     watch()
     assert paid(mock) == [("sann", "approval", 300)]
+
+
+def test_the_dashboard_does_not_call_a_study_fine_that_prolific_has_paused(page, there):
+    page().press("Pause on Prolific")
+    assert "paused on Prolific" in page().client.get("/staff/studies/paid/").text
