@@ -1,20 +1,12 @@
 """What an outside part costs: for each turn, and for another study when it will not stop."""
 
 import os
-import re
 import sys
 import time
-from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from pathlib import Path
-from random import Random
 from tempfile import TemporaryDirectory
 
-from dialogue.acts import Action
-from dialogue.loop import Decision
-from dialogue.state import Situation
-from policy.baselines import HandWritten
 from trial_site.lab.benchmarks.crowds import percentiles_ms
 from trial_site.lab.phone import Phone
 from trial_site.lab.scratch_site import scratch_site
@@ -23,29 +15,12 @@ from trial_site.upkeep.home import OPEN_ENDED
 _TURNS, _PACE_SECS, _WATCHED_SECS = 24, 0.4, 9.0
 
 
-class Runaway:
-    """The hand-written policy, until it is told to misbehave."""
-
-    def __init__(self, domain: object) -> None:
-        self._policy = HandWritten()
-
-    def choose(self, situation: Situation, allowed: Sequence[Action], rng: Random) -> Decision:
-        said = situation.heard[0].text
-        if said == "regex":
-            re.fullmatch(r"(a+)+b", "a" * 28)
-        while said == "swallow":
-            with suppress(BaseException):
-                while True:
-                    pass
-        return self._policy.choose(situation, allowed, rng)
-
-
 def run(seed: int) -> dict[str, object]:
     with TemporaryDirectory() as folder:
         (package := Path(folder, "runaway-1.dist-info")).mkdir()
         (package / "METADATA").write_text("Name: runaway\nVersion: 1\n")
         (package / "entry_points.txt").write_text(
-            f"[callroom.policy]\nrunaway = {__name__}:Runaway"
+            f"[callroom.policy]\nrunaway = {__name__}_policy:Runaway"
         )
         with scratch_site(environment={"PYTHONPATH": os.pathsep.join([folder, *sys.path])}) as site:
             plan = OPEN_ENDED | {"allow_typing": True, "learners": 1}
