@@ -1,6 +1,7 @@
 """One streamed request to an OpenAI-compatible chat endpoint, with its retries and its bill."""
 
 import json
+import math
 import time
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -146,7 +147,7 @@ class ChatModel:
         self, events: Iterator[str], answer: Completion, progress: Progress
     ) -> Iterator[str]:
         passed_on = 0
-        for data in events:
+        for data in _until_whole(events, answer):
             if data:
                 answer.take(data)
                 progress.trouble = ""
@@ -158,9 +159,6 @@ class ChatModel:
             if (safe := self._safe_length(text, is_settled)) > passed_on:
                 yield text[passed_on:safe]
                 passed_on = safe
-            # The connection is kept for the next request only if the endpoint ends its answer.
-            if answer.is_done and not data:
-                break
         if not answer.finish_reason:
             raise Dropped
         if answer.finish_reason == "content_filter":
@@ -192,6 +190,22 @@ class ChatModel:
         cost = (tokens_in * self.price_in + tokens_out * self.price_out) / 1e6
         text, parameters = clean(answer.text), dict(self.parameters)
         return ModelRequest(self.model, parameters, text, calls, tokens_in, tokens_out, cost, secs)
+
+
+def _until_whole(events: Iterator[str], answer: Completion) -> Iterator[str]:
+    """Once the model has finished, nothing that befalls the count of its tokens undoes that."""
+    deadline = math.inf
+    try:
+        for data in events:
+            yield data
+            if answer.finish_reason:
+                deadline = min(deadline, time.monotonic() + _BILL_SECS)
+            # Only an answer that is read to its end leaves its connection for the next request.
+            if time.monotonic() > deadline or (answer.is_done and not data):
+                return
+    except (Dropped, InputError):
+        if not answer.finish_reason:
+            raise
 
 
 def _read_on(events: Iterator[str], answer: Completion) -> None:

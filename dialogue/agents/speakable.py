@@ -24,7 +24,8 @@ _TIDYING: tuple[tuple[re.Pattern[str], str | Callable[[re.Match[str]], str]], ..
     # Models set numbers with any of Unicode's hyphens, and a voice knows only the plain one.
     (re.compile(r"[\u2010-\u2012\u2043\ufe63\uff0d]|(?<=\d)\u2212(?=\d)"), "-"),
     (re.compile(r"[+(]?\d(?:[ ().–—-]{0,2}\d){8,}"), lambda n: re.sub("[–—]", "-", n[0])),
-    (re.compile(r"</?[a-zA-Z]\w*(?: [^<>]*)?/?>"), " "),
+    # A model that tags its thinking may tag its answer too.
+    (re.compile(r"(?i)</?\w*(?:answer|response|reply|final|output)\w*>"), ""),
     (re.compile(r"!?\[([^\]]*)\]\([^)]*\)"), r"\1"),
     (re.compile(r"^```.*|^[\s|:=-]+$|<\|[^>]*>|\*+|`+|~~|(?<!\w)_+|_+(?!\w)"), ""),
     (re.compile(r"^\s*\||\|\s*$"), ""),

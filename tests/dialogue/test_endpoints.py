@@ -247,6 +247,10 @@ def test_a_count_that_comes_after_our_cut_is_taken(ask):
     assert (answer.cut, ask.given.requests[0].tokens_out) == ("cap", 10_000)
 
 
+def test_a_whole_reply_stands_although_its_count_never_comes(ask):
+    assert ask(["Hello.", Chunk(finish_reason="stop"), 60.0], limit_secs=1).reply.text == "Hello."
+
+
 def test_a_request_that_is_closed_early_counts_as_much_as_the_last(ask, domain):
     agent = LanguageModel(domain, "lab", "mock")
     usage = {"prompt_tokens": 100, "completion_tokens": 3000}

@@ -21,7 +21,7 @@ from trial_site.lab.phone import Phone
 from trial_site.lab.services import free_port
 from trial_site.learning.tasks import judge_at_endpoint, learn_calls
 from trial_site.live.admission import obstacle
-from trial_site.participants.withdrawal import redact
+from trial_site.privacy.redaction import redact
 from trial_site.store import catalogue
 from trial_site.upkeep.repairing import repair
 from trial_site.upkeep.verification import verify

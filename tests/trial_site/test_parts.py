@@ -17,7 +17,7 @@ from trial_site.lab.phone import Phone
 from trial_site.learning import versions
 from trial_site.learning.tasks import judge_call, learn_calls
 from trial_site.live.admission import obstacle
-from trial_site.participants.withdrawal import redact
+from trial_site.privacy.redaction import redact
 from trial_site.store import parts
 from trial_site.store.hosting import stand_ins
 from trial_site.studies.plan import Mistakes

@@ -47,10 +47,10 @@ def _own_share(site: ScratchSite, endpoint: MockEndpoint, rng: Random) -> dict[s
     sentences = (_OPENINGS[n % 3].format(**row) for n, row in enumerate(rng.sample(rows, 25)))
 
     def script(request: dict[str, Any]) -> Iterator[Step]:
-        yield 0.1
+        # A dot ends a sentence only once the next token shows it, and that wait is the model's.
+        yield from (0.1, next(sentences), 0.02)
         sent_at.append(time.perf_counter())
-        # A dot ends a sentence only once the next token shows it, here at 50 a second.
-        yield from (next(sentences), 0.02, " Anything", 0.5, " else?")
+        yield from (" Anything", 0.5, " else?")
 
     endpoint.script, phone = script, Phone(site.url, "aloud")
     phone.dial()

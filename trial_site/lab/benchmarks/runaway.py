@@ -58,7 +58,7 @@ def _beside(url: str, study: str) -> dict[str, object]:
 
     def until_ended() -> float:
         phone.send(type="text", text=study)
-        phone.until("ended")
+        phone.until("ended", "spoken")
         return time.monotonic() - start
 
     start = time.monotonic()
@@ -69,6 +69,6 @@ def _beside(url: str, study: str) -> dict[str, object]:
             secs.append(_timed(other))
     other.hang_up()
     return {
-        "its_call_ended_after_secs": round(ending.result(), 1),
+        "its_turn_took_secs": round(ending.result(), 1),
         "other_study": percentiles_ms(secs) | {"slowest_ms": round(1000 * max(secs))},
     }

@@ -1,10 +1,12 @@
 """A part's process. It runs each request in a thread, and ends when the site closes its input."""
 
+import faulthandler
 import os
 import pickle
 import signal
 import sys
 import threading
+import time
 import traceback
 from collections.abc import Iterator
 from contextlib import suppress
@@ -28,6 +30,7 @@ _METHODS = (
 _VALUES = ("speculative", "sample_rate", "sees_objective", "reads_transcript", "always_asks")
 # To end once it has been told, and to come back from a wait in which it cannot be told.
 _ENDING_SECS, _WAITING_SECS = 0.5, 60.0
+_LOCKED_SECS = 180.0
 
 
 @dataclass
@@ -136,6 +139,13 @@ class _Host:
             self._output.flush()
 
 
+def _end_if_locked() -> None:
+    """For when the site was killed, and cannot end this. The timer needs no interpreter."""
+    while True:
+        faulthandler.dump_traceback_later(_LOCKED_SECS, exit=True)
+        time.sleep(_LOCKED_SECS / 10)
+
+
 def main() -> None:
     # A signal to the whole site leaves its callers time to finish their turns.
     for each in (signal.SIGINT, signal.SIGTERM):
@@ -145,6 +155,7 @@ def main() -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     sys.stdout = sys.stderr
+    threading.Thread(target=_end_if_locked, daemon=True).start()
     kind, choice, domain = pickle.load(requests)
     wire.DOMAINS.append(domain)
     host = _Host(kind, choice, output)
