@@ -129,7 +129,7 @@ class PinnedArm:
         from dialogue.speech.voice import pieces
 
         self.listener()
-        self._fresh_policy(self.assembler)
+        self.system(self._fresh_policy(self.assembler))
         for part in map(self.part, (*STAGES, "agent")):
             # Asking also starts an outside part's process.
             getattr(getattr(part, "part", part), "warm_up", lambda: None)()
