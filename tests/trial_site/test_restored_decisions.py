@@ -293,3 +293,13 @@ def test_a_home_that_was_left_behind_is_no_later_record(study, command, tmp_path
     command("restore", second, "--replace")
     assert Study.objects.get().state == "closed"
     assert unconfirmed_restore()
+
+
+def test_a_held_home_gives_way_to_a_newer_backup(study, command, tmp_path):
+    command("backup", first := tmp_path / "first.tar")
+    act(study, "pause")
+    command("backup", second := tmp_path / "second.tar")
+    lose_the_home()
+    command("restore", first)
+    command("restore", second, "--replace")
+    assert Study.objects.get().state == "paused"

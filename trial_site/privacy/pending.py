@@ -3,7 +3,7 @@
 from django.db import transaction
 from django.utils import timezone
 
-from trial_site.calls.models import Turn
+from trial_site.calls.models import Transcript, Turn
 from trial_site.learning.models import Erasure
 from trial_site.privacy import marks
 from trial_site.privacy.copies import erase_copies, or_later
@@ -46,5 +46,9 @@ def erase_again() -> None:
     chosen = marks.marked_passages()
     for call, number in marks.marked_turns():
         for turn in Turn.objects.filter(call=call, number=number):
-            # Releases up to 0.3.0 marked no passages.
-            erase_turn(turn, chosen.get(call) or repeating(turn), since=None)
+            if turn.redacted:
+                # A redaction in a backup leaves the call's words for searching blank.
+                Transcript.refresh(turn.call)
+            else:
+                # Releases up to 0.3.0 marked no passages.
+                erase_turn(turn, chosen.get(call) or repeating(turn), since=None)

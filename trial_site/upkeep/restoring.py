@@ -62,7 +62,7 @@ def restore(file: Path, replace: bool, report: _Report, later: Path | None = Non
             backup = unpack_backup(file, scratch / "backup")
             given = unpack_later(later, scratch / "later") if later else None
             if given and not given.follows(backup):
-                raise InputError(f"{later} is older than {file}, or is of another site.")
+                raise InputError(f"{later} is older than {file}, held, or of another site.")
             home = _set_damaged_aside(report) if damaged else _keep_copy(report)
             records = _in_order(home, given)
             _restore_files(scratch, keeps_key=records[-1] is home and home.follows(backup))
@@ -125,7 +125,8 @@ def _in_order(home: Decisions, given: Decisions | None) -> list[Decisions]:
     """The last has the last word. That is the home only if it has gone on from the given record."""
     if not given:
         return [home]
-    return [given, home] if home.is_complete and home.follows(given) else [home, given]
+    has_gone_on = not home.unreadable and home.follows(given) and not given.follows(home)
+    return [given, home] if has_gone_on else [home, given]
 
 
 @transaction.atomic
@@ -143,7 +144,7 @@ def _restore_tables(
     erase_again()
     sign_staff_out()
     last = records[-1]
-    is_known = last.is_complete and last.follows(backup)
+    is_known = last.follows(backup) and not last.unreadable
     # Another site may have sent bonuses after its record was made.
     doubt_after_restore(watched=home[Listing] if is_known and last is home else ())
     UnconfirmedRestore.objects.all().delete()

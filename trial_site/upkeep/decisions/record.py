@@ -84,10 +84,6 @@ class Decisions:
         return str(model._meta.verbose_name_plural) in self.unreadable
 
     @property
-    def is_complete(self) -> bool:
-        return not (self.unreadable or self[UnconfirmedRestore])
-
-    @property
     def last_activity(self) -> datetime | None:
         times = [each.created_at for each in self[Study]]
         times += (each.last_seen_at for each in self[Participant])
@@ -97,7 +93,7 @@ class Decisions:
     def follows(self, backup: "Decisions") -> bool:
         """Whether it is of the same site, and knows all the work, pay and sign-ins that that does.
 
-        A home that was left behind when its site moved does not.
+        A home that was left behind when its site moved does not. Nor does one that is held.
         """
         shared = self._studies().keys() & backup._studies().keys()
         own, known = self._progress(shared), backup._progress(shared)
@@ -108,7 +104,7 @@ class Decisions:
             for each in self[User]
             if each.date_joined in logins
         )
-        return bool(shared) and has_all and has_logins
+        return bool(shared) and has_all and has_logins and not self[UnconfirmedRestore]
 
     def _studies(self) -> dict[datetime, int]:
         """A name may be given again, and another database has other keys."""

@@ -6,7 +6,12 @@ from itertools import count
 
 from trial_site.calls.models import ModelUse
 from trial_site.design.lifecycle import redefines
-from trial_site.design.rehearsal import delete_arms, delete_study, discard_rehearsal
+from trial_site.design.rehearsal import (
+    DEFINING_FIELDS,
+    delete_arms,
+    delete_study,
+    discard_rehearsal,
+)
 from trial_site.learning import versions
 from trial_site.learning.models import ModelVersion
 from trial_site.studies.models import (
@@ -20,6 +25,7 @@ from trial_site.studies.models import (
     Task,
 )
 from trial_site.studies.pinned import Unavailable
+from trial_site.studies.plan import UNLOCKED
 from trial_site.upkeep.decisions.record import Decisions, has_agreed, own_fields
 
 _Report = Callable[[str], None]
@@ -54,15 +60,18 @@ def keep_studies(record: Decisions, is_later: bool, report: _Report) -> dict[int
 
 
 def _keep_settings(study: Study, later: Study, record: Decisions) -> None:
-    is_redefined = redefines(study.plan, later.plan) or study.components != later.components
-    if is_redefined and not study.locked_at:
+    """Restored calls keep the experiment that they were made in."""
+    fields = own_fields(later, but=("slug", "evaluating"))
+    definition = later.definition | {"name": study.definition["name"]}
+    if study.locked_at:
+        fields |= {name: getattr(study, name) for name in (*DEFINING_FIELDS, "locked_at")}
+        definition = study.definition | {n: v for n, v in definition.items() if n in UNLOCKED}
+    elif redefines(study.plan, later.plan) or study.components != later.components:
         discard_rehearsal(study)
         Task.objects.filter(participant__study=study).delete()
         delete_arms(study)
         _add_arms(study, later, record)
-    fields = own_fields(later, but=("slug", "evaluating"))
-    fields["locked_at"] = study.locked_at or later.locked_at
-    fields["definition"] = later.definition | {"name": study.definition["name"]}
+    fields |= {"title": later.title, "definition": definition}
     Study.objects.filter(pk=study.pk).update(**fields)
     study.refresh_from_db()
 
