@@ -75,6 +75,12 @@ def test_an_arm_goes_with_its_name_and_its_parts(paid_study, admin_client):
     assert rewards() == ["subjective"]
 
 
+def test_a_study_whose_only_arm_is_emptied_gets_its_own_system(paid_study, admin_client):
+    paid_study(arms=["objective"])
+    Tab(admin_client, EDIT).press("Save", **{"arms-0-method": ""})
+    assert rewards() == ["active_gp"]
+
+
 def test_a_pasted_questionnaire_keeps_its_after(create):
     create(**row(name="fun", written=PASTED))
     assert Study.objects.get().plan.questionnaires[0].after == "call"

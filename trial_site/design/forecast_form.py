@@ -39,8 +39,6 @@ def forecast_context(request: HttpRequest, study: Study) -> dict[str, Any]:
         return {"assumptions": form, "no_forecast": str(error)}
     form.initial = {"difference": forecast.difference, "power": round(100 * power)}
     context = {"assumptions": form, "forecast": forecast, "with_options": form.is_valid()}
-    return (
-        context | {"designs": designs_of(forecast), "design_shown": design_stamp(study)}
-        if form.is_valid()
-        else context
-    )
+    if not form.is_valid():
+        return context
+    return context | {"designs": designs_of(forecast), "design_shown": design_stamp(study)}

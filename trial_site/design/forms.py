@@ -65,9 +65,8 @@ class StudyForm:
     def plan(self, **if_empty: str) -> StudyPlan:
         values, unread = self._values(), {}
         values |= {name: values[name] or each for name, each in if_empty.items()}
-        for name in (
-            name for name in SETTINGS if values[name] == "" and name in self.settings.data
-        ):
+        cleared = [name for name in SETTINGS if values[name] == "" and name in self.settings.data]
+        for name in cleared:
             if not setting_fields.may_be_empty(name, new=not self._stored):
                 unread[name] = "This is needed." + " Write 0 for no limit." * (name == "quota")
         given = _with_options(values, "", unread)
@@ -123,7 +122,7 @@ class StudyForm:
             was_named = place < len(drawn) and _is_named(drawn[place])
             if _is_named(_filled(row)) or (not was_named and (place == 0 or _filled(row))):
                 used.append(row)
-        return used
+        return used or self.arms.forms[:1]
 
     def show(self, mistakes: Mistakes) -> str:
         """Put each beside its field, and list them all under the form's own labels."""
