@@ -27,21 +27,18 @@ _Result = TypeVar("_Result")
 _NICENESS, _LOOK_SECS = 5, 0.02
 # Libraries take seconds to load, so a process stays for the next file, unless it has grown.
 _STAYS_SECS, _STAYS_BELOW_MEGABYTES = 300, 250
-# Threads that spin on many cores would use up its processor time.
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
 class _Process:
     def __init__(self) -> None:
         self.connection, theirs = Pipe()
-        path = os.pathsep.join(map(os.path.abspath, sys.path))
         with theirs:
             self.child = subprocess.Popen(
                 [sys.executable, "-P", "-m", __name__, str(theirs.fileno())],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 pass_fds=[theirs.fileno()],
-                env=os.environ | _ONE_THREAD | {"PYTHONPATH": path},
+                env=os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
             )
         self.used_at = time.monotonic()
         atexit.register(self.end)
