@@ -1,5 +1,7 @@
-#!/usr/bin/env python
+#!/usr/bin/env python3
+import sys
+
 from trial_site.cli import main
 
 if __name__ == "__main__":
-    main()
+    main("benchmarks.command.Command" if sys.argv[1:2] == ["benchmark"] else "")

@@ -1,6 +1,6 @@
 """Contract tests, for the author of a part to inherit."""
 
-from trial_site.lab.contracts import (
+from callroom.lab.contracts import (
     AgentContract,
     DecoderContract,
     GeneratorContract,

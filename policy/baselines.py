@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from random import Random
 
-from dialogue.actions import allowed_actions
 from dialogue.acts import Action, slots_asked_about
 from dialogue.domains.domain import Domain
-from dialogue.loop import Decision
-from dialogue.state import Situation
+from dialogue.pipeline.actions import allowed_actions
+from dialogue.pipeline.loop import Decision
+from dialogue.pipeline.state import Situation
 
 _ACCEPT = 0.7
 _DOUBT = 0.3

@@ -10,11 +10,11 @@ from math import log1p
 
 import numpy as np
 
-from dialogue.actions import FIXED_ACTIONS, SLOT_ACTIONS, allowed_actions
 from dialogue.acts import DONTCARE, Act, Action
 from dialogue.domains.domain import Domain
-from dialogue.state import Situation
-from dialogue.wishes import is_plain
+from dialogue.domains.wishes import is_plain
+from dialogue.pipeline.actions import FIXED_ACTIONS, SLOT_ACTIONS, allowed_actions
+from dialogue.pipeline.state import Situation
 
 KINDS = (*SLOT_ACTIONS, *FIXED_ACTIONS, "answer")
 _HEARD = ("inform", "request", "reqalts", "negate", "deny", "affirm", "confirm", "null", "repeat")

@@ -6,9 +6,9 @@ import numpy as np
 
 from dialogue.acts import CALLER_KINDS, DONTCARE
 from dialogue.domains.domain import Domain
-from dialogue.state import Situation, State, situation_after
-from dialogue.tracker import METHODS, Belief
-from dialogue.wishes import is_plain
+from dialogue.domains.wishes import is_plain
+from dialogue.pipeline.state import Situation, State, situation_after
+from dialogue.pipeline.tracker import METHODS, Belief
 
 ADDED_FEATURES = 3
 _RANKED_VALUES = 3

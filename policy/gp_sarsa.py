@@ -16,12 +16,12 @@ from random import Random
 import numpy as np
 from scipy.linalg.blas import ddot, dger
 
-from dialogue.actions import ADDED_ACTIONS, all_actions
 from dialogue.acts import Action
 from dialogue.arrays import Arrays, by_name, named, pack, unpack
 from dialogue.domains.domain import Domain
-from dialogue.loop import Decision
-from dialogue.state import Situation
+from dialogue.pipeline.actions import ADDED_ACTIONS, all_actions
+from dialogue.pipeline.loop import Decision
+from dialogue.pipeline.state import Situation
 from policy.features import ADDED_FEATURES, feature_count, state_features
 from policy.learning import Episode, call_return
 from policy.thompson import chance_of_highest

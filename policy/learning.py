@@ -9,8 +9,8 @@ import numpy as np
 
 from dialogue.acts import Action
 from dialogue.arrays import Arrays
-from dialogue.loop import Exchange, Policy
-from dialogue.state import Situation
+from dialogue.pipeline.loop import Exchange, Policy
+from dialogue.pipeline.state import Situation
 from policy.features import state_features
 
 SUCCESS_REWARD = 20

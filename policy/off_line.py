@@ -19,7 +19,7 @@ import numpy as np
 from scipy import stats
 
 from dialogue.errors import InputError
-from dialogue.loop import Exchange, Policy
+from dialogue.pipeline.loop import Exchange, Policy
 from policy.choice_features import ChoiceFeatures, kind_numbers
 from policy.learning import SUCCESS_REWARD
 from policy.shared_kernel import kernel_features

@@ -1,5 +1,5 @@
 """What simulation says of Q before any call: a small network, with an output for each of several
-kinds of caller. `trial_site/lab/policy_prior.py` fits it.
+kinds of caller. `callroom/lab/policy_prior.py` fits it.
 """
 
 from collections.abc import Sequence

@@ -31,8 +31,8 @@ from dialogue.acts import Action
 from dialogue.arrays import Arrays, by_name, named, nest, part
 from dialogue.domains.domain import Domain
 from dialogue.errors import InputError
-from dialogue.loop import Decision
-from dialogue.state import Situation
+from dialogue.pipeline.loop import Decision
+from dialogue.pipeline.state import Situation
 from policy.choice_features import NAMES, ChoiceFeatures, kind_numbers
 from policy.learning import SUCCESS_REWARD, Episode
 from policy.prior import Prior, shipped_prior

@@ -6,8 +6,8 @@ from pathlib import Path
 from random import Random
 
 from dialogue.domains.domain import Domain
-from dialogue.simulation.calls import SimulatedCall, Simulator
-from dialogue.state import TrackerPart
+from dialogue.pipeline.simulation.calls import SimulatedCall, Simulator
+from dialogue.pipeline.state import TrackerPart
 from policy.learning import Episode, LearningPolicy
 
 # `shared_gp` after `pretrain` on the demo's domain, so that a new site need not wait for it.

@@ -5,10 +5,10 @@ from random import Random
 
 import numpy as np
 
-from dialogue.actions import Action, all_actions
 from dialogue.domains.domain import Domain
-from dialogue.loop import Decision
-from dialogue.state import Situation
+from dialogue.pipeline.actions import Action, all_actions
+from dialogue.pipeline.loop import Decision
+from dialogue.pipeline.state import Situation
 from policy.features import state_features
 
 

@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dialogue.actions import ADDED_ACTIONS, FIXED_ACTIONS, SLOT_ACTIONS
 from dialogue.acts import (
     CALLER_KINDS,
     DONTCARE,
@@ -21,9 +20,10 @@ from dialogue.acts import (
     nearest_kind,
     top_acts,
 )
-from dialogue.loop import Exchange
-from dialogue.state import MAX_TURNS
-from dialogue.tracker import METHODS, Belief
+from dialogue.pipeline.actions import ADDED_ACTIONS, FIXED_ACTIONS, SLOT_ACTIONS
+from dialogue.pipeline.loop import Exchange
+from dialogue.pipeline.state import MAX_TURNS
+from dialogue.pipeline.tracker import METHODS, Belief
 
 _SLOTS = 6
 _ACTION_KINDS = (*SLOT_ACTIONS, *FIXED_ACTIONS)

@@ -11,7 +11,7 @@ import numpy as np
 
 from dialogue.acts import DONTCARE, NAME, THIS, Action, Acts, top_acts
 from dialogue.corpora.dstc2 import LoggedCall
-from dialogue.tracker import Belief, Tracker
+from dialogue.pipeline.tracker import Belief, Tracker
 from reward.features import TurnView, turn_features
 
 _BY_FIRST_KIND = {

@@ -13,10 +13,10 @@ from django.core.signals import setting_changed
 from django.dispatch import receiver
 from hypothesis import settings as hypothesis_settings
 
+from callroom.parts import catalogue
 from dialogue import behaviour
 from dialogue.errors import InputError
 from dialogue.speech.voice import Voice
-from trial_site.store import catalogue
 
 hypothesis_settings.register_profile(
     "seeded", derandomize=True, max_examples=60, deadline=None, database=None
@@ -89,7 +89,7 @@ def voice(models, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def corpora():
-    from trial_site.lab import corpora
+    from callroom.lab import corpora
 
     try:
         corpora.corpus_file("dstc2/train.tar.xz")

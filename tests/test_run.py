@@ -15,7 +15,7 @@ from pathlib import Path
 import pip
 import pytest
 
-from trial_site.lab.services import free_port
+from benchmarks.services import free_port
 
 ROOT = Path(__file__).parent.parent
 

@@ -10,9 +10,9 @@ import zipfile
 import requests
 
 import callroom
+from benchmarks.scratch_site import scratch_site
 from tests.docs import blocks
-from trial_site.lab.phone import Phone
-from trial_site.lab.scratch_site import scratch_site
+from trial_site.rehearsal.phone import Phone
 
 
 def installed_wheel(folder):

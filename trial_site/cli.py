@@ -5,7 +5,8 @@ import os
 import sys
 
 
-def main() -> None:
+def main(command: str = "") -> None:
+    """`command` is the import path of one that is not in the wheel."""
     if sys.platform == "win32":
         sys.exit(
             "Callroom does not run on Windows itself. Use WSL: `wsl --install`, then run it there."
@@ -16,10 +17,16 @@ def main() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "trial_site.settings")
     # By default, a sixth of a start goes on looking for garbage among the modules.
     gc.set_threshold(20_000)
+    import django
     from django.core.management import execute_from_command_line
+    from django.utils.module_loading import import_string
 
     try:
-        execute_from_command_line(sys.argv)
+        if command:
+            django.setup()
+            import_string(command)().run_from_argv(sys.argv)
+        else:
+            execute_from_command_line(sys.argv)
     except KeyboardInterrupt:
         sys.exit(130)
     finally:

@@ -11,7 +11,7 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import dj_database_url
 
-from trial_site import HOME, MODELS
+from callroom.home import HOME, MODELS
 
 
 def _matching(variable: str, pattern: str, example: str) -> str:
@@ -40,7 +40,6 @@ def _verified(redis_url: str) -> str:
 
 
 CALLROOM_HOME, CALLROOM_MODELS = HOME, MODELS
-CALLROOM_CORPORA = os.environ.get("CALLROOM_CORPORA", "")
 CALLROOM_PYDIAL = os.environ.get("CALLROOM_PYDIAL", "")
 PUBLIC_URL = _matching("CALLROOM_URL", r"https://[\w.-]+(:\d+)?/?", "https://calls.example.org")
 PUBLIC_URL = PUBLIC_URL.rstrip("/").removesuffix(":443").lower()

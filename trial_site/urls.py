@@ -12,10 +12,10 @@ from trial_site.domains import views as domains
 from trial_site.exports import views as exports
 from trial_site.operations import health
 from trial_site.privacy import views as privacy
+from trial_site.prolific.views import prolific_page
 from trial_site.report import views as report
 from trial_site.review import payment_views
 from trial_site.review import views as review
-from trial_site.review.prolific.views import prolific_page
 from trial_site.web import sign_in
 
 admin.site.site_header = admin.site.site_title = "Callroom"

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 from dialogue.acts import TextHypothesis, top_text
 from dialogue.agents.progress import Progress
-from dialogue.state import PastTurn, Situation
+from dialogue.pipeline.state import PastTurn, Situation
 
 
 @dataclass

@@ -11,8 +11,8 @@ from rapidfuzz import process
 
 from dialogue.acts import BOUND_KINDS, DONTCARE, EXTREME_KINDS, NAME
 from dialogue.domains.domain import Domain
+from dialogue.domains.wishes import Wish, whole
 from dialogue.errors import InputError
-from dialogue.wishes import Wish, whole
 
 ROWS_SHOWN = 5
 _VALUES_LISTED, _CELL_CHARACTERS, _NAME_WORDS = 120, 300, 12

@@ -13,13 +13,13 @@ from dialogue.agents.progress import Progress
 from dialogue.agents.speakable import Sentences
 from dialogue.domains.domain import Domain
 from dialogue.errors import PartFailure
-from dialogue.full_acts import SystemTurn
-from dialogue.generation import greeting, spoken
 from dialogue.guard import Guard
-from dialogue.loop import Decision, Exchange, OpenTurn, open_turn
-from dialogue.state import PastTurn, State
-from dialogue.system import Answer
-from dialogue.understanding.model import Understanding
+from dialogue.pipeline.full_acts import SystemTurn
+from dialogue.pipeline.generation import greeting, spoken
+from dialogue.pipeline.loop import Decision, Exchange, OpenTurn, open_turn
+from dialogue.pipeline.state import PastTurn, State
+from dialogue.pipeline.system import Answer
+from dialogue.pipeline.understanding.model import Understanding
 
 _BYE, _BY_AGENT = Action("bye"), Action("agent")
 _IN_WORDS = SystemTurn((Act("other"),))

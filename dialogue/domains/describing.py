@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 
 from dialogue.domains.measures import Measure
+from dialogue.domains.wishes import Wish
 from dialogue.domains.wording import SlotWording, listed, plural_of
-from dialogue.wishes import Wish
 
 _BOUNDS = {"over": "over", "at_least": "at least", "under": "under", "at_most": "at most"}
 _SCALE_BOUNDS = _BOUNDS | {"over": "above", "under": "below"}

@@ -13,8 +13,8 @@ from dialogue.domains.describing import NounPhrase
 from dialogue.domains.glossary import usual_replies
 from dialogue.domains.measures import Measure, measure_of, topic_of
 from dialogue.domains.search import Search
+from dialogue.domains.wishes import Wish, is_plain, read_wish
 from dialogue.domains.wording import SlotWording, listed, with_article
-from dialogue.wishes import Wish, is_plain, read_wish
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from dialogue.domains.glossary import read_toml
+from dialogue.domains.wishes import whole
 from dialogue.domains.wording import SlotWording
-from dialogue.wishes import whole
 
 _AMOUNT = re.compile(
     r"(?P<before>[$£€¥₹]?) ?(?P<number>-?(?:\d{1,3}(?:,\d{3})+|\d{1,12})(?:\.\d+)?)"

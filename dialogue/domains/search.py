@@ -8,8 +8,8 @@ import numpy as np
 
 from dialogue.acts import DONTCARE
 from dialogue.domains.measures import Measure
+from dialogue.domains.wishes import HOLDS, is_plain, read_wish
 from dialogue.domains.wording import SlotWording
-from dialogue.wishes import HOLDS, is_plain, read_wish
 
 Rows = frozenset[int]
 _NONE: Rows = frozenset()

@@ -7,10 +7,10 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, ValidationError
 
 from dialogue.domains.domain import Domain
+from dialogue.domains.goals import Goal
+from dialogue.domains.wishes import is_plain
 from dialogue.errors import InputError, first_problem
-from dialogue.goals import Goal
 from dialogue.scoring.notes import MAX_ENTRY_CHARACTERS, NoteScorer
-from dialogue.wishes import is_plain
 
 _MAX_LINE_BYTES = 10_000_000
 

@@ -6,7 +6,7 @@ from functools import cache
 
 from dialogue.acts import NAME
 from dialogue.domains.domain import Domain
-from dialogue.goals import Goal
+from dialogue.domains.goals import Goal
 from dialogue.scoring import figures
 from dialogue.scoring.naming import Values
 from dialogue.scoring.written import FILLERS, NEGATIONS, folded, says_nothing, words_of

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from dialogue.onnx import onnx_session
 from dialogue.speech.audio import SAMPLE_RATE
 
 if TYPE_CHECKING:
@@ -21,15 +22,6 @@ _CONTEXT = 64
 def frames_of(samples: np.ndarray) -> np.ndarray:
     """The last is filled up with silence."""
     return np.pad(samples, (0, -len(samples) % FRAME)).reshape(-1, FRAME)
-
-
-def onnx_session(path: str) -> "onnxruntime.InferenceSession":
-    import onnxruntime
-
-    options = onnxruntime.SessionOptions()
-    # It works in the thread that calls it, and so at that thread's priority.
-    options.intra_op_num_threads = options.inter_op_num_threads = 1
-    return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
 
 
 @cache

@@ -1,16 +1,17 @@
-"""How often a clause ends on the words that a caller has just said, by the phrasebook."""
+"""How often a clause ends on the words that a caller has just said, in generated English."""
 
+import lzma
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterable, Sequence
 from functools import cache
-from random import Random
+from pathlib import Path
 
-from dialogue.reading.composing import phrasebook
-from dialogue.understanding.grammar import expanded
+import orjson
 
+SHIPPED_COUNTS = Path(__file__).with_name("last_words.json.xz")
 _START, _RARE, _NUMBER = "^", "?", "0"
-_DRAWS, _CONTEXT_WORDS = 3, 4
+_CONTEXT_WORDS = 4
 # All other words count as one, so that nothing here belongs to one domain.
 _KNOWN_WORDS = 250
 # A shorter context counts for this many sightings of a longer one.
@@ -19,36 +20,30 @@ _SMOOTHING = 3.0
 
 def chance_of_ending(text: str) -> float:
     """p(c) = (ends(c) + k p(c less its first word)) / (uses(c) + k), for the last words c."""
-    known, uses, ends = _counts()
-    words = _generalised(_words(text), known)
-    chance = ends[()] / uses[()]
+    uses, ends = _counts()
+    words = _generalised(_words(text), uses)
+    chance = ends[""] / uses[""]
     for context in _contexts(words, len(words)):
-        chance = (ends[context] + _SMOOTHING * chance) / (uses[context] + _SMOOTHING)
+        chance = (ends.get(context, 0) + _SMOOTHING * chance) / (uses.get(context, 0) + _SMOOTHING)
     return chance
 
 
 @cache
-def _counts() -> tuple[set[str], Counter[tuple[str, ...]], Counter[tuple[str, ...]]]:
-    clauses = list(_clauses())
+def _counts() -> list[dict[str, int]]:
+    return orjson.loads(lzma.decompress(SHIPPED_COUNTS.read_bytes()))
+
+
+def counted(texts: Iterable[str]) -> bytes:
+    """The content of `SHIPPED_COUNTS`, from clauses in which _ stands for any rare word."""
+    clauses = list(filter(None, map(_words, texts)))
     frequency = Counter(word for clause in clauses for word in clause)
     known = {word for word, _ in frequency.most_common(_KNOWN_WORDS)}
-    uses, ends = Counter[tuple[str, ...]](), Counter[tuple[str, ...]]()
+    uses, ends = Counter[str](), Counter[str]()
     for clause in clauses:
         words = _generalised(clause, known)
         ends.update(_contexts(words, len(words)))
         uses.update(each for end in range(1, len(words)) for each in _contexts(words, end + 1))
-    return known, uses, ends
-
-
-def _clauses() -> Iterator[list[str]]:
-    rng = Random(0)
-    for templates in phrasebook().values():
-        for template in templates * _DRAWS:
-            text = re.sub(r"\[.*?\]|\{\w+=", "", expanded(template, rng))
-            # Whatever a table would fill in is a word that we do not know.
-            text = re.sub(r"\{\w+:(number|amount)\}", f" {_NUMBER} ", text)
-            text = re.sub(r"\{.*?\}", " _ ", text)
-            yield from filter(None, map(_words, re.split(r"[.,?!;]", text)))
+    return lzma.compress(orjson.dumps([uses, ends], option=orjson.OPT_SORT_KEYS))
 
 
 def _words(text: str) -> list[str]:
@@ -56,9 +51,9 @@ def _words(text: str) -> list[str]:
     return [_NUMBER if word.isdigit() else _RARE if word == "_" else word for word in words]
 
 
-def _generalised(words: Sequence[str], known: set[str]) -> tuple[str, ...]:
+def _generalised(words: Sequence[str], known: Container[str]) -> tuple[str, ...]:
     return (_START, *(word if word in known else _RARE for word in words))
 
 
-def _contexts(words: tuple[str, ...], end: int) -> list[tuple[str, ...]]:
-    return [words[end - length : end] for length in range(min(_CONTEXT_WORDS, end) + 1)]
+def _contexts(words: tuple[str, ...], end: int) -> list[str]:
+    return [" ".join(words[end - size : end]) for size in range(min(_CONTEXT_WORDS, end) + 1)]

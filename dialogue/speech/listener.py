@@ -95,7 +95,7 @@ class Listener:
         self._stream, self._settings = recogniser.stream(), settings
         self._room = Room()
         self._asked: Acts = ()
-        # The first use takes a second, which no caller should wait for.
+        # No caller should wait for its counts to load.
         chance_of_ending("")
         self.reset()
 

@@ -14,7 +14,7 @@ from dialogue.speech.recogniser import Recogniser
 from dialogue.speech.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
-    from dialogue.reading.encoder import Encoder
+    from dialogue.encoder import Encoder
     from dialogue.speech.voice import Voice
 
 # In order of preference, where their hearing tests do not decide.
@@ -109,7 +109,7 @@ class SpeechModels:
         return _voice(self._folder(name) / "voice.onnx")
 
     def encoder(self) -> "Encoder":
-        from dialogue.reading.encoder import encoder_in
+        from dialogue.encoder import encoder_in
 
         return encoder_in(self._folder("encoder"))
 

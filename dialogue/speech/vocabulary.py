@@ -3,20 +3,9 @@
 import re
 import unicodedata
 from dataclasses import dataclass
-from itertools import islice
-from random import Random
 from typing import Literal
 
 from pydantic import TypeAdapter
-
-from dialogue.domains.domain import Domain
-from dialogue.reading.composing import turns_on_topic
-from dialogue.reading.tokens import tokenise
-from dialogue.understanding.grammar import CallerGrammar
-
-_SENTENCES = 12_000
-# From the reader's phrasebook, so that ruling out, bounds and questions can be heard too.
-_WIDER_SENTENCES = 3000
 
 
 @dataclass(frozen=True)
@@ -42,17 +31,3 @@ def spoken_words(text: str) -> list[str]:
     """Lower-case words as a pronouncing dictionary has them."""
     plain = unicodedata.normalize("NFKD", text.lower().replace("&", " and ").replace("’", "'"))
     return re.findall(r"[a-z0-9]+(?:'[a-z]+)?", plain.encode("ascii", "ignore").decode())
-
-
-def vocabulary_of(domain: Domain) -> Vocabulary:
-    rng, grammar = Random(0), CallerGrammar(domain)
-    values = [
-        domain.slots[slot].shown(value)
-        for slot, each in domain.spoken_values.items()
-        for value in each
-    ]
-    texts = [grammar.utterance(rng).text for _ in range(_SENTENCES)]
-    wider = islice(turns_on_topic(domain, rng), _WIDER_SENTENCES)
-    texts += (" ".join(token.written for token in tokenise(text)) for text in wider)
-    sentences = (" ".join(spoken_words(text)) for text in (*texts, *values, *domain.names))
-    return Vocabulary(tuple(filter(None, sentences)), (*values, *domain.names))

@@ -11,8 +11,8 @@ import onnxruntime
 import soundfile
 from piper import PiperConfig, PiperVoice, SynthesisConfig
 
+from dialogue.onnx import onnx_session
 from dialogue.speech.audio import resample, to_wav
-from dialogue.speech.detector import onnx_session
 from dialogue.speech.letter_to_sound import ESPEAK_LOCK
 
 _CACHED_PIECES = 512

@@ -13,12 +13,12 @@ from tokenizers import Tokenizer
 from transformers.audio_utils import mel_filter_bank, spectrogram, window_function
 
 from dialogue.acts import TextHypothesis
-from dialogue.reading.tokens import tokenise
 from dialogue.speech.audio import SAMPLE_RATE
 from dialogue.speech.near_misses import NearMisses
 from dialogue.speech.phrasing import Phrasing
 from dialogue.speech.recogniser import n_best
 from dialogue.speech.vocabulary import Vocabulary
+from dialogue.tokens import tokenise
 
 # Each step's time goes on reading the weights, so a wide beam costs little more than a narrow one.
 _BEAM = 8

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from rapidfuzz.distance import Levenshtein
 
-from dialogue.understanding.words import words
+from dialogue.words import words
 
 # The same word, as a recogniser may spell it.
 _SPELLINGS = {"center": "centre", "post code": "postcode"}

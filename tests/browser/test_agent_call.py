@@ -1,6 +1,6 @@
 from tests.conftest import eventually
 from trial_site.calls.models import Call
-from trial_site.lab.mock_endpoint import mock_endpoint
+from trial_site.rehearsal.mock_endpoint import mock_endpoint
 
 REPLY = "Try <b>Apollo's Garden</b>. It is cheap."
 

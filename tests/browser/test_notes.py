@@ -3,7 +3,7 @@ from playwright.sync_api import expect
 
 from tests.conftest import eventually
 from trial_site.calls.models import Call, Note, Rating, Task
-from trial_site.lab.mock_endpoint import mock_endpoint
+from trial_site.rehearsal.mock_endpoint import mock_endpoint
 
 GOAL = {"constraints": {"food": "greek", "pricerange": "cheap"}, "requests": ["phone"]}
 NAME = "Apollo's Garden"

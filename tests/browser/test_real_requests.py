@@ -4,10 +4,10 @@ import re
 
 import pytest
 
-from dialogue.wishes import Wish
+from callroom.parts import catalogue
+from dialogue.domains.wishes import Wish
 from tests.conftest import eventually
 from trial_site.calls.models import Call
-from trial_site.store import catalogue
 from trial_site.studies.models import Task
 
 # What each recording asks for. The shipped table has no riverside, Girton or Chesterton.

@@ -6,10 +6,10 @@ import soundfile
 from django.contrib.auth.models import User
 from playwright.sync_api import expect
 
-from dialogue.simulation.calls import Simulator
+from callroom.lab.simulation import learn_from_simulation
+from dialogue.pipeline.simulation.calls import Simulator
 from tests.conftest import eventually
 from trial_site.calls.models import Call
-from trial_site.lab.simulation import learn_from_simulation
 from trial_site.learning import versions
 from trial_site.studies.models import Learner, Task
 from trial_site.web.sign_in import sign_in_path

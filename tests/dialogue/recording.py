@@ -8,16 +8,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from random import Random
 
+from callroom.parts import catalogue
 from dialogue import behaviour
 from dialogue.acts import TextHypothesis, top_acts
-from dialogue.generation import greeting
-from dialogue.goals import draw_goal
-from dialogue.state import State
-from dialogue.system import DialogueSystem
-from dialogue.tasks import task_text
+from dialogue.domains.goals import draw_goal
+from dialogue.domains.tasks import task_text
+from dialogue.pipeline.generation import greeting
+from dialogue.pipeline.state import State
+from dialogue.pipeline.system import DialogueSystem
 from policy.baselines import HandWritten
 from policy.gp_sarsa import GPSarsa
-from trial_site.store import catalogue
 
 FOLDER = Path(__file__).with_name("recorded")
 _TASKS = 8

@@ -2,11 +2,11 @@
 
 from functools import cache
 
+from callroom.parts import catalogue
 from dialogue.acts import TextHypothesis
-from dialogue.state import State
-from dialogue.system import DialogueSystem
+from dialogue.pipeline.state import State
+from dialogue.pipeline.system import DialogueSystem
 from policy.baselines import HandWritten
-from trial_site.store import catalogue
 
 
 class Talk:

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
+from callroom.parts import catalogue
 from dialogue.agents.search_tool import SearchTool
 from dialogue.agents.speakable import Sentences
-from trial_site.store import catalogue
 
 
 def test_a_first_sentence_over_the_limit_is_not_cut_within_a_number():

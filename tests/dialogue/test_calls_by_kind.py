@@ -4,12 +4,12 @@ from functools import cache
 
 import pytest
 
-from dialogue.system import DialogueSystem
-from dialogue.understanding.training import train_understanding
+from callroom.parts import catalogue
+from dialogue.pipeline.system import DialogueSystem
+from dialogue.pipeline.understanding.training import train_understanding
 from policy.baselines import HandWritten
 from tests.dialogue.tables import LODGES, made
 from tests.dialogue.talk import Talk
-from trial_site.store import catalogue
 
 WISHES = {
     "one with a sauna": {"Alder", "Birch", "Elm"},

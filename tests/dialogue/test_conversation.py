@@ -2,17 +2,17 @@
 
 import pytest
 
-from dialogue.actions import allowed_actions
-from dialogue.generation import read_aloud, spell_out
-from dialogue.state import MAX_TURNS
-from dialogue.system import DialogueSystem
+from callroom.lab.workbench import assembler_for
+from callroom.parts import catalogue
+from callroom.parts.saved_policies import SavedPolicy
+from dialogue.pipeline.actions import allowed_actions
+from dialogue.pipeline.generation import read_aloud, spell_out
+from dialogue.pipeline.state import MAX_TURNS
+from dialogue.pipeline.system import DialogueSystem
 from policy.baselines import HandWritten
 from policy.gp_sarsa import GPSarsa
 from policy.training import SHIPPED_START
 from tests.dialogue.talk import Talk
-from trial_site.lab.workbench import assembler_for
-from trial_site.store import catalogue
-from trial_site.store.saved_policies import SavedPolicy
 
 
 @pytest.fixture(params=["hand-written", "gp_sarsa", "demo"])

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from dialogue.acts import Act, TextHypothesis
 from dialogue.errors import InputError
-from dialogue.understanding.model import Understanding
+from dialogue.pipeline.understanding.model import Understanding
 
 WELCOME = (Act("welcomemsg"),)
 OFFER = (Act("offer", "name", "Lime Leaf"), Act("inform", "food", "thai"))

@@ -7,7 +7,7 @@ from dialogue.domains.domain import Domain
 from dialogue.domains.importing import import_table
 from dialogue.domains.proposal import Choices
 from dialogue.errors import InputError
-from dialogue.understanding.numbers import spoken_forms
+from dialogue.pipeline.understanding.numbers import spoken_forms
 
 CLEAN = 'name,colour,phone\nAda,red,01 23\n"Bo, Jr",blue,\nCy,red,4\nDi,blue,5\n'
 

@@ -2,14 +2,14 @@ import numpy as np
 import pytest
 
 from dialogue.acts import Act, TextHypothesis
-from dialogue.generation import Reply, read_aloud
-from dialogue.generation.cells import spoken_cells
+from dialogue.pipeline.generation import Reply, read_aloud
+from dialogue.pipeline.generation.cells import spoken_cells
+from dialogue.pipeline.unheard import unheard_slots
 from dialogue.speech import overlap
 from dialogue.speech.audio import SAMPLE_RATE
 from dialogue.speech.echo import EchoFilter
-from dialogue.unheard import unheard_slots
 from tests.rooms import echo_of, mixed
-from trial_site.lab.benchmarks.synthetic_speech import speak
+from trial_site.rehearsal.synthetic_speech import speak
 
 
 @pytest.fixture(scope="module")

@@ -7,17 +7,17 @@ import json
 import pytest
 
 import callroom
+from benchmarks.services import free_port
 from dialogue.agents import progress
 from dialogue.agents.language_model import LanguageModel
 from dialogue.agents.remote import Remote
 from dialogue.agents.system import AgentSystem
 from dialogue.errors import Outage, PartFailure, Unresponsive
 from dialogue.guard import Guard
-from dialogue.state import State
+from dialogue.pipeline.state import State
 from reward.transcript_judge import TranscriptJudge
 from tests.conftest import eventually
-from trial_site.lab.mock_endpoint import Chunk, Refusal, mock_endpoint
-from trial_site.lab.services import free_port
+from trial_site.rehearsal.mock_endpoint import Chunk, Refusal, mock_endpoint
 
 CREDIT = Refusal(400, "Your credit balance is too low to access the API.")
 BAD_KEY = Refusal(400, body=[{"error": {"code": 400, "message": "API key not valid."}}])

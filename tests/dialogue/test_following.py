@@ -2,13 +2,13 @@ from random import Random
 
 import pytest
 
-from dialogue.claims.following import follow, note_from
-from dialogue.generation import Templates
-from dialogue.goals import Goal
-from dialogue.simulation.calls import Simulator
-from dialogue.tracker import Tracker
+from callroom.parts import catalogue
+from dialogue.domains.goals import Goal
+from dialogue.pipeline.generation import Templates
+from dialogue.pipeline.simulation.calls import Simulator
+from dialogue.pipeline.tracker import Tracker
 from policy.baselines import HandWritten
-from trial_site.store import catalogue
+from trial_site.rehearsal.following.replies import follow, note_from
 
 GOAL = Goal({"food": "greek", "pricerange": "cheap"}, ("phone",))
 NAME, PHONE = "Apollo's Garden", "01632 960395"

@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 
 from dialogue.acts import Act
-from dialogue.full_acts import SystemTurn
-from dialogue.goals import Goal, draw_goal, objective_success
-from dialogue.simulation.channel import ErrorChannel
-from dialogue.tasks import task_text
+from dialogue.domains.goals import Goal, draw_goal
+from dialogue.domains.tasks import task_text
+from dialogue.pipeline.full_acts import SystemTurn
+from dialogue.pipeline.objective import objective_success
+from dialogue.pipeline.simulation.channel import ErrorChannel
 
 ETHIOPIAN = {"food": "ethiopian"}
 

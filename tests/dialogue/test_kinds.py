@@ -8,16 +8,16 @@ import pytest
 
 from dialogue.domains.building import load_domain
 from dialogue.domains.domain import Domain
+from dialogue.domains.goals import draw_goal
 from dialogue.domains.importing import domain_of, import_table
 from dialogue.domains.proposal import Choices, propose
+from dialogue.domains.tasks import task_text
 from dialogue.domains.updating import propose_update
+from dialogue.domains.wishes import Wish
 from dialogue.errors import InputError
-from dialogue.goals import draw_goal
-from dialogue.simulation.calls import Simulator
-from dialogue.simulation.preview import preview
-from dialogue.tasks import task_text
-from dialogue.tracker import Tracker
-from dialogue.wishes import Wish
+from dialogue.pipeline.simulation.calls import Simulator
+from dialogue.pipeline.simulation.preview import preview
+from dialogue.pipeline.tracker import Tracker
 from policy.baselines import HandWritten
 from tests.dialogue.tables import LODGES, made, with_column
 

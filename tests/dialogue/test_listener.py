@@ -4,10 +4,10 @@ import soundfile
 import soxr
 
 from dialogue.errors import InputError
+from dialogue.pipeline.understanding.vocabulary import vocabulary_of
 from dialogue.speech.audio import read_audio
 from dialogue.speech.listener import Ended, Listener, Paused, Started, TurnSettings
-from dialogue.speech.vocabulary import vocabulary_of
-from trial_site.lab.benchmarks.synthetic_speech import room, speak
+from trial_site.rehearsal.synthetic_speech import room, speak
 
 RNG = np.random.default_rng(0)
 

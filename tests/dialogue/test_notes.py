@@ -3,11 +3,11 @@ import json
 import pytest
 from django.core.management import CommandError
 
-from dialogue.goals import Goal
+from callroom.parts import catalogue
+from dialogue.domains.goals import Goal
 from dialogue.scoring import figures
 from dialogue.scoring.naming import Values
 from dialogue.scoring.notes import NoteScorer
-from trial_site.store import catalogue
 
 GREEK = {"food": "greek", "pricerange": "cheap", "area": "centre"}
 

@@ -7,17 +7,17 @@ from random import Random
 import numpy as np
 import pytest
 
+from callroom.parts import catalogue
 from dialogue.acts import Act, TextHypothesis
 from dialogue.domains.proposal import Choices, propose
-from dialogue.simulation.calls import Simulator
-from dialogue.state import State
-from dialogue.system import DialogueSystem
-from dialogue.tracker import Tracker
+from dialogue.pipeline.simulation.calls import Simulator
+from dialogue.pipeline.state import State
+from dialogue.pipeline.system import DialogueSystem
+from dialogue.pipeline.tracker import Tracker
 from policy.baselines import HandWritten
 from policy.gp_sarsa import GPSarsa
 from policy.training import while_learning
 from reward.features import TurnView, padded_features, slotless_features, turn_features
-from trial_site.store import catalogue
 
 REAL = ["CamRestaurants", "SFRestaurants", "SFHotels", "Laptops6", "Laptops11"]
 

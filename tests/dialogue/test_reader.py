@@ -5,22 +5,22 @@ import numpy as np
 import pytest
 import torch
 
+from benchmarks import conversations
+from callroom.parts import catalogue
 from dialogue.acts import Act, TextHypothesis
-from dialogue.reading import training
-from dialogue.reading.amounts import numbers_in
-from dialogue.reading.composing import phrasebook
-from dialogue.reading.filling import Filler, Unfit
-from dialogue.reading.labels import LABELS, ROLES
-from dialogue.reading.lessons import Teacher
-from dialogue.reading.network import ReaderNetwork
-from dialogue.reading.tokens import tokenise
-from dialogue.system import DialogueSystem
-from dialogue.understanding.training import train_understanding
+from dialogue.pipeline.reading import training
+from dialogue.pipeline.reading.amounts import numbers_in
+from dialogue.pipeline.reading.composing import phrasebook
+from dialogue.pipeline.reading.filling import Filler, Unfit
+from dialogue.pipeline.reading.labels import LABELS, ROLES
+from dialogue.pipeline.reading.lessons import Teacher
+from dialogue.pipeline.reading.network import ReaderNetwork
+from dialogue.pipeline.system import DialogueSystem
+from dialogue.pipeline.understanding.training import train_understanding
+from dialogue.tokens import tokenise
 from policy.baselines import HandWritten
 from tests.dialogue.tables import made
 from tests.dialogue.talk import Talk, shipped
-from trial_site.lab.benchmarks import conversations
-from trial_site.store import catalogue
 
 KAYAKS = """Name,Colour,Style,Price (£),Weight,Pets allowed
 Aster,red,sea,450,18 kg,yes

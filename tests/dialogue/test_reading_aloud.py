@@ -8,16 +8,16 @@ from random import Random
 
 import pytest
 
+from callroom.parts import catalogue
 from dialogue.acts import NAME, Act
+from dialogue.domains.wishes import Wish
 from dialogue.domains.wording import SlotWording
-from dialogue.generation import greeting, prompt_after_silence, read_aloud
-from dialogue.generation.aloud import CELL_KINDS, cell_aloud
-from dialogue.generation.cells import spoken_cells
+from dialogue.pipeline.generation import greeting, prompt_after_silence, read_aloud
+from dialogue.pipeline.generation.cells import spoken_cells
+from dialogue.pipeline.state import State
+from dialogue.speech.aloud import CELL_KINDS, cell_aloud
 from dialogue.speech.voice import pieces, sentences
-from dialogue.state import State
-from dialogue.wishes import Wish
 from tests.dialogue.talk import talk_to
-from trial_site.store import catalogue
 
 NOT_A_WORD = re.compile(r"\d|[^\w\s,.?!:;'’“”-]|_")
 READINGS = {
@@ -145,7 +145,8 @@ def test_cells_and_bounds_are_read_by_their_column():
 
 
 def test_loading_the_generator_loads_no_number_library():
-    code = "import sys, dialogue.generation; print({'num2words', 'babel'} & set(sys.modules))"
+    code = "import sys, dialogue.pipeline.generation\n"
+    code += "print({'num2words', 'babel'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 

@@ -3,14 +3,15 @@
 import numpy as np
 import pytest
 
+from benchmarks.real_recognition import NOISE, outcome, recordings
+from benchmarks.real_turns import over, real_clip, restaurant_noise
+from dialogue.pipeline.system import DialogueSystem
+from dialogue.pipeline.understanding.vocabulary import vocabulary_of
 from dialogue.speech.audio import read_audio
 from dialogue.speech.phrasing import Phrasing
-from dialogue.speech.vocabulary import Vocabulary, vocabulary_of
+from dialogue.speech.vocabulary import Vocabulary
 from dialogue.speech.word_errors import word_error_rate
-from dialogue.system import DialogueSystem
 from policy.baselines import HandWritten
-from trial_site.lab.benchmarks.real_recognition import NOISE, outcome, recordings
-from trial_site.lab.benchmarks.real_turns import over, real_clip, restaurant_noise
 
 
 @pytest.fixture(scope="module")

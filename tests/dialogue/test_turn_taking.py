@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 from pydantic import TypeAdapter
 
+from benchmarks import real_turns
+from benchmarks.real_turns import alone, below, louder, over
 from dialogue.acts import Act
+from dialogue.pipeline.understanding.vocabulary import vocabulary_of
 from dialogue.speech.completeness import Pause
 from dialogue.speech.detector import FRAME_SECS, frames_of
 from dialogue.speech.levels import measure_levels
 from dialogue.speech.listener import Ended, Listener, TurnSettings
-from dialogue.speech.vocabulary import vocabulary_of
-from trial_site.lab.benchmarks import real_turns
-from trial_site.lab.benchmarks.real_turns import alone, below, louder, over
 
 GREETING, CHECK = (Act("welcomemsg"),), (Act("expl-conf", "food", "thai"),)
 ORDER, YES = "orders/0493148e.flac", "words/an76-fjam-b.flac"

@@ -5,9 +5,9 @@ import pytest
 from dialogue.domains.building import load_domain
 from dialogue.domains.importing import import_table
 from dialogue.domains.proposal import Choices
-from dialogue.understanding.lexicon_building import build_lexicon
-from dialogue.understanding.numbers import spoken_forms
-from dialogue.understanding.words import words
+from dialogue.pipeline.understanding.lexicon_building import build_lexicon
+from dialogue.pipeline.understanding.numbers import spoken_forms
+from dialogue.words import words
 
 CLEAN = "hotel,area,price\nAlma,north,20\nBirch,south,30\nCedar,north,20\n"
 

@@ -6,17 +6,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dialogue.actions import allowed_actions, expand
 from dialogue.acts import Act, ActHypothesis, Action
-from dialogue.full_acts import SystemTurn
-from dialogue.goals import Goal, draw_goal, objective_success
-from dialogue.loop import open_turn
-from dialogue.simulation.caller import Habits
-from dialogue.simulation.calls import Simulator
-from dialogue.state import State
-from dialogue.tasks import task_text
-from dialogue.tracker import Tracker
-from dialogue.wishes import Wish, read_wish
+from dialogue.domains.goals import Goal, draw_goal
+from dialogue.domains.tasks import task_text
+from dialogue.domains.wishes import Wish, read_wish
+from dialogue.pipeline.actions import allowed_actions, expand
+from dialogue.pipeline.full_acts import SystemTurn
+from dialogue.pipeline.loop import open_turn
+from dialogue.pipeline.objective import objective_success
+from dialogue.pipeline.simulation.caller import Habits
+from dialogue.pipeline.simulation.calls import Simulator
+from dialogue.pipeline.state import State
+from dialogue.pipeline.tracker import Tracker
 from policy.baselines import HandWritten
 from tests.dialogue.talk import dollars, shipped, talk_to
 

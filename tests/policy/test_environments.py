@@ -4,12 +4,12 @@ from random import Random
 
 import pytest
 
-from dialogue.actions import allowed_actions
-from dialogue.simulation.environments import DSTC2, ENVIRONMENTS, simulator_in
-from dialogue.tracker import Tracker
+from benchmarks import realism
+from callroom.parts import catalogue
+from dialogue.pipeline.actions import allowed_actions
+from dialogue.pipeline.simulation.environments import DSTC2, ENVIRONMENTS, simulator_in
+from dialogue.pipeline.tracker import Tracker
 from policy.baselines import AtRandom, Eager, HandWritten
-from trial_site.lab.benchmarks import realism
-from trial_site.store import catalogue
 
 # Checksums of calls to hand_written, eager and random. Every figure in docs/policies.md rests on
 # these callers and rules: whoever changes one must run `benchmark learning` again.

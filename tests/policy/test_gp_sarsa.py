@@ -3,16 +3,16 @@ from random import Random
 import numpy as np
 import pytest
 
-from dialogue.simulation.calls import Simulator
+from callroom.lab.simulation import learn_from_simulation
+from callroom.learner import LearnerParts
+from callroom.parts import catalogue
+from dialogue.pipeline.simulation.calls import Simulator
 from policy.baselines import AtRandom, HandWritten
 from policy.dictionary_gp_sarsa import DictionaryGPSarsa
 from policy.features import feature_count
 from policy.gp_sarsa import GPSarsa, SarsaSettings
 from policy.learning import Episode
 from reward.arms.objective import Objective
-from trial_site.lab.simulation import learn_from_simulation
-from trial_site.learner import LearnerParts
-from trial_site.store import catalogue
 
 
 @pytest.fixture(scope="module")

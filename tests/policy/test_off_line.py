@@ -2,14 +2,14 @@ import numpy as np
 import pytest
 from django.core.management import CommandError
 
-from dialogue.loop import Decision
-from dialogue.simulation.environments import simulator_in
+from benchmarks.against_rules import greedy_calls
+from callroom.lab.logged_choices import read_choices
+from dialogue.pipeline.loop import Decision
+from dialogue.pipeline.simulation.environments import simulator_in
 from policy.baselines import Eager, HandWritten
 from policy.choice_features import ChoiceFeatures
 from policy.off_line import LoggedChoices, estimate
 from tests.trial_site.calling import process, typed_call
-from trial_site.lab.benchmarks.against_rules import greedy_calls
-from trial_site.lab.logged_choices import read_choices
 
 
 class MostlyEager:

@@ -5,8 +5,10 @@ from random import Random
 import numpy as np
 import pytest
 
+from benchmarks.against_rules import greedy_calls, return_of
+from callroom.lab.policy_prior import fit_prior
 from dialogue.errors import InputError
-from dialogue.simulation.environments import simulator_in
+from dialogue.pipeline.simulation.environments import simulator_in
 from policy.baselines import AtRandom, Eager
 from policy.choice_features import ChoiceFeatures, kind_numbers
 from policy.gp_sarsa import gp_sarsa
@@ -14,8 +16,6 @@ from policy.learning import Episode
 from policy.shared_gp import shared_gp
 from policy.shared_kernel import ADVANTAGE_COLUMNS, SITUATION_COLUMNS, kernel_features
 from policy.training import while_learning
-from trial_site.lab.benchmarks.against_rules import greedy_calls, return_of
-from trial_site.lab.policy_prior import fit_prior
 
 
 @pytest.fixture(scope="module")

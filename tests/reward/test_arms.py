@@ -4,9 +4,10 @@ from random import Random
 import numpy as np
 import pytest
 
+from callroom.lab.pretraining import balanced_calls, portable_features
 from dialogue.arrays import by_name, named
-from dialogue.simulation.calls import Simulator
-from dialogue.simulation.raters import RATERS, callers, parse_population
+from dialogue.pipeline.simulation.calls import Simulator
+from dialogue.pipeline.simulation.raters import RATERS, callers, parse_population
 from reward.arm import Observation, Verdict
 from reward.arms import ARMS, make_arm
 from reward.arms.active_gp import ActiveGP, ActiveSettings
@@ -14,7 +15,6 @@ from reward.arms.active_gp_paper import threshold
 from reward.features import FEATURE_NAMES
 from reward.query_rule import QueryRule
 from reward.trained_models import TrainedModels
-from trial_site.lab.pretraining import balanced_calls, portable_features
 
 MODELS = TrainedModels()
 

@@ -4,15 +4,15 @@ import numpy as np
 import pytest
 import torch
 
-from dialogue.simulation.calls import Simulator
+from callroom.lab.pretraining import balanced_calls, portable_features
+from callroom.learner import CallRecord
+from dialogue.pipeline.simulation.calls import Simulator
 from policy.baselines import AtRandom
 from reward.embedding import Embedding, train_embedding
 from reward.rnn import ReturnRegressor, SuccessClassifier
 from reward.sequence_model import padded
 from reward.single_call import SingleCallEmbedding, SingleCallRNN
 from reward.trained_models import TrainedModels
-from trial_site.lab.pretraining import balanced_calls, portable_features
-from trial_site.learner import CallRecord
 
 
 @pytest.fixture(scope="module")

@@ -2,7 +2,7 @@
 
 import html
 
-from trial_site.lab.page_forms import PageForms
+from benchmarks.page_forms import PageForms
 
 
 class Tab:

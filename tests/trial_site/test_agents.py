@@ -8,6 +8,8 @@ import numpy as np
 import pytest
 
 import callroom
+from benchmarks.services import free_port
+from callroom.parts import catalogue
 from dialogue.agents import progress
 from dialogue.errors import InputError
 from dialogue.speech.audio import resample
@@ -16,13 +18,11 @@ from tests.docs import blocks
 from tests.trial_site.calling import typed_call
 from trial_site.calls.models import Call, ModelUse, Turn
 from trial_site.dashboard.health import health_of
-from trial_site.lab.mock_endpoint import Refusal, mock_endpoint
-from trial_site.lab.phone import Phone
-from trial_site.lab.services import free_port
 from trial_site.learning.tasks import judge_at_endpoint, learn_calls
 from trial_site.live.admission import obstacle
 from trial_site.privacy.redaction import redact
-from trial_site.store import catalogue
+from trial_site.rehearsal.mock_endpoint import Refusal, mock_endpoint
+from trial_site.rehearsal.phone import Phone
 from trial_site.upkeep.repairing import repair
 from trial_site.upkeep.verification import verify
 

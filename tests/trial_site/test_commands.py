@@ -10,7 +10,7 @@ from django.core.management import CommandError
 
 from dialogue.domains.proposal import Choices, propose
 from trial_site.domains.adding import add_domain
-from trial_site.lab.benchmarks.synthetic_speech import speak
+from trial_site.rehearsal.synthetic_speech import speak
 
 
 def test_chat_gives_one_json_line_for_each_turn(command, domain):

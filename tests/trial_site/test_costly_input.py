@@ -8,10 +8,10 @@ import pytest
 
 from dialogue.errors import InputError
 from tests.trial_site.tabs import Tab
+from trial_site.questionnaires.sources import from_file
 from trial_site.store.apart import Allowance
 from trial_site.studies.plan import read_plan
 from trial_site.studies.plan_settings import MAX_ARMS
-from trial_site.studies.questionnaires.sources import from_file
 
 BASE = 'name = "x"\ncontact = "me"\n'
 LONG_KEY = ".".join("a" * 40_000) + " = 1"

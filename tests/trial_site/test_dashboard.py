@@ -6,14 +6,14 @@ from bs4 import BeautifulSoup
 from django.contrib.auth.models import User
 from scipy import stats
 
+from benchmarks.false_findings import made_up
+from benchmarks.intervals import WORLDS, coverage
 from dialogue.errors import InputError
 from tests.trial_site.calling import process, spoken_call, typed_call
 from trial_site.analysis.intervals import Sample, of_difference
 from trial_site.calls.corrections import correct, parse_acts
 from trial_site.dashboard.comparison import compare
 from trial_site.dashboard.tables import FigureTable
-from trial_site.lab.benchmarks.false_findings import made_up
-from trial_site.lab.benchmarks.intervals import WORLDS, coverage
 from trial_site.studies.models import Study
 from trial_site.upkeep.sweep import run_job
 

@@ -9,11 +9,11 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import CommandError
 from django.test import Client
 
+from callroom.parts import catalogue
 from dialogue.domains.proposal import Choices, propose
 from tests.dialogue.tables import LODGES
 from tests.trial_site.tabs import Tab
 from trial_site.domains.adding import add_domain
-from trial_site.store import catalogue
 from trial_site.studies.models import Study
 
 HUTS = "Hut,Keeper,Grade,Fee\nAlma,Jo,snug,4\nBirch,Al,grand,9\nCedar,Bo,snug,5\nTotal,,,18\n"
@@ -104,8 +104,8 @@ import sys, django
 django.setup()
 import trial_site.urls
 from dialogue.acts import TextHypothesis
-from dialogue.simulation.preview import preview
-from dialogue.state import State
+from dialogue.pipeline.simulation.preview import preview
+from dialogue.pipeline.state import State
 from trial_site.domains import libraries, views
 
 libraries.import_libraries()

@@ -7,12 +7,12 @@ import requests
 from django.contrib.auth.models import User
 from django.core.files.storage import default_storage
 
+from callroom.parts import catalogue
 from tests.trial_site.tabs import Tab
 from tests.trial_site.test_domain_pages import HUTS, upload
 from trial_site.domains import proposing
 from trial_site.domains.removing import version_of
 from trial_site.operations.models import Job
-from trial_site.store import catalogue
 from trial_site.upkeep.sweep import run_job
 
 NEWER = "Hut,Grade,Fee\nDune,snug,3\nElm,grand,8\n"

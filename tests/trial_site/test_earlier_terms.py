@@ -7,7 +7,7 @@ from pathlib import Path
 
 from django.db.backends.sqlite3.base import DatabaseWrapper
 
-from trial_site.store.archives import unpack_tar
+from callroom.archives import unpack_tar
 from trial_site.studies.models import Study
 from trial_site.upkeep.copying import migrate, sqlite_file
 

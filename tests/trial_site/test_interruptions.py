@@ -8,8 +8,8 @@ import pytest
 import soundfile
 from django.core.files.storage import default_storage
 
+from dialogue.domains.goals import Goal
 from dialogue.errors import InputError
-from dialogue.goals import Goal
 from dialogue.speech.audio import SAMPLE_RATE, to_pcm
 from dialogue.speech.voice import from_wav
 from tests.conftest import eventually
@@ -17,10 +17,10 @@ from tests.rooms import echo_of, mixed
 from tests.trial_site.calling import joined
 from trial_site.calls.models import Call, Turn
 from trial_site.dashboard.health import health_of
-from trial_site.lab.benchmarks.synthetic_speech import speak
-from trial_site.lab.phone import Phone
 from trial_site.live.conversation import Conversation
 from trial_site.participants.device_check import beep_count, check_devices
+from trial_site.rehearsal.phone import Phone
+from trial_site.rehearsal.synthetic_speech import speak
 from trial_site.store.files import stored_under
 from trial_site.studies.models import Participant, Study, Task
 

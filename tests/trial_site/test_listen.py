@@ -3,7 +3,7 @@ import pytest
 import soundfile
 from django.core.management import CommandError
 
-from trial_site.lab.benchmarks.real_turns import real_clip
+from benchmarks.real_turns import real_clip
 
 
 def test_each_recording_is_a_fresh_call_that_moves_on_with_its_turns(

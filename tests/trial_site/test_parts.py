@@ -7,19 +7,19 @@ import numpy as np
 import pytest
 import soundfile
 
+from callroom.parts import registry as parts
+from callroom.parts.hosting import stand_ins
 from callroom.testing import PolicyContract
 from dialogue.speech.audio import resample
 from tests.conftest import eventually
 from tests.trial_site.calling import joined, process, typed_call
 from trial_site.calls.models import Call, ModelUse
 from trial_site.design.lifecycle import act
-from trial_site.lab.phone import Phone
 from trial_site.learning import versions
 from trial_site.learning.tasks import judge_call, learn_calls
 from trial_site.live.admission import obstacle
 from trial_site.privacy.redaction import redact
-from trial_site.store import parts
-from trial_site.store.hosting import stand_ins
+from trial_site.rehearsal.phone import Phone
 from trial_site.studies.plan import Mistakes
 from trial_site.upkeep.verification import verify
 

@@ -12,6 +12,7 @@ from uuid import UUID
 import pytest
 from django.apps import apps
 
+from callroom.archives import unpack_tar
 from tests.trial_site.calling import joined, process, spoken_call
 from trial_site.calls.models import Note, Turn
 from trial_site.privacy.backups import redact_in_backups
@@ -19,7 +20,6 @@ from trial_site.privacy.download import own_data
 from trial_site.privacy.fields import TABLES
 from trial_site.privacy.rows import SITE
 from trial_site.privacy.withdrawal import withdraw
-from trial_site.store.archives import unpack_tar
 from trial_site.store.automatic_backups import backup_path, backups_folder
 
 SAMPLES = sorted((Path(__file__).parents[1] / "samples").glob("home-*.tar.xz"))

@@ -9,6 +9,9 @@ from django.core.management import CommandError
 from scipy import stats
 from scipy.special import ndtri
 
+from benchmarks.false_findings import made_up
+from benchmarks.power import CASES, call_by_call
+from callroom.parts import catalogue
 from dialogue.errors import InputError
 from reward.arms import ARMS, make_arm
 from tests.trial_site.tabs import Tab
@@ -17,9 +20,6 @@ from trial_site.analysis.variation import FROM_DSTC2, fit, from_pilot
 from trial_site.design.creation import create_study
 from trial_site.design.forecast import ALWAYS_ASKING, Assumptions, Forecast
 from trial_site.design.lifecycle import revise
-from trial_site.lab.benchmarks.false_findings import made_up
-from trial_site.lab.benchmarks.power import CASES, call_by_call
-from trial_site.store import catalogue
 from trial_site.studies.plan import PRESETS, Mistakes, parse_plan, preset
 
 TERMS = {"name": "x", "contact": "me", "pay": 4}

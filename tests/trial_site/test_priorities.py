@@ -7,7 +7,7 @@ from dialogue.speech.voice import pieces
 from tests.conftest import eventually
 from tests.trial_site.calling import process, typed_call
 from trial_site.calls.models import Call
-from trial_site.lab.phone import Phone
+from trial_site.rehearsal.phone import Phone
 from trial_site.web.priorities import few_pages_at_once
 
 

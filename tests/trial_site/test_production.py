@@ -7,12 +7,12 @@ import sys
 
 import pytest
 
+from benchmarks import services
+from benchmarks.faults import survive
+from benchmarks.scratch_site import ScratchSite, scratch_site
 from dialogue.errors import InputError
 from tests.conftest import unavailable
-from trial_site.lab import services
-from trial_site.lab.benchmarks.faults import survive
-from trial_site.lab.phone import Phone
-from trial_site.lab.scratch_site import ScratchSite, scratch_site
+from trial_site.rehearsal.phone import Phone
 
 
 @pytest.fixture(autouse=True)

@@ -23,13 +23,13 @@ from trial_site.exports.selection import Selection
 from trial_site.exports.writing import export
 from trial_site.live.admission import admit
 from trial_site.privacy.withdrawal import withdraw
+from trial_site.prolific.terms import shared_settings
+from trial_site.questionnaires.sources import files_in
 from trial_site.review import pay
-from trial_site.review.prolific.terms import shared_settings
 from trial_site.store.automatic_backups import backup_path
 from trial_site.store.files import stored_under
 from trial_site.studies.models import Participant, Study
 from trial_site.studies.plan import parse_plan, read_plan
-from trial_site.studies.questionnaires.sources import files_in
 from trial_site.upkeep.sweep import run_job
 
 STUDY = "/staff/studies/paid/"

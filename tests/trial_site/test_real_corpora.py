@@ -7,15 +7,15 @@ from itertools import chain
 
 import numpy as np
 
+from benchmarks.tracking import score
+from callroom.lab.replay import read_rated_calls, replay
+from callroom.lab.reproduce.statistics import auc
+from callroom.parts import catalogue
 from dialogue.corpora.dstc2 import call_folders, read_labelled
-from dialogue.understanding import decoder_training
-from dialogue.understanding.following import follow
+from dialogue.pipeline.understanding import decoder_training
+from dialogue.pipeline.understanding.following import follow
 from reward.arms import make_arm
 from reward.trained_models import TrainedModels
-from trial_site.lab.benchmarks.tracking import score
-from trial_site.lab.replay import read_rated_calls, replay
-from trial_site.lab.reproduce.statistics import auc
-from trial_site.store import catalogue
 
 
 def test_accuracy_on_real_calls_does_not_regress(corpora, command, settings, tmp_path, monkeypatch):

@@ -5,13 +5,13 @@ from random import Random
 
 import pytest
 
+from callroom.lab.pretraining import balanced_calls, portable_features
 from dialogue.acts import to_dstc2
 from dialogue.corpora.dstc2 import read_log
-from dialogue.simulation.calls import Simulator
+from dialogue.pipeline.simulation.calls import Simulator
 from reward.features import FEATURE_NAMES
 from reward.logged_calls import logged_features
 from tests.trial_site.calling import typed_call
-from trial_site.lab.pretraining import balanced_calls, portable_features
 
 
 @pytest.fixture(scope="module")

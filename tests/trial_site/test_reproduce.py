@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from trial_site import learner
-from trial_site.lab.reproduce.jobs import SOURCES, digest_of
-from trial_site.lab.reproduce.statistics import auc, interval_by_caller, locked_in, moving_average
+from callroom import learner
+from callroom.lab.reproduce.jobs import SOURCES, digest_of
+from callroom.lab.reproduce.statistics import auc, interval_by_caller, locked_in, moving_average
 
 
 def reproduce(paper, folder):

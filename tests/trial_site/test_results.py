@@ -22,10 +22,10 @@ from trial_site.design.lifecycle import act
 from trial_site.design.rehearsal import rehearsal_of
 from trial_site.exports.selection import Selection
 from trial_site.exports.writing import export
-from trial_site.lab.mock_endpoint import mock_endpoint
-from trial_site.lab.phone import Phone
 from trial_site.learning.tasks import learn_calls
 from trial_site.privacy.withdrawal import withdraw
+from trial_site.rehearsal.mock_endpoint import mock_endpoint
+from trial_site.rehearsal.phone import Phone
 from trial_site.report import bundle
 from trial_site.report.figures import Report
 from trial_site.studies.models import Outcome, Study

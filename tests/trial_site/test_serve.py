@@ -7,9 +7,9 @@ import subprocess
 import sys
 from contextlib import closing
 
+from benchmarks.scratch_site import scratch_site
 from tests.conftest import eventually
-from trial_site.lab.phone import Phone
-from trial_site.lab.scratch_site import scratch_site
+from trial_site.rehearsal.phone import Phone
 
 
 def manage(home, *arguments):

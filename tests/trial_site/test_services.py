@@ -11,12 +11,12 @@ import redis
 from django.db import connection
 from django.test import Client
 
+from benchmarks import services
 from dialogue.errors import InputError
 from tests.conftest import eventually, unavailable
 from tests.trial_site.calling import typed_call
 from trial_site import celery
 from trial_site.calls.models import Call, Stage
-from trial_site.lab import services
 from trial_site.upkeep import sweep
 from trial_site.upkeep.workers import workers
 

@@ -13,8 +13,8 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus
 from tests.conftest import eventually
 from trial_site.calls.ending import end_abandoned_calls
 from trial_site.calls.models import Call, Turn
-from trial_site.lab.benchmarks.synthetic_speech import room, speak
-from trial_site.lab.phone import Phone
+from trial_site.rehearsal.phone import Phone
+from trial_site.rehearsal.synthetic_speech import room, speak
 
 RNG = np.random.default_rng(0)
 

@@ -3,12 +3,12 @@
 import pytest
 from django.test import Client
 
+from benchmarks.stale_pages import CarelessAdmin
 from tests.trial_site.calling import joined, typed_call
 from tests.trial_site.tabs import Tab
 from trial_site.design.lifecycle import act
 from trial_site.design.rehearsal import rehearsal_of
-from trial_site.lab.benchmarks.stale_pages import CarelessAdmin
-from trial_site.lab.phone import Phone
+from trial_site.rehearsal.phone import Phone
 from trial_site.studies.models import Learner, ProblemReport, Study
 from trial_site.web.sign_in import sign_in_path
 

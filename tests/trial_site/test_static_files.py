@@ -5,7 +5,7 @@ from urllib.parse import urljoin
 
 import pytest
 
-from trial_site.lab.phone import Phone
+from trial_site.rehearsal.phone import Phone
 from trial_site.web import static_files
 
 

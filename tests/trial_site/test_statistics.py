@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from benchmarks.false_findings import CURVES, made_up, with_curves
 from trial_site.analysis.intervals import Sample, of_difference, of_mean
 from trial_site.analysis.reliability import alpha
 from trial_site.analysis.results import Findings, Stated, account_rows, mean_row
-from trial_site.lab.benchmarks.false_findings import CURVES, made_up, with_curves
 
 NAN = np.nan
 

@@ -8,12 +8,12 @@ from pathlib import Path
 
 import pytest
 
+from benchmarks.page_forms import PageForms
+from benchmarks.scratch_site import ScratchSite, scratch_site
+from callroom.archives import unpack_tar
 from dialogue.behaviour import CHANGES, VERSION
-from trial_site.lab.mock_endpoint import mock_endpoint
-from trial_site.lab.page_forms import PageForms
-from trial_site.lab.phone import Phone
-from trial_site.lab.scratch_site import ScratchSite, scratch_site
-from trial_site.store.archives import unpack_tar
+from trial_site.rehearsal.mock_endpoint import mock_endpoint
+from trial_site.rehearsal.phone import Phone
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 

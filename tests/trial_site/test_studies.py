@@ -4,12 +4,12 @@ from collections import Counter
 import pytest
 from django.core.files.storage import default_storage
 
+from callroom.parts import catalogue
 from tests.trial_site.calling import typed_call
 from trial_site.calls.models import Call
 from trial_site.learning import versions
 from trial_site.learning.tasks import judge_call
 from trial_site.live.admission import obstacle
-from trial_site.store import catalogue
 
 
 def test_calls_are_spread_evenly_over_learners(make_study):

@@ -21,8 +21,8 @@ from dialogue.speech.audio import to_pcm
 from tests.trial_site.calling import process, spoken_call, step, submit, typed_call
 from trial_site.calls.models import Call
 from trial_site.design.lifecycle import act
-from trial_site.lab.benchmarks.synthetic_speech import speak
 from trial_site.operations import rate_limits
+from trial_site.rehearsal.synthetic_speech import speak
 from trial_site.studies.models import Participant
 
 PAGE = "/s/paid/"

@@ -8,10 +8,10 @@ import numpy as np
 from trial_site.analysis.call_facts import load_facts
 from trial_site.analysis.counting import CallColumns, Setting, beside_calls, counted_calls
 from trial_site.analysis.questionnaires import Answered, load_answers
+from trial_site.questionnaires import scoring
 from trial_site.studies.blocks import calls_in_block
 from trial_site.studies.models import Learner, Study
 from trial_site.studies.outcomes import measures_of, score_key
-from trial_site.studies.questionnaires import scoring
 
 _WORDS = ("end_reason", "scorer")
 

@@ -1,14 +1,14 @@
 """A study's design and analysis in words, from its settings: for its preregistration and report."""
 
-from dialogue.state import MAX_TURNS
+from callroom.parts.registry import Choice
+from dialogue.pipeline.state import MAX_TURNS
 from trial_site.analysis.intervals import FOR_LOOKS, MISS
 from trial_site.analysis.main_comparison import VERSION_IN_WORDS, MainComparison
-from trial_site.store.parts import Choice
+from trial_site.questionnaires.definition import MOMENTS, Questionnaire
 from trial_site.studies.costs import counted, listed
 from trial_site.studies.models import Study, StudyArm
 from trial_site.studies.outcomes import measures_of
 from trial_site.studies.plan_settings import StudyPlan
-from trial_site.studies.questionnaires.definition import MOMENTS, Questionnaire
 
 _LONGEST_OPTION = 60
 _SCORERS = {

@@ -9,10 +9,10 @@ from orjson import loads
 from trial_site.analysis.reliability import ArmScore, alpha, arm_score
 from trial_site.calls.models import AnswerSet
 from trial_site.calls.questionnaires import only_arm
+from trial_site.questionnaires import scoring
+from trial_site.questionnaires.definition import Questionnaire
 from trial_site.store.database import stored_rows
 from trial_site.studies.models import Participant, Study
-from trial_site.studies.questionnaires import scoring
-from trial_site.studies.questionnaires.definition import Questionnaire
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ from rapidfuzz.distance import Levenshtein
 from dialogue.acts import TextHypothesis
 from dialogue.domains.domain import Domain
 from dialogue.errors import InputError
-from dialogue.state import State
-from dialogue.understanding.examples import Example
-from dialogue.understanding.words import words
-from dialogue.written_acts import parse_acts
+from dialogue.pipeline.state import State
+from dialogue.pipeline.understanding.examples import Example
+from dialogue.pipeline.written_acts import parse_acts
+from dialogue.words import words
 from trial_site.calls.models import Transcript, Turn
 from trial_site.studies.models import Study
 from trial_site.studies.pinned import Pinned

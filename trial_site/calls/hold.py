@@ -14,7 +14,7 @@ from dialogue import behaviour
 from trial_site.calls.models import Call
 from trial_site.store.database import one_at_a_time
 from trial_site.studies.models import Study
-from trial_site.studies.shown import Stale
+from trial_site.studies.stale_forms import Stale
 
 REASON = "An upgrade changed the system's behaviour, and nobody has yet chosen to go on."
 

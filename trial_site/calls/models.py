@@ -9,9 +9,9 @@ from pydantic import TypeAdapter
 
 from dialogue import behaviour
 from dialogue.acts import ActHypothesis, Action, Acts, TextHypothesis, top_acts
-from dialogue.full_acts import SystemTurn
-from dialogue.state import PastTurn, State
-from dialogue.unheard import as_heard
+from dialogue.pipeline.full_acts import SystemTurn
+from dialogue.pipeline.state import PastTurn, State
+from dialogue.pipeline.unheard import as_heard
 from trial_site.studies.models import Learner, Participant, StudyArm, Task
 
 _STATE, _HYPOTHESES = TypeAdapter(State), TypeAdapter(list[ActHypothesis])

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from django.db import transaction
 
 from trial_site.calls.models import COUNTED_STAGES, Call
+from trial_site.questionnaires.definition import Answer, Questionnaire
 from trial_site.studies.blocks import calls_in_block, finished_block
 from trial_site.studies.models import COMPLETE, Outcome, Participant, Study
-from trial_site.studies.plan import StudyPlan
-from trial_site.studies.questionnaires.definition import Answer, Questionnaire
+from trial_site.studies.plan_settings import StudyPlan
 
 
 @dataclass(frozen=True)

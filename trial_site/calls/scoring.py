@@ -6,7 +6,8 @@ from functools import lru_cache
 from django.db import transaction
 from pydantic import TypeAdapter
 
-from dialogue.goals import Goal, objective_success
+from dialogue.domains.goals import Goal
+from dialogue.pipeline.objective import objective_success
 from dialogue.scoring.notes import NoteFinding, NoteScorer
 from trial_site.calls.models import Call, EndReason, Note, Score, Turn
 from trial_site.studies.models import Study

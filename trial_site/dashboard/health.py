@@ -33,7 +33,7 @@ from trial_site.live.assignment import fills
 from trial_site.live.waiting_room import queue
 from trial_site.operations.models import Heartbeat
 from trial_site.participants.places import is_full
-from trial_site.review.attention import pay_troubles
+from trial_site.prolific.attention import pay_troubles
 from trial_site.studies.models import Learner, Study
 
 _RECENT_CALLS, _FEWEST = 100, 10

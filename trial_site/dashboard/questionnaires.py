@@ -18,10 +18,10 @@ from trial_site.analysis.results import furthest_common_call
 from trial_site.calls.models import Rating
 from trial_site.dashboard.comparison import compare, withheld_measure
 from trial_site.dashboard.tables import FigureTable, Rows
+from trial_site.questionnaires.definition import MOMENTS, Item, Questionnaire
 from trial_site.studies.access import for_researchers, may_change
 from trial_site.studies.models import Study
 from trial_site.studies.outcomes import compares_arms
-from trial_site.studies.questionnaires.definition import MOMENTS, Item, Questionnaire
 
 _LATEST_TEXTS, _LATEST_SINGLE = 10, 5000
 

@@ -10,6 +10,7 @@ from django.contrib.staticfiles import finders
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 
+from callroom.colours import colours_of
 from trial_site.analysis.call_columns import load_columns
 from trial_site.analysis.call_facts import uses_endpoints
 from trial_site.analysis.cautions import cautions_about
@@ -31,7 +32,6 @@ from trial_site.dashboard.tables import FigureTable
 from trial_site.studies.access import for_researchers, may_change
 from trial_site.studies.models import Study
 from trial_site.studies.pinned import Unavailable
-from trial_site.web.colours import colours_of
 
 
 @dataclass(frozen=True)

@@ -4,14 +4,14 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import NamedTuple
 
+from callroom.parts import catalogue
+from callroom.parts.assembling import Assembler
+from callroom.parts.registry import Choice, names_of, registered
+from callroom.parts.saved_policies import SavedPolicy
+from callroom.parts.shipped import BROWSER_VOICE, Resources
 from dialogue.domains.domain import Domain
 from dialogue.errors import InputError
 from policy.learning import LearningPolicy
-from trial_site.store import catalogue
-from trial_site.store.assembling import Assembler
-from trial_site.store.parts import Choice, names_of, registered
-from trial_site.store.saved_policies import SavedPolicy
-from trial_site.store.shipped_parts import BROWSER_VOICE, Resources
 from trial_site.studies.plan import Mistakes
 from trial_site.studies.plan_settings import PART_SETTINGS, ArmPlan, StudyPlan
 

@@ -16,8 +16,9 @@ from trial_site.privacy.retention import losses
 from trial_site.studies import costs
 from trial_site.studies.costs import counted
 from trial_site.studies.models import Learner, Study
-from trial_site.studies.plan import CODES, StudyPlan
-from trial_site.studies.shown import Confirmation
+from trial_site.studies.plan import CODES
+from trial_site.studies.plan_settings import StudyPlan
+from trial_site.studies.stale_forms import Confirmation
 
 # The settings that can change here after Prolific has published them, and its words for each.
 _ON_PROLIFIC = {

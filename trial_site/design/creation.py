@@ -5,17 +5,17 @@ from dataclasses import asdict, dataclass
 
 from django.db import IntegrityError, transaction
 
-from dialogue.reading.reader import SHIPPED_READER
+from callroom.parts import catalogue
+from callroom.parts.registry import Choice, registered
+from callroom.parts.shipped import BROWSER_VOICE
+from dialogue.pipeline.reading.reader import SHIPPED_READER
+from dialogue.pipeline.understanding.vocabulary import vocabulary_of
 from dialogue.speech.listener import TurnSettings
-from dialogue.speech.vocabulary import vocabulary_of
 from reward.trained_models import NAMES
 from trial_site.design.arm_parts import check_parts, resolve, speech_models_in
 from trial_site.design.preregistration import preregister
 from trial_site.learning.first_version import first_learner
 from trial_site.learning.versions import store_first_version
-from trial_site.store import catalogue
-from trial_site.store.parts import Choice, registered
-from trial_site.store.shipped_parts import BROWSER_VOICE
 from trial_site.studies.costs import check_minimum
 from trial_site.studies.endpoints import require_endpoints
 from trial_site.studies.models import Study, StudyArm

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from dialogue.errors import InputError
 from trial_site.design.forecast import Forecast
 from trial_site.design.power import Option
-from trial_site.studies import shown
+from trial_site.studies import stale_forms as shown
 from trial_site.studies.costs import counted
 from trial_site.studies.models import Study
 from trial_site.studies.plan_settings import StudyPlan

@@ -5,13 +5,13 @@ from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any
 
+from callroom.parts import catalogue
 from dialogue.errors import InputError
 from trial_site.analysis.call_columns import load_columns
 from trial_site.analysis.simulated_studies import AT_ONCE
 from trial_site.analysis.variation import FROM_DSTC2, Variation, from_pilot, without_a_pilot
 from trial_site.design.arm_parts import policy_learns
 from trial_site.design.power import ArmTraits, Option, Planner
-from trial_site.store import catalogue
 from trial_site.studies import costs
 from trial_site.studies.models import Study
 from trial_site.studies.outcomes import main_measure

@@ -24,7 +24,8 @@ from trial_site.store.database import one_at_a_time
 from trial_site.studies.costs import check_minimum
 from trial_site.studies.endpoints import require_endpoints
 from trial_site.studies.models import Outcome, Study, Task
-from trial_site.studies.plan import AGREED, PREREGISTERED, UNLOCKED, Mistakes, StudyPlan
+from trial_site.studies.plan import AGREED, PREREGISTERED, UNLOCKED, Mistakes
+from trial_site.studies.plan_settings import StudyPlan
 
 _State = Study.State
 # From each action to the states that allow it.

@@ -17,11 +17,12 @@ from trial_site.design.forecast import STAND_INS, Forecast
 from trial_site.design.forms import StudyForm, as_drawn, as_new, blank_plan, label_of, lock_of
 from trial_site.design.questionnaire_forms import reads_questionnaire_files
 from trial_site.participants.earnings import workers
-from trial_site.studies import plan, shown
+from trial_site.questionnaires import sources
+from trial_site.studies import plan
+from trial_site.studies import stale_forms as shown
 from trial_site.studies.access import for_researchers, require_owner, studies_of
 from trial_site.studies.models import Study
 from trial_site.studies.plan_settings import StudyPlan
-from trial_site.studies.questionnaires import sources
 from trial_site.studies.setting import Lock
 from trial_site.web.roles import for_staff
 from trial_site.web.text import plain_text

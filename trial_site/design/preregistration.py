@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 
 from django.utils import timezone
 
+from callroom.home import VERSION
 from dialogue.errors import InputError
-from trial_site import VERSION
 from trial_site.analysis.main_comparison import (
     MainComparison,
     main_comparison_of,

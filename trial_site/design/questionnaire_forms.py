@@ -13,14 +13,14 @@ from pydantic import TypeAdapter, ValidationError
 
 from dialogue.errors import InputError
 from trial_site.design.setting_fields import SPARE_ROWS, form_rows, text_field, typed
-from trial_site.studies.outcomes import score_key
-from trial_site.studies.questionnaires import sources
-from trial_site.studies.questionnaires.definition import (
+from trial_site.questionnaires import sources
+from trial_site.questionnaires.definition import (
     MAX_QUESTIONNAIRES,
     MAX_QUESTIONS,
     MOMENTS,
     Questionnaire,
 )
+from trial_site.studies.outcomes import score_key
 from trial_site.studies.setting import Lock
 
 _Values = dict[str, Any]

@@ -9,12 +9,12 @@ from django import forms
 from django.http import QueryDict
 from pydantic.fields import FieldInfo
 
+from callroom.parts import catalogue
+from callroom.parts.registry import Choice, names_of, registered
+from callroom.parts.shipped import BROWSER_VOICE
 from dialogue.errors import InputError
-from trial_site.store import catalogue
 from trial_site.store.apart import READING_TEXT
 from trial_site.store.documents import read_toml
-from trial_site.store.parts import Choice, names_of, registered
-from trial_site.store.shipped_parts import BROWSER_VOICE
 from trial_site.studies.plan_settings import (
     ARM_SETTINGS,
     INHERITED,

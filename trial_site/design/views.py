@@ -22,7 +22,8 @@ from trial_site.design.rehearsal import discard_rehearsal, rehearsal_of
 from trial_site.live.admission import obstacle
 from trial_site.participants import prolific
 from trial_site.store.database import one_at_a_time
-from trial_site.studies import costs, shown
+from trial_site.studies import costs
+from trial_site.studies import stale_forms as shown
 from trial_site.studies.access import for_researchers, may_change, require_owner, studies_of
 from trial_site.studies.models import Study
 from trial_site.studies.sessions import remember

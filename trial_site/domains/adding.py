@@ -6,14 +6,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from callroom.parts import catalogue
 from dialogue.acts import NAME
 from dialogue.domains.building import load_domain
 from dialogue.domains.domain import Domain
 from dialogue.domains.importing import write_domain
 from dialogue.domains.proposal import Proposal
 from dialogue.errors import InputError
-from dialogue.understanding.model import Understanding
-from trial_site.store import catalogue
+from dialogue.pipeline.understanding.model import Understanding
 
 
 def is_own(name: str) -> bool:

@@ -13,13 +13,13 @@ from tempfile import TemporaryDirectory
 
 from django.core.files.storage import default_storage
 
+from callroom.parts import catalogue
 from dialogue.domains.proposal import Choices
 from dialogue.errors import InputError
 from trial_site.domains import proposing
 from trial_site.domains.adding import check_name, folder_to_update, replacing
 from trial_site.operations.jobs import JobRun
 from trial_site.operations.models import Job
-from trial_site.store import catalogue
 from trial_site.store.files import read_stored
 
 _USUAL_SECS = 60

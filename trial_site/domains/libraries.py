@@ -2,14 +2,14 @@
 
 from importlib import import_module
 
-from dialogue.generation import read_aloud
+from dialogue.pipeline.generation import read_aloud
 from dialogue.pronunciation import english
 
 
 def import_libraries() -> None:
     """Before serving: of two threads that import one package, one can find it half made."""
     for name in (
-        "dialogue.reading.reader",
+        "dialogue.pipeline.reading.reader",
         "scipy.special",
         "onnxruntime",
     ):

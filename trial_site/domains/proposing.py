@@ -9,7 +9,7 @@ from dialogue.domains.naming import label_of
 from dialogue.domains.proposal import Choices, Proposal, propose
 from dialogue.domains.updating import propose_update
 from dialogue.errors import InputError
-from dialogue.simulation.preview import preview
+from dialogue.pipeline.simulation.preview import preview
 from policy.baselines import HandWritten
 from trial_site.domains.training import trained_understanding
 from trial_site.store.apart import Allowance

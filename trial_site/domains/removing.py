@@ -7,10 +7,10 @@ from tempfile import TemporaryDirectory
 from django.core.files.storage import default_storage
 from django.db.models import QuerySet
 
+from callroom.parts import catalogue
 from dialogue.errors import InputError
 from trial_site.domains.adding import is_own
 from trial_site.operations.models import Job
-from trial_site.store import catalogue
 from trial_site.store.database import has_database
 from trial_site.studies.models import Study
 

@@ -9,6 +9,6 @@ from policy.baselines import HandWritten
 def trained_understanding(
     domain: Domain, seed: int = 0, report: Callable[[str], None] = lambda step: None
 ) -> bytes:
-    from dialogue.understanding.training import train_understanding
+    from dialogue.pipeline.understanding.training import train_understanding
 
     return train_understanding(domain, [], HandWritten(), seed, report).to_bytes()

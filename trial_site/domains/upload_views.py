@@ -11,6 +11,7 @@ from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 from django.utils.text import slugify
 
+from callroom.parts import catalogue
 from dialogue.acts import NAME
 from dialogue.domains.building import ReadingChoice
 from dialogue.domains.wording import Kind
@@ -19,7 +20,6 @@ from trial_site.celery import wake
 from trial_site.domains import jobs
 from trial_site.domains.adding import check_name
 from trial_site.operations.models import Job
-from trial_site.store import catalogue
 from trial_site.web.roles import for_staff
 from trial_site.web.text import plain_text
 

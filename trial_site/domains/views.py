@@ -8,18 +8,18 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
+from callroom.parts import catalogue
 from dialogue.acts import TextHypothesis
 from dialogue.errors import InputError
-from dialogue.generation import greeting
-from dialogue.simulation.preview import preview
-from dialogue.state import MAX_TURNS, State
-from dialogue.system import DialogueSystem
+from dialogue.pipeline.generation import greeting
+from dialogue.pipeline.simulation.preview import preview
+from dialogue.pipeline.state import MAX_TURNS, State
+from dialogue.pipeline.system import DialogueSystem
 from policy.baselines import HandWritten
 from trial_site.domains import removing
 from trial_site.domains.adding import is_own
 from trial_site.domains.upload_views import KIND_NAMES, take_upload
 from trial_site.live.protocol import MAX_TEXT_CHARACTERS
-from trial_site.store import catalogue
 from trial_site.web.roles import for_staff
 from trial_site.web.text import plain_text
 

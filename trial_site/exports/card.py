@@ -7,7 +7,7 @@ import tomli_w
 from django.db.models import Count
 from django.utils import timezone
 
-from trial_site import VERSION
+from callroom.home import VERSION
 from trial_site.analysis.standings import STANDINGS, count_standings
 from trial_site.calls.hold import changes_of
 from trial_site.exports import loading, questionnaires

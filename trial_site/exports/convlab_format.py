@@ -10,7 +10,7 @@ from random import Random
 from dialogue.acts import BOUND_KINDS, DONTCARE, NAME, THIS, Acts
 from dialogue.domains.domain import Domain
 from dialogue.domains.glossary import read_toml
-from dialogue.wishes import amend, in_fields, is_plain
+from dialogue.domains.wishes import amend, in_fields, is_plain
 from trial_site.exports.dstc2_format import FACTS, WELCOME, acts_of, labelled_acts, task_wishes
 from trial_site.exports.folder import Folder, json_of
 from trial_site.exports.records import Record

@@ -6,9 +6,9 @@ from pathlib import PurePosixPath
 
 from dialogue.acts import NAME, Act, ActHypothesis, Acts, to_dstc2
 from dialogue.domains.domain import Domain
-from dialogue.loop import standing_acts
-from dialogue.tracker import METHODS, Belief, Tracker
-from dialogue.wishes import in_fields, is_plain
+from dialogue.domains.wishes import in_fields, is_plain
+from dialogue.pipeline.loop import standing_acts
+from dialogue.pipeline.tracker import METHODS, Belief, Tracker
 from trial_site.exports.folder import Folder
 from trial_site.exports.recordings import copy_recording
 from trial_site.exports.records import Record

@@ -8,10 +8,10 @@ from trial_site.calls.models import AnswerSet
 from trial_site.calls.questionnaires import only_arm
 from trial_site.exports.folder import Folder
 from trial_site.exports.selection import Selection, status_of
+from trial_site.questionnaires import scoring
+from trial_site.questionnaires.definition import FACTS, Item, Questionnaire
 from trial_site.store.spreadsheets import row_writer
 from trial_site.studies.models import Participant, Study
-from trial_site.studies.questionnaires import scoring
-from trial_site.studies.questionnaires.definition import FACTS, Item, Questionnaire
 
 CONTENTS = (
     "`questionnaires/` has a CSV file for each, with a row for each time that it was filled in. "

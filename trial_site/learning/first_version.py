@@ -6,6 +6,10 @@ from contextlib import suppress
 import numpy as np
 from django.db.models import Q
 
+from callroom.learner import LearnerParts, stored_arrays
+from callroom.parts import catalogue
+from callroom.parts.registry import Choice
+from callroom.parts.saved_policies import SavedPolicy
 from dialogue.acts import Action
 from dialogue.arrays import Arrays, part
 from dialogue.guard import Guard
@@ -14,13 +18,9 @@ from policy.learning import LearningPolicy
 from policy.shared_gp import SharedGP
 from policy.training import SHIPPED_START, pretrain
 from trial_site.calls.models import Turn
-from trial_site.learner import LearnerParts, stored_arrays
 from trial_site.learning import versions
 from trial_site.learning.models import ModelVersion
 from trial_site.learning.replaying import TOLERANCE, are_alike, replay, updates_in
-from trial_site.store import catalogue
-from trial_site.store.parts import Choice
-from trial_site.store.saved_policies import SavedPolicy
 from trial_site.studies.models import Learner, StudyArm
 from trial_site.studies.pinned import Pinned, Unavailable
 from trial_site.studies.pinned_arm import PinnedArm

@@ -2,8 +2,8 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
+from callroom.learner import counts_as_success
 from trial_site.calls.models import Call, Turn
-from trial_site.learner import counts_as_success
 from trial_site.studies.models import Learner, Participant
 
 

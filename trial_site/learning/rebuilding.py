@@ -7,8 +7,8 @@ from django.core.files.storage import default_storage
 from django.db import transaction
 from django.db.models import F
 
+from callroom import learner as learning
 from dialogue.errors import InputError
-from trial_site import learner as learning
 from trial_site.celery import wake
 from trial_site.learning import versions
 from trial_site.learning.first_version import recover_first_version

@@ -5,14 +5,14 @@ from functools import partial
 
 import numpy as np
 
+from callroom.learner import CallRecord
 from dialogue.acts import Action
 from dialogue.domains.domain import Domain
-from dialogue.state import Situation, State, situation_after
-from dialogue.unheard import still_owing
+from dialogue.pipeline.state import Situation, State, situation_after
+from dialogue.pipeline.unheard import still_owing
 from policy.learning import Episode
 from trial_site.calls.models import Call, Turn
 from trial_site.calls.scoring import success_to_learn_from
-from trial_site.learner import CallRecord
 from trial_site.studies.pinned import Pinned
 
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from django.db.models import QuerySet
 
+from callroom import learner as learning
 from reward.arm import Verdict
-from trial_site import learner as learning
 from trial_site.learning.models import Update
 from trial_site.learning.records import record_of
 from trial_site.studies.models import Learner

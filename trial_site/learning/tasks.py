@@ -9,6 +9,7 @@ from contextlib import suppress
 from celery import shared_task
 from django.db.models import F
 
+from callroom.parts.registry import Choice
 from dialogue.errors import InputError, Outage, PartFailure
 from trial_site.calls.model_use import is_over_budget
 from trial_site.calls.models import Call, Stage, ready_to_learn
@@ -16,7 +17,6 @@ from trial_site.celery import wake
 from trial_site.learning import rebuilding, steps, versions
 from trial_site.learning.models import ModelVersion
 from trial_site.store.database import OUTAGES
-from trial_site.store.parts import Choice
 from trial_site.studies.models import Learner
 from trial_site.studies.pinned import Unavailable
 

@@ -10,13 +10,13 @@ from django.core.files.storage import default_storage
 from django.db import transaction
 from django.db.models import OuterRef, Q
 
+from callroom import learner as learning
+from callroom.parts.saved_policies import SavedPolicy
 from dialogue.arrays import part
-from dialogue.loop import Policy
-from trial_site import learner as learning
+from dialogue.pipeline.loop import Policy
 from trial_site.calls.models import Call, Stage
 from trial_site.learning.models import ModelVersion
 from trial_site.store.files import read_stored
-from trial_site.store.saved_policies import SavedPolicy
 from trial_site.studies.models import Learner, Study, StudyArm
 from trial_site.studies.pinned import Pinned, Unavailable
 from trial_site.studies.pinned_arm import PinnedArm

@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from dialogue import behaviour
-from dialogue.generation import greeting
+from dialogue.pipeline.generation import greeting
 from trial_site.calls import hold
 from trial_site.calls.models import Call, EndReason, Stage
 from trial_site.calls.steps import next_step

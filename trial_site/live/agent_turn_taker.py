@@ -12,12 +12,12 @@ from django.db import connection
 from dialogue.agents.interface import ModelRequest
 from dialogue.agents.reply import AgentReply
 from dialogue.agents.system import AgentSystem
-from dialogue.generation import read_aloud
-from dialogue.loop import OpenTurn
+from dialogue.pipeline.generation import read_aloud
+from dialogue.pipeline.loop import OpenTurn
+from dialogue.pipeline.state import MAX_TURNS
+from dialogue.pipeline.system import Answer
 from dialogue.speech.listener import Ended
 from dialogue.speech.voice import pieces, with_quick_start
-from dialogue.state import MAX_TURNS
-from dialogue.system import Answer
 from trial_site.calls.model_use import record_requests
 from trial_site.calls.models import Call, EndReason
 from trial_site.live.conversation import Conversation, Prepared

@@ -13,24 +13,24 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from callroom.parts.assembling import may_speculate
 from dialogue.acts import TextHypothesis, top_acts
-from dialogue.generation import Reply, read_aloud
 from dialogue.guard import Guard
-from dialogue.loop import Exchange
+from dialogue.pipeline.generation import Reply, read_aloud
+from dialogue.pipeline.loop import Exchange
+from dialogue.pipeline.state import PastTurn, State
+from dialogue.pipeline.system import Answer
+from dialogue.pipeline.unheard import still_owing, unheard_slots
 from dialogue.speech.audio import to_wav
 from dialogue.speech.levels import is_too_loud
 from dialogue.speech.listener import Ended
 from dialogue.speech.voice import pieces
-from dialogue.state import PastTurn, State
-from dialogue.system import Answer
-from dialogue.unheard import still_owing, unheard_slots
 from policy.learning import features_of
 from reward.features import TurnView, turn_features
 from trial_site.calls.ending import end_call
 from trial_site.calls.models import Call, EndReason, Stage
 from trial_site.learning.versions import policy_of
 from trial_site.live.capacity import is_aloud, load_of
-from trial_site.store.assembling import may_speculate
 from trial_site.store.database import OUTAGES
 from trial_site.studies.pinned import Pinned
 from trial_site.studies.pinned_arm import PinnedArm

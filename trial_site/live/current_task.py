@@ -5,8 +5,8 @@ from random import Random
 
 from django.db import transaction
 
-from dialogue.goals import VARIED_SHARE, draw_goal
-from dialogue.tasks import own_goal_text, task_text
+from dialogue.domains.goals import VARIED_SHARE, draw_goal
+from dialogue.domains.tasks import own_goal_text, task_text
 from trial_site.calls.models import COUNTED_STAGES
 from trial_site.live.seating import seat
 from trial_site.studies.models import Participant, Task

@@ -8,7 +8,7 @@ from dataclasses import asdict, replace
 import soxr
 
 from dialogue.acts import TextHypothesis, top_text
-from dialogue.generation import Reply, prompt_after_silence
+from dialogue.pipeline.generation import Reply, prompt_after_silence
 from dialogue.speech.audio import SAMPLE_RATE, from_pcm
 from dialogue.speech.floor import Floor, Released, Taken
 from dialogue.speech.listener import Ended, Paused

@@ -11,10 +11,10 @@ from typing import Any
 from django.conf import settings
 from django.core.management.base import BaseCommand, CommandError
 
+from callroom.parts.catalogue import DEFAULT_DOMAIN, DEFAULT_EMBEDDING
 from dialogue.errors import InputError
-from dialogue.simulation.environments import DEFAULT_ENVIRONMENT, ENVIRONMENTS
+from dialogue.pipeline.simulation.environments import DEFAULT_ENVIRONMENT, ENVIRONMENTS
 from trial_site.operations.restore_hold import unconfirmed_restore
-from trial_site.store.catalogue import DEFAULT_DOMAIN, DEFAULT_EMBEDDING
 from trial_site.store.database import OUTAGES
 from trial_site.studies.models import Study
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from trial_site.studies.questionnaires.definition import Answer, Item, Question, range_of
+from trial_site.questionnaires.definition import Answer, Item, Question, range_of
 from trial_site.web.text import plain_text
 
 # Stored as 0 to 5.

@@ -24,10 +24,10 @@ from trial_site.live.admission import admit, own_calls
 from trial_site.live.current_task import current_task
 from trial_site.live.protocol import MAX_TEXT_CHARACTERS
 from trial_site.participants.answers import QUALITY, asked, read_answers
-from trial_site.participants.drawn_for import for_participant, someone_elses, stale
+from trial_site.participants.stale_pages import for_participant, someone_elses, stale
+from trial_site.questionnaires.definition import Question
 from trial_site.studies.models import Participant
 from trial_site.studies.pinned import Pinned, Unavailable
-from trial_site.studies.questionnaires.definition import Question
 from trial_site.studies.sessions import former_participants, latest_withdrawn
 from trial_site.web.text import plain_text
 

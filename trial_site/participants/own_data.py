@@ -13,8 +13,8 @@ from django.http import HttpRequest, HttpResponseBase, StreamingHttpResponse
 from django.views.decorators.http import require_safe
 
 from trial_site.operations import rate_limits
-from trial_site.participants.drawn_for import for_participant
 from trial_site.participants.earnings import earned_in_all
+from trial_site.participants.stale_pages import for_participant
 from trial_site.privacy.download import own_data
 from trial_site.studies.models import Participant
 from trial_site.web.priorities import out_of_turn

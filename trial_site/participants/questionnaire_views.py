@@ -8,7 +8,7 @@ from django.views.decorators.http import require_http_methods
 
 from trial_site.calls.questionnaires import Occasion, keep_answers, key_of, questionnaire_due
 from trial_site.participants.answers import Asked, asked
-from trial_site.participants.drawn_for import for_participant, stale
+from trial_site.participants.stale_pages import for_participant, stale
 from trial_site.studies.blocks import calls_in_block
 from trial_site.studies.models import Participant
 from trial_site.studies.presence import note_presence

@@ -22,11 +22,16 @@ from trial_site.operations import rate_limits
 from trial_site.participants import device_check, leaving, places, prolific
 from trial_site.participants.answers import asked, read_answers
 from trial_site.participants.call_views import call_page, has_more_to_give
-from trial_site.participants.drawn_for import for_participant, is_for_another, someone_elses, stale
 from trial_site.participants.earnings import earned_in_all, price
 from trial_site.participants.entry import TookPart, TooMany, identify, require_welcome
 from trial_site.participants.former_workers import has_lost_id
 from trial_site.participants.questionnaire_views import questionnaire_page
+from trial_site.participants.stale_pages import (
+    for_participant,
+    is_for_another,
+    someone_elses,
+    stale,
+)
 from trial_site.privacy.withdrawal import withdraw
 from trial_site.studies import sessions
 from trial_site.studies.models import COMPLETE, DEMO, Outcome, Participant, Study

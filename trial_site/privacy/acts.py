@@ -4,7 +4,7 @@ from collections.abc import Container
 from typing import Any
 
 from dialogue.acts import BOUND_KINDS
-from dialogue.wishes import read_wish
+from dialogue.domains.wishes import read_wish
 from trial_site.privacy.fields import REDACTED
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from rapidfuzz import fuzz, process
 from text_to_num import alpha2digit
 
-from dialogue.understanding.words import words
+from dialogue.words import words
 from trial_site.calls.models import Turn
 from trial_site.privacy import rows
 from trial_site.privacy.acts import figures_in

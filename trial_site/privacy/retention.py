@@ -12,7 +12,8 @@ from trial_site.privacy import rows
 from trial_site.privacy.fields import Kind
 from trial_site.studies.costs import counted
 from trial_site.studies.models import Participant, Study
-from trial_site.studies.plan import Mistakes, StudyPlan
+from trial_site.studies.plan import Mistakes
+from trial_site.studies.plan_settings import StudyPlan
 
 
 class Kept(models.TextChoices):

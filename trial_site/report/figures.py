@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from django.db.models import Max, Min
 
-from trial_site import VERSION
+from callroom.home import VERSION
 from trial_site.analysis.call_columns import columns_of
 from trial_site.analysis.call_facts import load_facts, uses_endpoints
 from trial_site.analysis.cautions import cautions_about
@@ -34,6 +34,7 @@ from trial_site.dashboard.comparison import (
 )
 from trial_site.dashboard.questionnaires import score_in_words
 from trial_site.dashboard.tables import FigureTable, Rows
+from trial_site.questionnaires.scoring import scale_of
 from trial_site.report.account import what_happened
 from trial_site.report.recompute import ending_rows, flow_rows
 from trial_site.report.records import Worker, worker_rows
@@ -41,7 +42,6 @@ from trial_site.studies.blocks import calls_in_block
 from trial_site.studies.costs import counted, listed
 from trial_site.studies.models import Study
 from trial_site.studies.outcomes import measures_of, score_key
-from trial_site.studies.questionnaires.scoring import scale_of
 
 
 @dataclass(frozen=True)

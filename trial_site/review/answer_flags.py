@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 from trial_site.calls.models import AnswerSet
 from trial_site.participants.earnings import left_to_prolific
+from trial_site.questionnaires.definition import Answer, Questionnaire
 from trial_site.studies.costs import counted
 from trial_site.studies.models import Participant
 from trial_site.studies.plan_settings import StudyPlan
-from trial_site.studies.questionnaires.definition import Answer, Questionnaire
-from trial_site.studies.questionnaires.rules import checks_to_refuse_pay
+from trial_site.studies.questionnaire_rules import checks_to_refuse_pay
 
 _FEWEST_QUESTIONS = 6
 

@@ -8,7 +8,7 @@ from trial_site.participants.earnings import earned
 from trial_site.review import pay
 from trial_site.studies.costs import counted
 from trial_site.studies.models import Participant, Payment, Study
-from trial_site.studies.shown import Confirmation
+from trial_site.studies.stale_forms import Confirmation
 
 
 def about_settling(study: Study, left: Sequence[Participant]) -> Confirmation:

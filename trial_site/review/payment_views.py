@@ -27,7 +27,7 @@ from trial_site.review.models import Listing
 from trial_site.review.pace import Pace
 from trial_site.review.submissions import BEYOND_APPROVAL
 from trial_site.store.database import one_at_a_time
-from trial_site.studies import shown
+from trial_site.studies import stale_forms as shown
 from trial_site.studies.access import for_admins
 from trial_site.studies.costs import counted
 from trial_site.studies.models import COMPLETE, Payment, Study

@@ -22,7 +22,7 @@ from trial_site.review.models import Listing, Transfer
 from trial_site.review.pace import Pace
 from trial_site.review.submissions import BEYOND_APPROVAL, RETURNED
 from trial_site.store.database import one_at_a_time
-from trial_site.studies import shown
+from trial_site.studies import stale_forms as shown
 from trial_site.studies.access import for_admins, for_researchers, may_change, require_owner
 from trial_site.studies.models import COMPLETE, Outcome, Participant, Study
 from trial_site.web.roles import require_admin

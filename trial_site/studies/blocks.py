@@ -6,7 +6,7 @@ They are counted in credited calls, as the work is, so a worker's last call ends
 from dataclasses import dataclass
 
 from trial_site.studies.models import Participant, StudyArm
-from trial_site.studies.plan import StudyPlan
+from trial_site.studies.plan_settings import StudyPlan
 
 
 @dataclass(frozen=True)

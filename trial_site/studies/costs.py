@@ -4,7 +4,8 @@ import math
 from collections.abc import Iterable
 from decimal import ROUND_DOWN, ROUND_UP, Decimal
 
-from trial_site.studies.plan import Mistakes, StudyPlan
+from trial_site.studies.plan import Mistakes
+from trial_site.studies.plan_settings import StudyPlan
 
 CENT = Decimal("0.01")
 # By the hour, from "Prolific's payment principles" in its help centre for researchers.

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from dialogue.agents.endpoints import Endpoint
 from dialogue.errors import InputError
-from trial_site.studies.plan import StudyPlan
+from trial_site.studies.plan_settings import StudyPlan
 
 
 def endpoint_names(plan: StudyPlan) -> Iterator[object]:

@@ -8,8 +8,8 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
+from callroom.parts.registry import OWN_PACKAGE, USUAL, Choice
 from dialogue import behaviour
-from trial_site.store.parts import OWN_PACKAGE, USUAL, Choice
 from trial_site.studies.plan_settings import StudyPlan
 
 DEMO = "demo"

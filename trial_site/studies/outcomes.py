@@ -6,11 +6,11 @@ A new one needs an entry here, and its column of facts in `analysis/call_facts.p
 
 from typing import TYPE_CHECKING
 
-from dialogue.state import MAX_TURNS
+from dialogue.pipeline.state import MAX_TURNS
 from policy.learning import SUCCESS_REWARD
+from trial_site.questionnaires.definition import Questionnaire
+from trial_site.questionnaires.scoring import scale_of
 from trial_site.studies.measure import Measure
-from trial_site.studies.questionnaires.definition import Questionnaire
-from trial_site.studies.questionnaires.scoring import scale_of
 
 if TYPE_CHECKING:
     from trial_site.studies.plan_settings import StudyPlan

@@ -11,18 +11,18 @@ from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from pydantic import ValidationError
 
+from callroom.parts.catalogue import speech_models
+from callroom.parts.registry import registered
+from callroom.parts.saved_policies import SavedPolicy
+from callroom.parts.shipped import Resources
 from dialogue.domains.domain import Domain
 from dialogue.errors import InputError
-from dialogue.reading.network import ReaderNetwork
+from dialogue.pipeline.reading.network import ReaderNetwork
+from dialogue.pipeline.understanding.model import Understanding
 from dialogue.speech.recogniser import Recogniser
 from dialogue.speech.vocabulary import Vocabulary
-from dialogue.understanding.model import Understanding
 from reward.trained_models import NAMES, TrainedModels
-from trial_site.store.catalogue import speech_models
 from trial_site.store.files import read_stored
-from trial_site.store.parts import registered
-from trial_site.store.saved_policies import SavedPolicy
-from trial_site.store.shipped_parts import Resources
 from trial_site.studies.models import Study, StudyArm
 
 _Part = TypeVar("_Part")

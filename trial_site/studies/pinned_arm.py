@@ -9,20 +9,20 @@ from typing import Any
 from django.db import connection
 from pydantic import TypeAdapter
 
+from callroom.learner import LearnerParts
+from callroom.parts.assembling import STAGES, Assembler, learning_guard
+from callroom.parts.hosting.stand_ins import Hosting, Lasting
+from callroom.parts.registry import Choice, registered
 from dialogue.agents.system import AgentSystem
 from dialogue.arrays import Arrays
-from dialogue.generation import greeting
 from dialogue.guard import Guard
-from dialogue.loop import Policy
+from dialogue.pipeline.generation import greeting
+from dialogue.pipeline.loop import Policy
+from dialogue.pipeline.system import DialogueSystem
 from dialogue.speech.listener import Listener, TurnSettings
-from dialogue.system import DialogueSystem
 from policy.baselines import HandWritten
 from policy.learning import LearningPolicy, without_exploration
 from reward.arm import NoReward
-from trial_site.learner import LearnerParts
-from trial_site.store.assembling import STAGES, Assembler, learning_guard
-from trial_site.store.hosting.stand_ins import Hosting, Lasting
-from trial_site.store.parts import Choice, registered
 from trial_site.studies.models import Study, StudyArm
 from trial_site.studies.pinned import LOADING, Pinned, check_packages
 

@@ -10,15 +10,15 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from callroom.parts.registry import names_of
 from dialogue.errors import InputError, cause_of
 from reward.arms import ARMS
+from trial_site.questionnaires import sources
+from trial_site.questionnaires.definition import MAX_QUESTIONNAIRES
 from trial_site.store.apart import READING_TEXT
 from trial_site.store.documents import read_toml
-from trial_site.store.parts import names_of
 from trial_site.studies.plan_rules import RULES, Rule
 from trial_site.studies.plan_settings import PATTERNS, SETTINGS, StudyPlan
-from trial_site.studies.questionnaires import sources
-from trial_site.studies.questionnaires.definition import MAX_QUESTIONNAIRES
 from trial_site.studies.setting import Lock
 
 _PRESETS = Path(__file__).with_name("presets")

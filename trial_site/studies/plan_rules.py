@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Callable, Iterator
 
-from trial_site.store.parts import USUAL
+from callroom.parts.registry import USUAL
+from trial_site.studies import questionnaire_rules as questionnaires
 from trial_site.studies.outcomes import outcome_mistakes
 from trial_site.studies.plan_settings import StudyPlan
-from trial_site.studies.questionnaires import rules as questionnaires
 
 Found = Iterator[tuple[str, str]]
 Rule = Callable[[StudyPlan], Found]

@@ -13,11 +13,11 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, AliasChoices, BaseModel, BeforeValidator, Field, JsonValue
 
+from callroom.parts import catalogue
+from callroom.parts.assembling import USUAL_LIMIT_SECS
+from callroom.parts.registry import DEFAULT_POLICY, USUAL, Choice
 from reward.arms import DEFAULT_ARM
-from trial_site.store import catalogue
-from trial_site.store.assembling import USUAL_LIMIT_SECS
-from trial_site.store.parts import DEFAULT_POLICY, USUAL, Choice
-from trial_site.studies.questionnaires.definition import (
+from trial_site.questionnaires.definition import (
     MAX_QUESTIONNAIRES,
     MAX_QUESTIONS,
     Lower,

@@ -15,14 +15,14 @@ from django.core.management import call_command
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 
+from callroom.files import write_atomically
+from callroom.parts.catalogue import make_home
 from dialogue.errors import InputError
 from trial_site.operations.restore_hold import unconfirmed_restore
 from trial_site.store.automatic_backups import backup_path, rename_earlier_backups
-from trial_site.store.catalogue import make_home
 from trial_site.store.database import is_migrated
-from trial_site.store.files import write_atomically
 from trial_site.studies.models import DEMO, Study
-from trial_site.studies.plan import StudyPlan
+from trial_site.studies.plan_settings import StudyPlan
 
 # An open-ended, unpaid study that a caller enters at once.
 OPEN_ENDED = {"calls_per_worker": 0, "quota": 0, "consent": "", "microphone_check": False}

@@ -13,6 +13,8 @@ from django.core.files.storage import default_storage
 from django.db import DatabaseError, connection, transaction
 from django.utils import timezone
 
+from callroom.files import write_atomically
+from callroom.parts.catalogue import make_home
 from dialogue.errors import InputError
 from trial_site.learning import versions
 from trial_site.learning.models import ModelVersion
@@ -20,11 +22,10 @@ from trial_site.learning.rebuilding import rebuild
 from trial_site.operations.models import Heartbeat, Job, UnconfirmedRestore
 from trial_site.privacy import rows
 from trial_site.privacy.pending import erase_again, finish_erasures
+from trial_site.prolific.transfers import doubt_after_restore
 from trial_site.review import expiry
 from trial_site.review.models import Listing
-from trial_site.review.prolific.transfers import doubt_after_restore
 from trial_site.store.automatic_backups import backup_path
-from trial_site.store.catalogue import make_home
 from trial_site.store.database import (
     DAMAGED,
     database_exists,
@@ -32,7 +33,7 @@ from trial_site.store.database import (
     is_damaged,
     sqlite_file,
 )
-from trial_site.store.files import delete_under, stored_under, write_atomically
+from trial_site.store.files import delete_under, stored_under
 from trial_site.store.unfinished import unfinished_folder
 from trial_site.studies.models import Learner, Participant
 from trial_site.upkeep.backups import DATABASE, IN_THE_HOME, SECRET_KEY, STORED, back_up, pack

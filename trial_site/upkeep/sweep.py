@@ -12,8 +12,8 @@ from trial_site.operations import jobs
 from trial_site.operations.models import Job
 from trial_site.operations.rate_limits import forget_old_attempts
 from trial_site.privacy.pending import finish_erasures
+from trial_site.prolific.watching import wake_listings
 from trial_site.review.expiry import wake_expiry
-from trial_site.review.prolific.watching import wake_listings
 from trial_site.store.database import OUTAGES
 
 _LOG = logging.getLogger(__name__)

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from django.db.migrations.loader import MigrationLoader
 
+from callroom.archives import unpack_tar
 from dialogue.errors import InputError
 from trial_site.privacy.marks import WITHDRAWN
-from trial_site.store.archives import unpack_tar
 from trial_site.store.database import sqlite_file
 from trial_site.upkeep.backups import DATABASE, DECISIONS_ONLY, SECRET_KEY
 from trial_site.upkeep.copying import migrate

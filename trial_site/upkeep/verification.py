@@ -8,8 +8,8 @@ import soundfile
 from django.core.exceptions import ObjectDoesNotExist
 from django.db.models import Count, F, Q
 
+from callroom import learner as learning
 from dialogue.errors import InputError
-from trial_site import learner as learning
 from trial_site.calls.models import Call, Stage, Turn
 from trial_site.learning import versions
 from trial_site.learning.models import ModelVersion, Update

@@ -8,8 +8,8 @@ from hypothesis.stateful import invariant, rule
 from tests.trial_site.any_order.expiry import WithExpiry
 from tests.trial_site.any_order.trial import AGES, WORKERS
 from tests.trial_site.prolific.steps import fail_once, watch
-from trial_site.lab.mock_prolific.account import PROJECT, MockAccount, Payout
-from trial_site.lab.mock_prolific.server import FAULTS
+from trial_site.prolific.mock.account import PROJECT, MockAccount, Payout
+from trial_site.prolific.mock.server import FAULTS
 
 BUTTONS = st.sampled_from(["Pay the bonuses", "Approve"])
 # The requests that move money.

@@ -8,8 +8,8 @@ import pytest
 from tests.trial_site.calling import joined
 from tests.trial_site.prolific.steps import PAGE
 from tests.trial_site.tabs import Tab
-from trial_site.lab.mock_prolific.account import PROJECT, MockAccount
-from trial_site.lab.mock_prolific.server import TOKEN, MockProlific
+from trial_site.prolific.mock.account import PROJECT, MockAccount
+from trial_site.prolific.mock.server import TOKEN, MockProlific
 
 
 @pytest.fixture

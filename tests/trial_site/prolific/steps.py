@@ -4,9 +4,9 @@ from django.utils import timezone
 
 from tests.trial_site.tabs import Tab
 from tests.trial_site.test_questionnaires import SCREENING
-from trial_site.review.attention import pay_troubles
+from trial_site.prolific.attention import pay_troubles
+from trial_site.prolific.watching import watch_listing
 from trial_site.review.models import Listing, Transfer
-from trial_site.review.prolific.watching import watch_listing
 from trial_site.studies.models import Study
 
 PAGE = "/staff/studies/paid/prolific/"

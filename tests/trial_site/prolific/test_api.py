@@ -21,16 +21,16 @@ from tests.trial_site.prolific.steps import (
 )
 from tests.trial_site.tabs import Tab
 from trial_site.design.rehearsal import rehearsal_of
-from trial_site.lab.mock_prolific.account import PROJECT, ROUTES, Payout
-from trial_site.lab.mock_prolific.crowd import follow_rehearsals
-from trial_site.lab.mock_prolific.server import FAULTS, TOKEN
 from trial_site.participants.places import holders
+from trial_site.prolific import drafts, transfers
+from trial_site.prolific.api import NotNow, Prolific
+from trial_site.prolific.mock.account import PROJECT, ROUTES, Payout
+from trial_site.prolific.mock.crowd import follow_rehearsals
+from trial_site.prolific.mock.server import FAULTS, TOKEN
+from trial_site.prolific.syncing import read
 from trial_site.review import pay
 from trial_site.review.expiry import unpaid
 from trial_site.review.models import Listing, Transfer
-from trial_site.review.prolific import drafts, transfers
-from trial_site.review.prolific.api import NotNow, Prolific
-from trial_site.review.prolific.syncing import read
 from trial_site.store.automatic_backups import backups_folder
 from trial_site.studies.models import Participant, Payment, Study
 

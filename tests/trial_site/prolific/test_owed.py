@@ -6,7 +6,7 @@ from tests.trial_site.calling import joined
 from tests.trial_site.prolific.steps import fail_once, paid, troubles, watch
 from tests.trial_site.tabs import Tab
 from tests.trial_site.test_pay import PAYMENTS, REVIEW, lists
-from trial_site.lab.mock_prolific.account import Payout
+from trial_site.prolific.mock.account import Payout
 from trial_site.review import pay
 from trial_site.review.models import Transfer
 from trial_site.studies.models import Payment

@@ -8,10 +8,10 @@ from django.utils import timezone
 from tests.trial_site.calling import joined
 from tests.trial_site.prolific.steps import SCREENS, fail_once, paid, troubles, watch
 from trial_site.design.lifecycle import act
+from trial_site.prolific.watching import wake_listings
 from trial_site.review import pay
 from trial_site.review.models import Listing
 from trial_site.review.pace import Pace
-from trial_site.review.prolific.watching import wake_listings
 from trial_site.studies.models import Participant
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from tests.trial_site.prolific.steps import edit, troubles
 from tests.trial_site.tabs import Tab
-from trial_site.lab.mock_prolific.account import PROJECT
+from trial_site.prolific.mock.account import PROJECT
 from trial_site.review import pay
 from trial_site.studies.models import Study
 

@@ -2,11 +2,11 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
+from callroom.files import write_atomically
+from callroom.parts import catalogue
+from callroom.parts.saved_policies import SavedPolicy
 from dialogue.errors import InputError
 from trial_site.management.command import CallroomCommand
-from trial_site.store import catalogue
-from trial_site.store.files import write_atomically
-from trial_site.store.saved_policies import SavedPolicy
 
 
 class Command(CallroomCommand):

@@ -5,8 +5,9 @@ from typing import Any
 from django.db import connection
 from tqdm import tqdm
 
+from callroom.parts.catalogue import speech_models
 from dialogue.errors import InputError
-from dialogue.simulation.raters import parse_population
+from dialogue.pipeline.simulation.raters import parse_population
 from trial_site.management.command import (
     CallroomCommand,
     add_json_option,
@@ -14,7 +15,6 @@ from trial_site.management.command import (
     between,
     find_study,
 )
-from trial_site.store.catalogue import speech_models
 
 
 class Command(CallroomCommand):
@@ -38,12 +38,12 @@ class Command(CallroomCommand):
         import requests
 
         from trial_site.design.rehearsal import rehearsal_of
-        from trial_site.lab.benchmarks.synthetic_speech import caller_voices
-        from trial_site.lab.bots.board import Board, Brief
-        from trial_site.lab.bots.crowd import run_crowd
-        from trial_site.lab.bots.speech import Mouth
-        from trial_site.lab.phone import Phone
         from trial_site.participants.bot_links import bot_token
+        from trial_site.rehearsal.bots.board import Board, Brief
+        from trial_site.rehearsal.bots.crowd import run_crowd
+        from trial_site.rehearsal.bots.speech import Mouth
+        from trial_site.rehearsal.phone import Phone
+        from trial_site.rehearsal.synthetic_speech import caller_voices
         from trial_site.studies.pinned import Pinned
 
         raters, study, sites = parse_population(options["rater"]), find_study(options["study"]), []

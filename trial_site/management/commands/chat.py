@@ -4,12 +4,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from callroom.lab.chatting import Dialogue
+from callroom.lab.recordings import add_recogniser_option, recognise_files
+from callroom.parts.assembling import STAGES
+from callroom.parts.catalogue import find_domain
 from dialogue.acts import NAME, TextHypothesis, to_dstc2, top_text
+from dialogue.domains.wishes import in_fields
 from dialogue.errors import InputError
-from dialogue.system import Answer
-from dialogue.wishes import in_fields
-from trial_site.lab.chatting import Dialogue
-from trial_site.lab.recordings import add_recogniser_option, recognise_files
+from dialogue.pipeline.system import Answer
 from trial_site.live.protocol import MAX_TEXT_CHARACTERS
 from trial_site.management.command import (
     CallroomCommand,
@@ -18,8 +20,6 @@ from trial_site.management.command import (
     add_part_option,
     add_seed_option,
 )
-from trial_site.store.assembling import STAGES
-from trial_site.store.catalogue import find_domain
 
 
 class Command(CallroomCommand):

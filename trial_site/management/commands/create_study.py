@@ -7,10 +7,11 @@ from django.contrib.auth.models import User
 
 from dialogue.errors import InputError
 from trial_site.management.command import CallroomCommand
+from trial_site.questionnaires.sources import files_in
 from trial_site.studies import costs
 from trial_site.studies.models import DEMO, Study
-from trial_site.studies.plan import MAX_FILE_BYTES, Mistakes, StudyPlan, read_plan
-from trial_site.studies.questionnaires.sources import files_in
+from trial_site.studies.plan import MAX_FILE_BYTES, Mistakes, read_plan
+from trial_site.studies.plan_settings import StudyPlan
 
 
 class Command(CallroomCommand):

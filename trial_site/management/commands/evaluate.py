@@ -4,7 +4,7 @@ from typing import Any
 
 from tqdm import tqdm
 
-from trial_site.lab.workbench import evaluate, evaluate_off_line
+from callroom.lab.workbench import evaluate, evaluate_off_line
 from trial_site.management.command import (
     CallroomCommand,
     add_domain_option,

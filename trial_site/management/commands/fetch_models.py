@@ -1,13 +1,13 @@
 from argparse import ArgumentParser
 from typing import Any
 
+from callroom.parts.catalogue import DEFAULT_DOMAIN, find_domain, speech_models
 from dialogue.errors import InputError
+from dialogue.pipeline.understanding.vocabulary import vocabulary_of
 from dialogue.speech.fetching import FETCHABLE, VOSK_URL, fetch
 from dialogue.speech.hearing_test import errors_in_test, spoken_test
 from dialogue.speech.models import RECOGNISERS, SpeechModels
-from dialogue.speech.vocabulary import vocabulary_of
 from trial_site.management.command import CallroomCommand
-from trial_site.store.catalogue import DEFAULT_DOMAIN, find_domain, speech_models
 
 
 class Command(CallroomCommand):

@@ -2,24 +2,24 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from dialogue.acts import to_dstc2, top_text
-from dialogue.speech.audio import read_audio
-from dialogue.speech.listener import Listener, TurnSettings
-from dialogue.system import DialogueSystem
-from policy.baselines import HandWritten
-from trial_site.lab.recordings import (
+from callroom.lab.recordings import (
     SpokenTurn,
     add_recogniser_option,
     find_recogniser,
     play_into_call,
 )
+from callroom.parts.catalogue import find_domain, find_understanding
+from dialogue.acts import to_dstc2, top_text
+from dialogue.pipeline.system import DialogueSystem
+from dialogue.speech.audio import read_audio
+from dialogue.speech.listener import Listener, TurnSettings
+from policy.baselines import HandWritten
 from trial_site.management.command import (
     CallroomCommand,
     add_domain_option,
     add_json_option,
     add_seed_option,
 )
-from trial_site.store.catalogue import find_domain, find_understanding
 
 
 class Command(CallroomCommand):

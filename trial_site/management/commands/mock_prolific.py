@@ -22,9 +22,9 @@ class Command(CallroomCommand):
         add_seed_option(parser)
 
     def handle(self, *args: Any, port: int, faults: float, **options: Any) -> None:
-        from trial_site.lab.mock_prolific.account import MockAccount
-        from trial_site.lab.mock_prolific.crowd import follow_rehearsals
-        from trial_site.lab.mock_prolific.server import FAULTS, TOKEN, MockProlific
+        from trial_site.prolific.mock.account import MockAccount
+        from trial_site.prolific.mock.crowd import follow_rehearsals
+        from trial_site.prolific.mock.server import FAULTS, TOKEN, MockProlific
 
         account, rng = MockAccount(options["currency"], bonus_delay_secs=3), Random(options["seed"])
         try:

@@ -10,8 +10,8 @@ from trial_site.management.command import (
     between,
     find_study,
 )
+from trial_site.questionnaires.sources import files_in
 from trial_site.studies.plan import MAX_FILE_BYTES, read_plan
-from trial_site.studies.questionnaires.sources import files_in
 
 
 class Command(CallroomCommand):

@@ -5,18 +5,18 @@ from typing import Any
 
 from tqdm import tqdm
 
+from callroom.lab.replay import read_rated_calls, replay
+from callroom.lab.workbench import assembler_for
+from callroom.parts.catalogue import DEFAULT_DOMAIN, trained_models
+from callroom.parts.registry import Choice
 from dialogue.errors import InputError
 from reward.arms import DEFAULT_ARM
-from trial_site.lab.replay import read_rated_calls, replay
-from trial_site.lab.workbench import assembler_for
 from trial_site.management.command import (
     CallroomCommand,
     add_embedding_option,
     add_part_option,
     add_seed_option,
 )
-from trial_site.store.catalogue import DEFAULT_DOMAIN, trained_models
-from trial_site.store.parts import Choice
 
 
 class Command(CallroomCommand):

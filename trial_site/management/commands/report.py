@@ -15,8 +15,8 @@ class Command(CallroomCommand):
         add_json_option(parser)
 
     def handle(self, *args: Any, study: str, out: Path | None, json: bool, **options: Any) -> None:
+        from callroom.files import write_atomically
         from trial_site.report.bundle import bundle
-        from trial_site.store.files import write_atomically
 
         found = find_study(study)
         # With --json alone, only the figures are wanted.

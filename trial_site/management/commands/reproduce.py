@@ -17,5 +17,5 @@ class Command(CallroomCommand):
 
     def handle(self, *args: Any, out: Path, quick: bool, seed: int, **options: Any) -> None:
         out.mkdir(parents=True, exist_ok=True)
-        paper = import_module(f"trial_site.lab.reproduce.{options['paper']}")
+        paper = import_module(f"callroom.lab.reproduce.{options['paper']}")
         self.report(f"Wrote {paper.reproduce(out, quick, seed)}")

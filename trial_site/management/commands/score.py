@@ -2,9 +2,9 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
+from callroom.parts import catalogue
 from dialogue.scoring.logged import score_lines
 from trial_site.management.command import CallroomCommand, add_domain_option, add_json_option
-from trial_site.store import catalogue
 
 _OUTCOMES = {True: "success", False: "no success", None: "no task"}
 

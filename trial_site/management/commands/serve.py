@@ -7,10 +7,10 @@ from django.conf import settings
 from django.db import connection
 from django.urls import reverse
 
+from callroom.files import write_atomically
 from dialogue.errors import InputError
 from trial_site.calls import hold
 from trial_site.management.command import CallroomCommand, between
-from trial_site.store.files import write_atomically
 from trial_site.studies.models import DEMO, Study
 
 DEFAULT_PORT = 8000

@@ -1,8 +1,8 @@
 from argparse import ArgumentParser
 from typing import Any
 
+from callroom.parts.catalogue import find_domain
 from trial_site.management.command import CallroomCommand, add_json_option
-from trial_site.store.catalogue import find_domain
 
 
 class Command(CallroomCommand):

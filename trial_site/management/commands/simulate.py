@@ -7,10 +7,12 @@ from typing import Any
 
 from tqdm import tqdm
 
+from callroom.lab.workbench import Training, assembler_for, simulator_of
+from callroom.parts import catalogue
+from callroom.parts.registry import DEFAULT_POLICY
 from dialogue.errors import InputError
-from dialogue.simulation.raters import parse_population
+from dialogue.pipeline.simulation.raters import parse_population
 from reward.arms import DEFAULT_ARM
-from trial_site.lab.workbench import Training, assembler_for, simulator_of
 from trial_site.management.command import (
     CallroomCommand,
     add_domain_option,
@@ -21,8 +23,6 @@ from trial_site.management.command import (
     add_words_option,
     between,
 )
-from trial_site.store import catalogue
-from trial_site.store.parts import DEFAULT_POLICY
 
 
 class Command(CallroomCommand):

@@ -6,11 +6,11 @@ from typing import Any
 
 from tqdm import tqdm
 
+from callroom.parts import catalogue
 from dialogue.corpora.dstc2 import call_folders, read_log
-from dialogue.corpora.tracker_output import tracked_turn
-from dialogue.understanding.following import follow
+from dialogue.pipeline.understanding.following import follow
+from dialogue.pipeline.understanding.tracker_output import tracked_turn
 from trial_site.management.command import CallroomCommand, add_domain_option
-from trial_site.store import catalogue
 
 
 class Command(CallroomCommand):

@@ -3,6 +3,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from callroom.files import write_atomically
+from callroom.parts import catalogue
 from dialogue.corpora.dstc2 import call_folders, read_labelled
 from policy.baselines import HandWritten
 from trial_site.management.command import (
@@ -11,8 +13,6 @@ from trial_site.management.command import (
     add_seed_option,
     find_study,
 )
-from trial_site.store import catalogue
-from trial_site.store.files import write_atomically
 
 
 class Command(CallroomCommand):
@@ -33,7 +33,7 @@ class Command(CallroomCommand):
         folders = dict.fromkeys(each.resolve() for root in corpus for each in call_folders(root))
         calls = [read_labelled(folder) for folder in folders]
         studies = [find_study(slug) for slug in options["study"]]
-        from dialogue.understanding.training import train_understanding
+        from dialogue.pipeline.understanding.training import train_understanding
         from trial_site.calls.corrections import corrected_examples
 
         turns = [turn for study in studies for turn in corrected_examples(study, domain)]

@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from callroom.files import write_atomically
+from callroom.lab.replay import read_rated_calls
+from callroom.parts import catalogue
 from dialogue.errors import InputError
 from trial_site.calls.models import COUNTED_STAGES, Call
-from trial_site.lab.replay import read_rated_calls
 from trial_site.management.command import CallroomCommand, add_seed_option, find_study
-from trial_site.store import catalogue
-from trial_site.store.files import write_atomically
 
 _FEWEST_CALLS = 20
 

@@ -1,12 +1,12 @@
 from argparse import ArgumentParser
 from typing import Any
 
+from callroom.files import write_atomically
+from callroom.lab.pretraining import train_classifier, training_calls
+from callroom.parts import catalogue
 from dialogue.errors import InputError
-from dialogue.simulation.calls import Simulator
-from trial_site.lab.pretraining import train_classifier, training_calls
+from dialogue.pipeline.simulation.calls import Simulator
 from trial_site.management.command import CallroomCommand, add_seed_option, between
-from trial_site.store import catalogue
-from trial_site.store.files import write_atomically
 
 
 class Command(CallroomCommand):

@@ -2,23 +2,25 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
+from callroom.lab import pretraining
+from callroom.lab.policy_prior import fit_prior
+from callroom.parts import catalogue
+from callroom.parts.registry import Choice
+from callroom.parts.saved_policies import SavedPolicy
 from dialogue.domains.building import load_domain
 from dialogue.domains.domain import Domain
-from dialogue.reading.reader import SHIPPED_READER
-from dialogue.simulation.calls import Simulator
-from dialogue.understanding.model import Understanding
+from dialogue.pipeline.reading.reader import SHIPPED_READER
+from dialogue.pipeline.simulation.calls import Simulator
+from dialogue.pipeline.understanding.clauses import clauses
+from dialogue.pipeline.understanding.model import Understanding
+from dialogue.speech import last_words
 from policy.baselines import HandWritten
 from policy.gp_sarsa import GPSarsa
 from policy.prior import SHIPPED_PRIOR
 from policy.shared_gp import shared_gp
 from policy.training import SHIPPED_START, pretrain
 from reward.trained_models import shipped_path
-from trial_site.lab import pretraining
-from trial_site.lab.policy_prior import fit_prior
 from trial_site.management.command import CallroomCommand, add_seed_option
-from trial_site.store import catalogue
-from trial_site.store.parts import Choice
-from trial_site.store.saved_policies import SavedPolicy
 
 
 class Command(CallroomCommand):
@@ -36,8 +38,9 @@ class Command(CallroomCommand):
         folders = sorted(path.parent for path in catalogue.SHIPPED_DOMAINS.glob("*/domain.toml"))
         domains = list(map(load_domain, folders))
         if only in (None, "reader"):
-            from dialogue.reading.training import train_reader
+            from dialogue.pipeline.reading.training import train_reader
 
+            self._write(last_words.SHIPPED_COUNTS, last_words.counted(clauses()))
             encoder = catalogue.speech_models().encoder()
             self._write(SHIPPED_READER, train_reader(domains, encoder, seed).to_bytes())
         if only in (None, "others"):
@@ -55,7 +58,7 @@ class Command(CallroomCommand):
         self._write(SHIPPED_START, SavedPolicy.of(Choice("shared_gp"), domain, policy).to_bytes())
 
     def _train_others(self, domains: list[Domain], seed: int) -> None:
-        from dialogue.understanding.training import train_understanding
+        from dialogue.pipeline.understanding.training import train_understanding
 
         for domain in domains:
             understanding = train_understanding(domain, [], HandWritten(), seed, self.report)

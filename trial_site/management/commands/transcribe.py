@@ -3,9 +3,9 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from trial_site.lab.recordings import add_recogniser_option, recognise_files
+from callroom.lab.recordings import add_recogniser_option, recognise_files
+from callroom.parts.catalogue import find_domain
 from trial_site.management.command import CallroomCommand, add_domain_option, add_json_option
-from trial_site.store.catalogue import find_domain
 
 
 class Command(CallroomCommand):

@@ -1,0 +1,151 @@
+"""Every staff page and command on the embedded site: with an empty study, and with a large one.
+
+Times are by the clock, with the processor's time beside them, which other work disturbs less.
+"""
+
+import re
+import resource
+import subprocess
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import psutil
+from django.core.management import get_commands
+
+from benchmarks import large_study
+from benchmarks.crowds import percentiles_ms, rehearse
+from benchmarks.scratch_site import ScratchSite, scratch_site, with_our_key
+from dialogue.speech.audio import SAMPLE_RATE, to_wav
+from trial_site.live.memory import QUIET_SECS
+from trial_site.rehearsal.bots.board import Board, Brief
+from trial_site.rehearsal.bots.crowd import run_crowd
+
+_TRIES = 3
+_Figures = dict[str, object]
+
+
+def run(seed: int) -> _Figures:
+    with scratch_site(None, with_our_key()) as site:
+        brief = small_study(site, seed)
+        results: _Figures = {"server_mb": memory_mb(site), "start": starts(site)}
+        # Its rehearsal has the calls.
+        results["empty"] = {"pages": pages(site, "growth"), "commands": commands(site, "growth")}
+        results["turn_when_small"] = _turn(site, brief)
+        enlarge(site, brief)
+        results["large"] = {
+            "pages": pages(site, brief.study),
+            "commands": commands(site, brief.study),
+            "turn": _turn(site, brief),
+            "server_mb": memory_mb(site),
+        }
+    return results
+
+
+def small_study(site: ScratchSite, seed: int) -> Brief:
+    plan = {"calls_per_worker": large_study.CALLS_EACH}
+    brief = rehearse(site, "growth", seed, questionnaires=[large_study.QUESTIONNAIRE], **plan)
+    brief = replace(brief, questionnaires=large_study.QUESTIONNAIRES)
+    run_crowd(Board(brief, large_study.REAL_WORKERS * large_study.CALLS_EACH), 1)
+    return brief
+
+
+def enlarge(site: ScratchSite, brief: Brief) -> None:
+    site.settled(brief.study)
+    site.webs[0].stop()
+    large_study.multiply(site.home, to_wav(np.zeros(2 * SAMPLE_RATE)))
+    site.webs[0].start()
+    site.webs[0].wait()
+
+
+def memory_mb(site: ScratchSite) -> dict[str, int]:
+    server = psutil.Process(site.webs[0].process.pid)
+    busy = server.memory_info().rss
+    time.sleep(QUIET_SECS + 3)
+    return {"after_calls": busy // 2**20, "at_rest": server.memory_info().rss // 2**20}
+
+
+def _turn(site: ScratchSite, brief: Brief) -> dict[str, int]:
+    site.settled(brief.study)
+    return percentiles_ms(run_crowd(Board(brief, large_study.CALLS_EACH), 1).reply_secs)
+
+
+def _timed(work: Callable[[], object], processor_secs: Callable[[], float]) -> tuple[float, float]:
+    start, used = time.perf_counter(), processor_secs()
+    work()
+    return time.perf_counter() - start, processor_secs() - used
+
+
+def _in_words(times: list[tuple[float, float]]) -> str:
+    clock, processor = (median(each) for each in zip(*times, strict=True))
+    return f"{clock:.2f} s ({processor:.2f} s of processor)"
+
+
+def pages(site: ScratchSite, study: str) -> _Figures:
+    """Those that the study's tabs lead to, and the first of each kind that those lead to."""
+    admin, server = site.admin(), psutil.Process(site.webs[0].process.pid)
+    own, calls = f"/staff/studies/{study}/", f"/staff/calls/?study={study}"
+    tabs = re.findall(r'<nav class="tabs".*?</nav>', admin.get(own).text, re.DOTALL)
+    paths = ["/staff/", "/staff/new-study/", "/staff/domains/", f"{own}edit/", "/metrics"]
+    paths += [*re.findall(r'href="(.*?)"', tabs[0]), f"{own}figures/map.json"]
+    searches = ("q=korean&kind=missed", "q=nowhere", "kind=wrong", "mode=typed", "transcribed=no")
+    paths += [f"{calls}&{each}" for each in (*searches, "page=1000")]
+    for listing, link in ((calls, r"/staff/calls/\w"), (f"{own}review/pay/", r"\S+/pay/p-")):
+        paths += re.findall(rf'href="({link}.*?)"', admin.get(listing).text)[:1]
+    paths += re.findall(r'href="(/admin/\w+/\w+/)"', admin.get("/admin/").text)
+
+    def load(path: str) -> tuple[float, float]:
+        return _timed(lambda: admin.get(path).raise_for_status(), lambda: sum(server.cpu_times()))
+
+    return {
+        f"{path.replace(study, 'S').removeprefix('/staff')[:40]} ": _in_words(
+            [load(path) for _ in range(_TRIES)]
+        )
+        for path in dict.fromkeys(paths)
+    }
+
+
+def _children_secs() -> float:
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+
+def _command(site: ScratchSite, *arguments: object) -> str:
+    return _in_words([_timed(lambda: site.run(*arguments), _children_secs) for _ in range(_TRIES)])
+
+
+def starts(site: ScratchSite) -> _Figures:
+    """Until each command has read its arguments."""
+    names = sorted(name for name, app in get_commands().items() if app == "trial_site")
+    return {name: _command(site, name, "--help") for name in names}
+
+
+def commands(site: ScratchSite, study: str) -> _Figures:
+    """From start to end, for those that load no model."""
+    quick = (("admin_link",), ("show_domain", "restaurants"), ("status", study), ("expire",))
+    found: _Figures = {each[0]: _command(site, *each) for each in quick}
+    for kind in ("jsonl", "csv"):
+        found[f"export {kind}"] = _writing(site, "export", study, f"--format={kind}", "--out")
+    found["report"] = _writing(site, "report", study, "--out")
+    return found | {"backup": _writing(site, "backup")}
+
+
+def _writing(site: ScratchSite, *arguments: object) -> str:
+    """A command whose last argument is where it writes."""
+    peak = 0
+
+    def work() -> None:
+        nonlocal peak
+        command = site.command(*arguments, Path(folder, "out"))
+        with psutil.Popen(command, stdout=subprocess.DEVNULL, **site.options) as running:
+            while running.poll() is None:
+                peak = max(peak, running.memory_info().rss)
+                time.sleep(0.02)
+        if running.returncode:
+            raise subprocess.CalledProcessError(running.returncode, command)
+
+    with TemporaryDirectory() as folder:
+        return f"{_in_words([_timed(work, _children_secs)])}, {peak // 2**20} MB"

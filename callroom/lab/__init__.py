@@ -1,0 +1,1 @@
+"""What needs no site: simulating, evaluating, reproducing the papers, and contract tests."""

@@ -1,0 +1,1 @@
+"""The registry of parts, and putting an arm together from them."""

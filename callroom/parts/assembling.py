@@ -1,0 +1,78 @@
+"""Parts made by name, with outside code behind guards."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from callroom.parts import checked as checked_parts
+from callroom.parts.hosting.stand_ins import LEARNING_LIMIT_SECS, Hosting
+from callroom.parts.registry import Choice, registered
+from callroom.parts.shipped import Resources
+from dialogue.agents.endpoints import Endpoint
+from dialogue.agents.system import AgentSystem
+from dialogue.domains.domain import Domain
+from dialogue.guard import Guard
+from dialogue.pipeline.system import DialogueSystem
+
+USUAL_LIMIT_SECS, AGENT_LIMIT_SECS = 5.0, 30.0
+STAGES = ("decoder", "tracker", "generator")
+CHECKED = {
+    "policy": checked_parts.CheckedPolicy,
+    "decoder": checked_parts.CheckedDecoder,
+    "tracker": checked_parts.CheckedTracker,
+    "generator": checked_parts.CheckedGenerator,
+    "recogniser": checked_parts.CheckedRecogniser,
+    "voice": checked_parts.CheckedVoice,
+}
+
+
+@dataclass(frozen=True)
+class Assembler:
+    domain: Domain
+    resources: Resources
+    limit_secs: float = USUAL_LIMIT_SECS
+    # With it, outside parts run in processes of their own, which see to their time limits.
+    hosting: Hosting | None = None
+
+    def make(self, kind: str, choice: Choice) -> Any:
+        source = registered(kind, choice.name)
+        if self.hosting and source.is_outside:
+            return self.hosting.make(kind, choice, self.domain, self.limit_secs)
+        return source.make(choice.options, self.domain, self.resources)
+
+    def pinned(self, kind: str, choice: Choice) -> Choice:
+        """With whatever a part that uses an endpoint would otherwise take from there."""
+        if "endpoint" not in choice.options:
+            return choice
+        Endpoint.named(choice.options["endpoint"])
+        found: dict[str, Any] = getattr(self.make(kind, choice), "pinned_options", dict)()
+        return Choice(choice.name, {**choice.options, **found})
+
+    def agent_system(self, choice: Choice, limit_secs: float, agent: Any = None) -> AgentSystem:
+        guard = Guard(registered("agent", choice.name).label, limit_secs)
+        agent = agent or self.make("agent", choice)
+        return AgentSystem(self.domain, self.resources.understanding(), agent, guard)
+
+    def guarded(self, kind: str, choice: Choice, part: Any = None) -> Any:
+        """`part` is one that was made from this choice."""
+        part, source = part or self.make(kind, choice), registered(kind, choice.name)
+        if not (source.is_outside and kind in CHECKED):
+            return part
+        return CHECKED[kind](part, Guard(source.label, None if self.hosting else self.limit_secs))
+
+
+def learning_guard(
+    choices: Mapping[str, Choice], limit_secs: float | None = LEARNING_LIMIT_SECS
+) -> Guard | None:
+    sources = [registered(k, choices[k].name) for k in ("policy", "reward") if k in choices]
+    first, *others = [each.label for each in sources if each.is_outside] or [""]
+    label = " or ".join([first, *map(str.lower, others)])
+    return Guard(label, limit_secs) if label else None
+
+
+def may_speculate(system: DialogueSystem | AgentSystem, voice: object) -> bool:
+    """Whether it may be asked for a reply that could be thrown away. An agent has to opt in."""
+    if isinstance(system, AgentSystem):
+        return bool(getattr(system.agent, "speculative", False))
+    parts = (system.decoder, system.tracker, system.policy, system.generator, voice)
+    return all(getattr(getattr(each, "part", each), "speculative", True) for each in parts)

@@ -1,0 +1,143 @@
+"""Where domains and trained files are found: in the home first, then among those that ship."""
+
+import re
+from functools import cache
+from pathlib import Path
+
+import dialogue.domains
+import policy
+from callroom.home import HOME, MODELS
+from dialogue.domains.building import load_domain
+from dialogue.domains.domain import Domain
+from dialogue.errors import InputError
+from dialogue.pipeline.reading.network import ReaderNetwork
+from dialogue.pipeline.reading.reader import SHIPPED_READER
+from dialogue.pipeline.tracker import Tracker
+from dialogue.pipeline.understanding.model import Understanding
+from dialogue.speech.models import SpeechModels
+from reward.trained_models import TrainedModels, shipped_path
+
+SHIPPED_DOMAINS = Path(dialogue.domains.__file__).parent
+# Trained on simulated callers in the default domain, so that the demo starts at once.
+SHIPPED_POLICY = Path(policy.__file__).parent / "trained" / "restaurants.npz"
+UNDERSTANDING = "understanding.npz"
+DEFAULT_DOMAIN = "restaurants"
+DEFAULT_EMBEDDING = "simulated"
+DEFAULT_REWARD_MODEL = "all_domains"
+_SHIPPED_REWARD_MODELS = {
+    DEFAULT_REWARD_MODEL: "offline_rnn",
+    "without_laptops": "offline_rnn_without_laptops",
+}
+
+
+def make_home() -> None:
+    # It will hold voices and the secret key.
+    HOME.mkdir(mode=0o700, parents=True, exist_ok=True)
+
+
+def speech_models() -> SpeechModels:
+    return SpeechModels(MODELS)
+
+
+def own_folder(name: str) -> Path:
+    """Where the home keeps a domain, or a decoder that was trained for a shipped one."""
+    return HOME / "domains" / _checked(name, "a domain")
+
+
+def _checked(name: str, what: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9][\w-]{0,49}", name, re.ASCII):
+        raise InputError(f"'{name}' cannot name {what}. Use up to 50 letters, digits, - and _.")
+    return name
+
+
+def embedding_path(name: str) -> Path:
+    if name == DEFAULT_EMBEDDING:
+        return shipped_path("embedding")
+    return HOME / "embeddings" / f"{_checked(name, 'an embedding')}.npz"
+
+
+def embedding_names() -> list[str]:
+    own = (HOME / "embeddings").glob("*.npz")
+    return [DEFAULT_EMBEDDING, *sorted(path.stem for path in own)]
+
+
+def policy_path(name: str) -> Path:
+    return HOME / "policies" / f"{_checked(name, 'a saved policy')}.npz"
+
+
+def policy_names() -> list[str]:
+    return sorted(path.stem for path in (HOME / "policies").glob("*.npz"))
+
+
+def reward_model_path(name: str) -> Path:
+    if name in _SHIPPED_REWARD_MODELS:
+        return shipped_path(_SHIPPED_REWARD_MODELS[name])
+    return HOME / "reward_models" / f"{_checked(name, 'a reward model')}.npz"
+
+
+def reward_model_names() -> list[str]:
+    own = (HOME / "reward_models").glob("*.npz")
+    return [*_SHIPPED_REWARD_MODELS, *sorted(path.stem for path in own)]
+
+
+def trained_models(
+    embedding: str = DEFAULT_EMBEDDING, reward_model: str = DEFAULT_REWARD_MODEL
+) -> TrainedModels:
+    paths = {"embedding": embedding_path(embedding), "offline_rnn": reward_model_path(reward_model)}
+    if not paths["embedding"].is_file():
+        known = ", ".join(embedding_names())
+        raise InputError(f"There is no embedding '{embedding}'. The embeddings are: {known}.")
+    if not paths["offline_rnn"].is_file():
+        known = ", ".join(reward_model_names())
+        raise InputError(f"There is no reward model '{reward_model}'. They are: {known}.")
+    return TrainedModels(lambda name: paths[name].read_bytes())
+
+
+def domain_names() -> list[str]:
+    roots = (SHIPPED_DOMAINS, HOME / "domains")
+    return sorted({path.parent.name for root in roots for path in root.glob("[!.]*/domain.toml")})
+
+
+def _find(name: str, file: str) -> Path:
+    for folder in (own_folder(name), SHIPPED_DOMAINS / name):
+        if (folder / file).is_file():
+            return folder / file
+    if name in domain_names():
+        raise InputError(
+            f"The domain '{name}' has no decoder. Run `train_decoder --domain {name}`."
+        )
+    raise InputError(f"There is no domain '{name}'. The domains are: {', '.join(domain_names())}.")
+
+
+def find_domain(name: str) -> Domain:
+    return load_domain(_find(name, "domain.toml").parent)
+
+
+def find_tracker(domain: Domain) -> Tracker:
+    return _decoder_and_tracker(domain).tracker
+
+
+def find_understanding(domain: Domain) -> Understanding:
+    return with_reader(domain, _decoder_and_tracker(domain))
+
+
+def _decoder_and_tracker(domain: Domain) -> Understanding:
+    understanding = Understanding.from_bytes(_find(domain.name, UNDERSTANDING).read_bytes())
+    if not understanding.decoder.suits(domain):
+        raise InputError(
+            f"The domain '{domain.name}' has changed since its decoder was trained. "
+            f"Run `train_decoder --domain {domain.name}`."
+        )
+    return understanding
+
+
+def with_reader(domain: Domain, understanding: Understanding) -> Understanding:
+    """With the shipped reader, and the encoder if it has been downloaded."""
+    models = speech_models()
+    encoder = models.encoder() if models.has("encoder") else None
+    return understanding.with_reader(domain, shipped_reader(), encoder)
+
+
+@cache
+def shipped_reader() -> ReaderNetwork:
+    return ReaderNetwork.from_bytes(SHIPPED_READER.read_bytes())

@@ -1,0 +1,1 @@
+"""The papers' system: understanding, tracking, actions, generation and simulated callers."""

@@ -1,0 +1,1 @@
+"""Bots that go through a study as workers do, and the mocks that they call."""
