@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from callroom.lab.reading_exports import read_export  # noqa: F401
     from callroom.lab.workbench import evaluate, load_domain, make_part, train  # noqa: F401
     from dialogue.acts import Act, ActHypothesis, Action, TextHypothesis  # noqa: F401
-    from dialogue.agents.interface import AgentTurn, ModelRequest  # noqa: F401
+    from dialogue.agents.interface import AgentTurn  # noqa: F401
     from dialogue.domains.domain import Domain  # noqa: F401
     from dialogue.errors import InputError, Outage  # noqa: F401
     from dialogue.pipeline.actions import all_actions  # noqa: F401
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from dialogue.pipeline.loop import Decision, Exchange  # noqa: F401
     from dialogue.pipeline.state import PastTurn, Situation  # noqa: F401
     from dialogue.pipeline.tracker import Belief  # noqa: F401
+    from dialogue.responder import ModelRequest  # noqa: F401
     from dialogue.speech.recogniser import WholeTurnRecogniser  # noqa: F401
     from policy.features import state_features  # noqa: F401
     from policy.learning import Episode  # noqa: F401
@@ -25,7 +26,8 @@ if TYPE_CHECKING:
 
 _NAMES = {
     "dialogue.acts": "Act ActHypothesis Action TextHypothesis",
-    "dialogue.agents.interface": "AgentTurn ModelRequest",
+    "dialogue.agents.interface": "AgentTurn",
+    "dialogue.responder": "ModelRequest",
     "dialogue.domains.domain": "Domain",
     "dialogue.errors": "InputError Outage",
     "dialogue.pipeline.generation": "Templates",

@@ -9,10 +9,10 @@ from typing import Any, TypeVar
 import numpy as np
 
 from callroom.first_format import with_names
-from dialogue.agents.interface import ModelRequest
 from dialogue.arrays import Arrays, nest, pack, part, unpack_any
 from dialogue.guard import Guard
 from dialogue.pipeline.loop import Exchange, Policy
+from dialogue.responder import ModelRequest
 from policy.learning import Episode, LearningPolicy
 from reward.arm import Arm, Observation, Verdict
 from reward.features import call_features
@@ -43,7 +43,8 @@ class CallRecord:
 
 @dataclass(frozen=True)
 class LearnerParts:
-    policy: Policy
+    # None for an agent.
+    policy: Policy | None
     arm: Arm
     # The policy keeps what it knows, and learns no more.
     frozen: bool = False

@@ -57,7 +57,7 @@ class ChoiceFeatures:
     def __call__(self, situation: Situation, allowed: Sequence[Action]) -> np.ndarray:
         """A row of NAMES for each of the actions."""
         splits = self._splits(tuple(situation.constraints.items()))
-        taken = [turn.action for turn in situation.history]
+        taken = [turn.action for turn in situation.history if turn.action]
         last = taken[-1] if taken else None
         # The usual mask never leaves both of these, and to work it out again takes time.
         usual = allowed_actions(situation) if _BYE in allowed and _PARDON in allowed else allowed
@@ -126,7 +126,7 @@ def _of_situation(
             faint = max(faint, sum(goal.values()) - goal.get(DONTCARE, 0.0))
             open_splits[slot] *= 1 - goal.get(DONTCARE, 0.0)
     kinds = [action.kind for action in taken]
-    replies = [turn.system_acts for turn in situation.history]
+    replies = [turn.system_acts for turn in situation.history if turn.action]
     said_kinds = [act.kind for act in said]
     return [
         1.0,
@@ -162,7 +162,7 @@ def _of_situation(
         min(kinds.count("inform") + kinds.count("inform_alternative"), 9) / 3,
         min(kinds.count("inform_requested"), 4) / 2,
         min(replies.count(state.system_acts) + kinds.count("pardon"), 4) / 2,
-        min([turn.caller_acts for turn in situation.history].count(()), 4) / 2,
+        min([turn.caller_acts for turn in situation.history if turn.action].count(()), 4) / 2,
         min(said_kinds.count("deny") + said_kinds.count("negate"), 4) / 2,
         min(said_kinds.count("confirm"), 4) / 2,
         "request" in said_kinds,

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from dialogue.agents.interface import ModelRequest
 from dialogue.arrays import Arrays
+from dialogue.responder import ModelRequest
 
 
 @dataclass(frozen=True)

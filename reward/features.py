@@ -22,8 +22,9 @@ from dialogue.acts import (
 )
 from dialogue.pipeline.actions import ADDED_ACTIONS, FIXED_ACTIONS, SLOT_ACTIONS
 from dialogue.pipeline.loop import Exchange
-from dialogue.pipeline.state import MAX_TURNS
+from dialogue.pipeline.trace import Following
 from dialogue.pipeline.tracker import METHODS, Belief
+from dialogue.responder import MAX_TURNS
 
 _SLOTS = 6
 _ACTION_KINDS = (*SLOT_ACTIONS, *FIXED_ACTIONS)
@@ -59,8 +60,9 @@ class TurnView(NamedTuple):
     reply: Acts
 
     @staticmethod
-    def of(exchange: Exchange) -> "TurnView":
-        situation, action = exchange.situation, exchange.decision.action
+    def of(exchange: Exchange | Following) -> "TurnView":
+        situation = exchange.situation
+        action = exchange.decision.action if isinstance(exchange, Exchange) else Action("")
         return TurnView(
             exchange.state.turns,
             situation.domain.ranked,

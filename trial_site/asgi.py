@@ -16,11 +16,11 @@ _pages = VersionedFiles(get_asgi_application())
 
 # These need Django to be set up.
 from trial_site.dashboard.consumer import DashboardConsumer  # noqa: E402
-from trial_site.live.consumer import CallConsumer  # noqa: E402
+from trial_site.live.socket import CallSocket  # noqa: E402
 
 _sockets = URLRouter(
     [
-        path("calls/<uuid:call_id>/socket/", SessionMiddlewareStack(CallConsumer.as_asgi())),
+        path("calls/<uuid:call_id>/socket/", SessionMiddlewareStack(CallSocket.as_asgi())),
         path("staff/studies/<slug:slug>/live/", AuthMiddlewareStack(DashboardConsumer.as_asgi())),
         re_path("", refuse_socket),  # type: ignore[arg-type]
     ]

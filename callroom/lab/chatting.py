@@ -1,19 +1,34 @@
 """A typed dialogue, for `chat` and for Python."""
 
+import threading
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from callroom.lab.workbench import GivenPolicy, MadePolicy, assembler_for, stage
 from callroom.parts.assembling import AGENT_LIMIT_SECS
 from callroom.parts.catalogue import DEFAULT_DOMAIN
 from callroom.parts.registry import Choice
 from dialogue.acts import TextHypothesis
-from dialogue.agents.system import AgentSystem
+from dialogue.agents.answerer import AgentAnswerer
 from dialogue.domains.domain import Domain
 from dialogue.guard import Guard
+from dialogue.pipeline.answerer import PipelineAnswerer
 from dialogue.pipeline.generation import greeting
-from dialogue.pipeline.state import PastTurn, State
-from dialogue.pipeline.system import Answer, DialogueSystem
+from dialogue.pipeline.loop import Exchange
+from dialogue.pipeline.state import PastTurn
+from dialogue.pipeline.system import DialogueSystem
+from dialogue.pipeline.trace import Following, history_of
+from dialogue.responder import Heard, Reply, Turn
+from dialogue.turn_taking.answerer import Answerer, Waiting
+
+# How often to see whether an agent's time is up.
+_LOOK_SECS = 0.5
+
+
+class Answered(NamedTuple):
+    heard: Heard
+    exchange: Exchange | Following
+    reply: Reply
 
 
 class Dialogue:
@@ -31,35 +46,52 @@ class Dialogue:
     ) -> None:
         assembler = assembler_for(domain)
         given = {"decoder": decoder, "tracker": tracker, "generator": generator}
-        self._system: DialogueSystem | AgentSystem = DialogueSystem(
-            assembler.domain,
-            assembler.resources.understanding(),
-            MadePolicy.of(policy, assembler).for_calls(assembler, explores=False),
-            **{kind: stage(assembler, kind, each) for kind, each in given.items()},
-        )
+        self._answerer: Answerer
+        understanding = assembler.resources.understanding()
         if isinstance(agent, str | dict):
             choice = assembler.pinned("agent", Choice.of(agent))
-            self._system = assembler.agent_system(choice, AGENT_LIMIT_SECS)
+            self._answerer = assembler.agent_answerer(choice, AGENT_LIMIT_SECS)
         elif agent:
-            understanding = assembler.resources.understanding()
-            self._system = AgentSystem(assembler.domain, understanding, agent, Guard("The agent"))
+            self._answerer = AgentAnswerer(
+                assembler.domain, understanding, agent, Guard("The agent")
+            )
+        else:
+            made = MadePolicy.of(policy, assembler).for_calls(assembler, explores=False)
+            stages = {kind: stage(assembler, kind, each) for kind, each in given.items()}
+            system = DialogueSystem(assembler.domain, understanding, made, **stages)
+            self._answerer = PipelineAnswerer(system)
         self._seed, self.greeting = seed, greeting(assembler.domain).text
-        self.last: Answer | None = None
+        self._turns: list[Turn] = []
 
     @property
     def history(self) -> tuple[PastTurn, ...]:
-        return self.last.exchange.history if self.last else ()
+        return history_of(self._turns)
+
+    @property
+    def last(self) -> Answered | None:
+        if not self._turns:
+            return None
+        turn = self._turns[-1]
+        return Answered(turn.heard, turn.reply.trace.exchange, turn.reply)
 
     @property
     def is_over(self) -> bool:
-        return bool(self.last and self.last.exchange.ends_call)
+        return bool(self._turns) and self._turns[-1].ends_call
 
     def say(self, text: str) -> str:
         """The system's reply. Whatever follows the end of a call begins a new one."""
         return self.hear([TextHypothesis(text, 1.0)]).reply.text
 
-    def hear(self, heard: Sequence[TextHypothesis]) -> Answer:
-        last = None if self.is_over else self.last
-        state, history = (last.exchange.state, self.history) if last else (State(), ())
-        self.last = self._system.answer(state, heard, self._seed, history)
+    def hear(self, heard: Sequence[TextHypothesis]) -> Answered:
+        past, news = [] if self.is_over else self._turns, threading.Event()
+        waiting = Waiting(str(self._seed), self.greeting, news.set)
+        draft = self._answerer.draft(past, tuple(heard), waiting)
+        try:
+            while not draft.is_whole():
+                if not draft.grow() and news.wait(_LOOK_SECS):
+                    news.clear()
+        finally:
+            draft.cancel()
+        self._turns = [*past, Turn(len(past) + 1, tuple(heard), draft.reply)]
+        assert self.last
         return self.last

@@ -22,7 +22,7 @@ class _Turn(BaseModel):
     action: str
     allowed_actions: list[str] = []
     action_probability: Annotated[float, Field(ge=0, le=1)] | None = None
-    system_acts: Annotated[Acts, Field(min_length=1)]
+    system_acts: Acts
 
 
 class _Call(BaseModel):
@@ -44,7 +44,7 @@ def read_choices(path: Path, domain: Domain, tracker: TrackerPart) -> list[Logge
                 call = _Call.model_validate_json(line)
             except ValidationError as error:
                 raise InputError(f"{file}, call {place}: {first_problem(error)}") from error
-            known = call.turns and all(turn.action_probability for turn in call.turns)
+            known = call.turns and all(t.action_probability and t.system_acts for t in call.turns)
             if known and call.number is not None and call.objective_success is not None:
                 success = call.objective_success and call.end_reason != "arm_failure"
                 exchanges = list(_replayed(call, domain, tracker))

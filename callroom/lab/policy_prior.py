@@ -14,7 +14,8 @@ from dialogue.acts import Action
 from dialogue.domains.domain import Domain
 from dialogue.pipeline.loop import Decision
 from dialogue.pipeline.simulation.environments import simulator_in
-from dialogue.pipeline.state import MAX_TURNS, Situation, TrackerPart
+from dialogue.pipeline.state import Situation, TrackerPart
+from dialogue.responder import MAX_TURNS
 from policy.baselines import Eager, HandWritten
 from policy.choice_features import KINDS, NAMES, ChoiceFeatures, kind_numbers
 from policy.learning import SUCCESS_REWARD

@@ -48,9 +48,11 @@ def learn_from_simulation(
 ) -> Iterator[LearnedCall]:
     """One call from each simulator in turn. Raters draw apart, so they change no call by chance."""
     rng, rating_rng = Random(seed), Random(f"ratings {seed}")
+    policy = guarded or learner.policy
+    assert policy
     people = callers(parse_population(raters), rating_rng)
     for number, (simulator, (caller, rater)) in enumerate(zip(simulators, people, strict=False), 1):
-        call = simulator.call(guarded or learner.policy, rng)
+        call = simulator.call(policy, rng)
         if call.failure:
             yield LearnedCall(
                 number, len(call.said), False, Verdict(False), False, None, call.failure

@@ -8,11 +8,10 @@ from callroom.parts import checked as checked_parts
 from callroom.parts.hosting.stand_ins import LEARNING_LIMIT_SECS, Hosting
 from callroom.parts.registry import Choice, registered
 from callroom.parts.shipped import Resources
+from dialogue.agents.answerer import AgentAnswerer
 from dialogue.agents.endpoints import Endpoint
-from dialogue.agents.system import AgentSystem
 from dialogue.domains.domain import Domain
 from dialogue.guard import Guard
-from dialogue.pipeline.system import DialogueSystem
 
 USUAL_LIMIT_SECS, AGENT_LIMIT_SECS = 5.0, 30.0
 STAGES = ("decoder", "tracker", "generator")
@@ -48,10 +47,10 @@ class Assembler:
         found: dict[str, Any] = getattr(self.make(kind, choice), "pinned_options", dict)()
         return Choice(choice.name, {**choice.options, **found})
 
-    def agent_system(self, choice: Choice, limit_secs: float, agent: Any = None) -> AgentSystem:
+    def agent_answerer(self, choice: Choice, limit_secs: float, agent: Any = None) -> AgentAnswerer:
         guard = Guard(registered("agent", choice.name).label, limit_secs)
         agent = agent or self.make("agent", choice)
-        return AgentSystem(self.domain, self.resources.understanding(), agent, guard)
+        return AgentAnswerer(self.domain, self.resources.understanding(), agent, guard)
 
     def guarded(self, kind: str, choice: Choice, part: Any = None) -> Any:
         """`part` is one that was made from this choice."""
@@ -68,11 +67,3 @@ def learning_guard(
     first, *others = [each.label for each in sources if each.is_outside] or [""]
     label = " or ".join([first, *map(str.lower, others)])
     return Guard(label, limit_secs) if label else None
-
-
-def may_speculate(system: DialogueSystem | AgentSystem, voice: object) -> bool:
-    """Whether it may be asked for a reply that could be thrown away. An agent has to opt in."""
-    if isinstance(system, AgentSystem):
-        return bool(getattr(system.agent, "speculative", False))
-    parts = (system.decoder, system.tracker, system.policy, system.generator, voice)
-    return all(getattr(getattr(each, "part", each), "speculative", True) for each in parts)

@@ -13,11 +13,11 @@ from typing import Any
 from dialogue.agents import transport
 from dialogue.agents.completion import Completion, Message
 from dialogue.agents.endpoints import Endpoint
-from dialogue.agents.interface import ModelRequest
 from dialogue.agents.progress import Cancelled, Progress
 from dialogue.agents.refusals import Refused
 from dialogue.agents.transport import Dropped, Unreachable
 from dialogue.errors import InputError, Outage, PartFailure
+from dialogue.responder import ModelRequest
 
 _OURS = ("model", "messages", "stream", "stream_options", "tools", "tool_choice", "n")
 _RETRIES, _FIRST_WAIT_SECS, _LISTING_SECS = 2, 0.5, 10.0

@@ -2,25 +2,12 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Protocol
 
 from dialogue.acts import TextHypothesis, top_text
 from dialogue.agents.progress import Progress
 from dialogue.pipeline.state import PastTurn, Situation
-
-
-@dataclass
-class ModelRequest:
-    """One request to an endpoint, for the record."""
-
-    model: str
-    parameters: dict[str, Any] = field(default_factory=dict)
-    answer: str = ""
-    tool_calls: list[dict[str, str]] = field(default_factory=list)
-    tokens_in: int = 0
-    tokens_out: int = 0
-    cost: float = 0.0
-    secs: float = 0.0
+from dialogue.responder import ModelRequest
 
 
 @dataclass
@@ -37,7 +24,7 @@ class AgentTurn:
     progress: Progress = field(default_factory=Progress)
     # An agent sets this to hang up after its reply.
     ends_call: bool = False
-    # As in `Answer`. An agent sets "length" if its text broke off, and the broken end is not said.
+    # An agent sets "length" if its text broke off, and the broken end is not said.
     cut: str = ""
 
     @property

@@ -6,10 +6,11 @@ from dataclasses import asdict
 
 from dialogue.agents import transport
 from dialogue.agents.endpoints import Endpoint
-from dialogue.agents.interface import AgentTurn, ModelRequest
+from dialogue.agents.interface import AgentTurn
 from dialogue.agents.refusals import Refused
 from dialogue.domains.domain import Domain
 from dialogue.errors import Outage, PartFailure
+from dialogue.responder import ModelRequest
 
 _MOST_BYTES = 100_000
 # The service is away, or is not set up for us. Any other error is the system's own.

@@ -17,7 +17,6 @@ from dialogue.errors import PartFailure
 from dialogue.pipeline.actions import allowed_actions, expand
 from dialogue.pipeline.full_acts import SystemTurn
 from dialogue.pipeline.state import (
-    MAX_TURNS,
     PastTurn,
     Situation,
     State,
@@ -25,6 +24,7 @@ from dialogue.pipeline.state import (
     in_context,
     situation_after,
 )
+from dialogue.responder import MAX_TURNS
 
 Mask = Callable[[Situation], Sequence[Action]]
 

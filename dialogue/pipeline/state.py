@@ -10,7 +10,6 @@ from dialogue.domains.wishes import is_plain, read_wish
 from dialogue.pipeline.references import Offers
 from dialogue.pipeline.tracker import Belief
 
-MAX_TURNS = 30
 LIKELY = 0.5
 # An answer that was not asked for costs little.
 _WORTH_ANSWERING = 0.3
@@ -26,7 +25,8 @@ class PastTurn(NamedTuple):
 
     said: str
     caller_acts: Acts
-    action: Action
+    # None where an agent answered.
+    action: Action | None
     system_acts: Acts
     reply: str
 

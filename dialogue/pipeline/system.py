@@ -7,10 +7,11 @@ from typing import Protocol
 
 from dialogue.acts import ActHypothesis, Acts, TextHypothesis
 from dialogue.domains.domain import Domain
-from dialogue.pipeline.generation import Reply, Templates, spoken
+from dialogue.pipeline.generation import Templates, spoken
 from dialogue.pipeline.loop import Exchange, Policy, open_turn
 from dialogue.pipeline.state import PastTurn, State, TrackerPart
 from dialogue.pipeline.understanding.model import Understanding
+from dialogue.responder import Reply
 
 
 class DecoderPart(Protocol):
@@ -28,8 +29,6 @@ class Answer:
     heard: tuple[TextHypothesis, ...]
     exchange: Exchange
     reply: Reply
-    # Why an agent's reply lacks its end: our "cap" on its characters, or its endpoint's "length".
-    cut: str = ""
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,10 @@ from dataclasses import replace
 from dialogue.acts import NAME, Act, Acts
 from dialogue.domains.domain import Domain
 from dialogue.pipeline.full_acts import SystemTurn
-from dialogue.pipeline.generation import Reply, read_aloud
+from dialogue.pipeline.generation import read_aloud
 from dialogue.pipeline.generation.cells import spoken_cells
 from dialogue.pipeline.state import State
+from dialogue.responder import Reply
 
 _DETAILS = ("inform", "unknown")
 _REFUSALS = ("canthelp", "canthelp.exception")

@@ -54,7 +54,7 @@ def _from_abroad(international: str, national: str) -> bool:
     with suppress(phonenumbers.NumberParseException):
         whole = phonenumbers.parse("+" + re.sub(r"^(00|011)", "", international))
         at_home = phonenumbers.format_number(whole, phonenumbers.PhoneNumberFormat.NATIONAL)
-        region = phonenumbers.region_code_for_country_code(whole.country_code)
+        region = phonenumbers.region_code_for_country_code(whole.country_code or 0)
         dialled = {re.sub(r"\D", "", at_home)}
         # The library leaves the trunk prefix off a number that is not in service, as in fiction.
         if not phonenumbers.is_valid_number(whole):

@@ -158,20 +158,22 @@ const handlers = {
   turn(turn) {
     view.showTrouble(null);
     view.addTurn(turn);
-    if (turn.read_out) speaker.readOut(turn.read_out);
   },
   thinking(turn) {
     view.addTurn(turn);
     view.show("thinking");
   },
   prompt: ({ text }) => view.addLine("system", text),
-  speaking({ reply: number, read_out: readOut, slow, interruptible }) {
+  speaking({ reply: number, slow, interruptible }) {
     reply = number;
     view.showSpeaking(interruptible);
-    if (readOut && !localVoice() && element("alert").hidden) view.showTrouble("voiceless");
     signal("listen");
     sending = microphone.isOpen;
-    speaker.begin(readOut, slow, onPlayed);
+    speaker.begin(slow, onPlayed);
+  },
+  read_out({ speech }) {
+    if (!localVoice() && element("alert").hidden) view.showTrouble("voiceless");
+    speaker.readOut(speech);
   },
   audio: ({ wav }) => speaker.add(wav),
   spoken: () => speaker.finish(),

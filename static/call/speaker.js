@@ -9,10 +9,9 @@ export class Speaker {
   }
 
   /** Begin a reply. `onPlayed` runs when all of it has been heard, unless it is stopped. */
-  begin(readOut, slow, onPlayed) {
+  begin(slow, onPlayed) {
     this.stop();
     this.#reply = { queue: Promise.resolve(), source: null, onPlayed, slow, secs: 0, since: null };
-    if (readOut) this.readOut(readOut);
   }
 
   readOut(words) {

@@ -9,7 +9,7 @@ def test_a_caller_hears_a_model_think_and_can_interrupt_its_stream(make_study, a
     scripts = [
         [2.5, *REPLY.partition("It")],
         ["It is at 93 Clock Lane.", 4.0, " Never heard."],
-        ["Bye."],
+        ["Bye. [hang up]"],
     ]
     with mock_endpoint(lambda request: scripts.pop(0)) as endpoint:
         monkeypatch.setenv("CALLROOM_MODEL_SPOKEN_URL", endpoint.url)
@@ -25,6 +25,7 @@ def test_a_caller_hears_a_model_think_and_can_interrupt_its_stream(make_study, a
         worker.take_turn(patiently=True)
         worker.play("What is the address?")
         worker.sees("93 Clock Lane")
+        worker.status_is("is speaking")
         worker.say("Thank you, goodbye.")
         call = eventually(lambda: Call.objects.filter(end_reason="goodbye").first())
     assert [turn.reply for turn in call.turns.all()] == [REPLY, "It is at 93 Clock Lane.", "Bye."]

@@ -58,7 +58,7 @@ def test_from_prolific_to_the_code_and_then_out(site, browser, voice, paid_study
             worker.start()
             assert "Korean" in worker.say("I would like Korean food.")
             expect(page.locator("#task")).to_be_in_viewport()
-            assert page.locator("#transcript").bounding_box()["height"] > 220
+            expect(page.locator("#transcript .system").last).to_be_in_viewport(ratio=0.99)
             assert_usable(page)
             worker.button("Hang up").click()
             worker.sees("Did you find all")

@@ -7,8 +7,8 @@ from callroom.parts import catalogue
 from callroom.parts.saved_policies import SavedPolicy
 from dialogue.pipeline.actions import allowed_actions
 from dialogue.pipeline.generation import read_aloud, spell_out
-from dialogue.pipeline.state import MAX_TURNS
 from dialogue.pipeline.system import DialogueSystem
+from dialogue.responder import MAX_TURNS
 from policy.baselines import HandWritten
 from policy.gp_sarsa import GPSarsa
 from policy.training import SHIPPED_START

@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 
 from dialogue.acts import Act, TextHypothesis
-from dialogue.pipeline.generation import Reply, read_aloud
+from dialogue.pipeline.generation import read_aloud
 from dialogue.pipeline.generation.cells import spoken_cells
 from dialogue.pipeline.unheard import unheard_slots
+from dialogue.responder import Reply
 from dialogue.speech import overlap
 from dialogue.speech.audio import SAMPLE_RATE
 from dialogue.speech.echo import EchoFilter

@@ -3,18 +3,19 @@
 import ctypes
 import itertools
 import json
+from concurrent.futures import Future
 
 import pytest
 
 import callroom
 from benchmarks.services import free_port
 from dialogue.agents import progress
+from dialogue.agents.answerer import AgentAnswerer
 from dialogue.agents.language_model import LanguageModel
 from dialogue.agents.remote import Remote
-from dialogue.agents.system import AgentSystem
 from dialogue.errors import Outage, PartFailure, Unresponsive
 from dialogue.guard import Guard
-from dialogue.pipeline.state import State
+from dialogue.turn_taking.answerer import Waiting
 from reward.transcript_judge import TranscriptJudge
 from tests.conftest import eventually
 from trial_site.rehearsal.mock_endpoint import Chunk, Refusal, mock_endpoint
@@ -37,12 +38,16 @@ def ask(endpoint, domain, understanding):
     def turn(script, said="thai", limit_secs=10, agent=None, **options):
         endpoint.script = script if callable(script) else lambda request: script
         agent = agent or LanguageModel(domain, "lab", "mock", **options)
-        system = AgentSystem(domain, understanding, agent, Guard("The agent", limit_secs))
-        opened = system.open(State(), [callroom.TextHypothesis(said, 1.0)], ())
-        turn.given = given = system.to_give(opened, "call", "Hello.")
-        with system.replying(given) as sentences:
-            turn.sentences = list(sentences)
-        return system.with_reply(opened, " ".join(turn.sentences), given)
+        answerer = AgentAnswerer(domain, understanding, agent, Guard("The agent", limit_secs))
+        billed, turn.sentences = Future(), []
+        waiting = Waiting("call", "Hello.", bill=lambda _, requests: billed.set_result(requests))
+        draft = answerer.draft([], (callroom.TextHypothesis(said, 1.0),), waiting)
+        turn.requests = billed.result(60)
+        while not draft.is_whole():
+            before = draft.reply.text
+            if draft.grow():
+                turn.sentences.append(draft.reply.text.removeprefix(before).strip())
+        return draft.reply
 
     return turn
 
@@ -92,11 +97,11 @@ def test_calls_that_share_an_index_stay_apart(ask, endpoint):
 
 @pytest.mark.parametrize("arguments", ['{"food": "th', "[1]", '{"food": NaN}'])
 def test_a_model_tries_again_after_arguments_that_are_not_json(ask, endpoint, arguments):
-    assert ask(in_turn([call_of("search", arguments)], ["Sorry."])).reply.text == "Sorry."
+    assert ask(in_turn([call_of("search", arguments)], ["Sorry."])).text == "Sorry."
     *_, made, result = endpoint.requests[1]["messages"]
     assert made["tool_calls"][0]["function"]["arguments"] == "{}"
     assert "Try again" in result["content"]
-    assert ask.given.requests[0].tool_calls[0]["arguments"] == arguments
+    assert ask.requests[0].tool_calls[0]["arguments"] == arguments
 
 
 @pytest.mark.parametrize(
@@ -141,7 +146,7 @@ def test_an_endpoint_that_cannot_be_reached_is_an_outage(ask, domain, monkeypatc
     for agent in (None, Remote(domain, "lab")):
         with pytest.raises(Outage, match="could not be reached"):
             ask([], agent=agent, limit_secs=1)
-        assert not ask.given.requests
+        assert not ask.requests
 
 
 @pytest.mark.parametrize(("why", "requests"), [("Cannot parse stream_options.", 3), ("No.", 4)])
@@ -152,7 +157,7 @@ def test_an_endpoint_that_refuses_stream_options_is_asked_without_them(
         return Refusal(422, why) if "stream_options" in request else ["Hello."]
 
     agent = LanguageModel(domain, "lab", "mock")
-    assert [ask(script, agent=agent).reply.text for _ in range(2)] == ["Hello."] * 2
+    assert [ask(script, agent=agent).text for _ in range(2)] == ["Hello."] * 2
     assert len(endpoint.requests) == requests
 
 
@@ -170,13 +175,13 @@ def test_a_kept_connection_that_was_closed_costs_nothing(ask, endpoint):
                 self.wfile.write(body)
 
     endpoint.RequestHandlerClass = Keeping
-    assert [ask([]).reply.text for _ in range(2)] == ["Hi."] * 2
-    assert len(ask.given.requests) == 1
+    assert [ask([]).text for _ in range(2)] == ["Hi."] * 2
+    assert len(ask.requests) == 1
 
 
 def test_a_model_that_would_search_for_ever_answers_from_what_it_found(ask, endpoint):
     answer = ask(lambda request: [{"food": "thai"}] if "tools" in request else ["Found."])
-    assert answer.reply.text == "Found."
+    assert answer.text == "Found."
     assert [each["role"] for each in endpoint.requests[3]["messages"]] == ["system", "user"]
     assert "01632" in endpoint.requests[3]["messages"][-1]["content"]
 
@@ -184,7 +189,7 @@ def test_a_model_that_would_search_for_ever_answers_from_what_it_found(ask, endp
 def test_only_the_text_parts_of_a_list_are_spoken(ask, judge):
     thinking = {"type": "thinking", "thinking": [{"type": "text", "text": "No, wait."}]}
     steps = [Chunk({"content": [thinking, {"type": "text", "text": "Yes"}]}), ", it is."]
-    assert ask(steps).reply.text == "Yes, it is."
+    assert ask(steps).text == "Yes, it is."
     assert judge(steps) == 1
 
 
@@ -203,19 +208,19 @@ def test_only_the_text_parts_of_a_list_are_spoken(ask, judge):
 )
 def test_thinking_and_calls_written_as_text_are_not_spoken(ask, text, size):
     pieces = [text[at : at + size] for at in range(0, len(text), size)]
-    assert ask(pieces, tools=False).reply.text == "It is open."
+    assert ask(pieces, tools=False).text == "It is open."
 
 
 def test_a_call_written_as_text_is_made(ask, endpoint):
     written = ['<tool_call>{"name": "search", ', '"arguments": {"food": "thai"}}</tool_call>']
-    assert ask(in_turn(written, ["Found."])).reply.text == "Found."
+    assert ask(in_turn(written, ["Found."])).text == "Found."
     assert '"food": "thai"' in endpoint.requests[1]["messages"][-1]["content"]
 
 
 @pytest.mark.parametrize("rest", [" Call 01632 96", " It costs £4."])
 def test_a_sentence_that_ran_out_of_tokens_is_not_spoken(ask, rest):
     answer = ask(["Try the Ivy.", rest, Chunk(finish_reason="length")])
-    assert (answer.reply.text, answer.cut) == ("Try the Ivy.", "length")
+    assert (answer.text, answer.cut) == ("Try the Ivy.", "length")
     with pytest.raises(PartFailure, match="ran out of tokens"):
         ask([rest, Chunk(finish_reason="length")])
 
@@ -237,14 +242,14 @@ def test_thinking_is_counted_once(ask, judge, usage):
     steps = ["Yes.", Chunk(fields={"usage": {"prompt_tokens": 100} | usage})]
     ask(steps)
     judge(steps)
-    for (request,) in (ask.given.requests, judge.requests):
+    for (request,) in (ask.requests, judge.requests):
         assert (request.tokens_in, request.tokens_out) == (100, 5000)
 
 
 def test_a_count_that_comes_after_our_cut_is_taken(ask):
     usage = {"prompt_tokens": 1200, "completion_tokens": 10_000}
     answer = ask(["Word after word. " * 60, 0.4, "And more.", Chunk(fields={"usage": usage})])
-    assert (answer.cut, ask.given.requests[0].tokens_out) == ("cap", 10_000)
+    assert (answer.cut, ask.requests[0].tokens_out) == ("cap", 10_000)
 
 
 def test_a_whole_reply_stands_although_its_count_never_comes(ask):
@@ -257,7 +262,7 @@ def test_a_request_that_is_closed_early_counts_as_much_as_the_last(ask, domain):
     ask(["Yes.", Chunk(fields={"usage": usage})], agent=agent)
     with pytest.raises(PartFailure):
         ask([60.0], agent=agent, limit_secs=0.5)
-    assert ask.given.requests[0].tokens_out == 3000
+    assert ask.requests[0].tokens_out == 3000
 
 
 @pytest.mark.parametrize("drip", [b"d", b": keep-alive\n\n", b""])
@@ -303,7 +308,7 @@ def test_an_address_is_one_sentence_wherever_the_stream_parts_it(ask):
 
 @pytest.mark.parametrize("gap", ["\u2011", "\u2010", "\u2013", "\u202f", "\u2212"])
 def test_a_phone_number_is_said_in_digits_however_it_is_set(ask, gap):
-    speech = ask([f"Call 01632{gap}960395."]).reply.speech
+    speech = ask([f"Call 01632{gap}960395."]).speech
     assert speech == "Call zero one six three two, nine six zero, three nine five."
 
 
@@ -322,11 +327,11 @@ def test_a_judge_waits_for_spent_credit(judge):
 
 @pytest.mark.parametrize("said", ["goodbye", "it's a leaving do, we want to say goodbye properly"])
 def test_our_decoder_does_not_end_an_agents_call(ask, said):
-    assert not ask(["Which area?"], said).exchange.ends_call
+    assert not ask(["Which area?"], said).ends_call
 
 
 def test_our_decoder_does_not_slow_an_agents_voice(ask):
-    assert not ask(["Of course."], "please speak more slowly").exchange.state.slow
+    assert not ask(["Of course."], "please speak more slowly").is_slow
 
 
 @pytest.mark.parametrize(
@@ -340,13 +345,13 @@ def test_our_decoder_does_not_slow_an_agents_voice(ask):
 )
 def test_a_model_hangs_up_itself(ask, endpoint, steps, tools, reply):
     answer = ask(steps, "that is all", tools=tools)
-    assert (answer.reply.text, answer.exchange.ends_call) == (reply, True)
+    assert (answer.text, answer.ends_call) == (reply, True)
     (request,) = endpoint.requests
     assert ("hang_up" if tools else "[hang up]") in json.dumps(request)
 
 
 def test_a_model_that_only_thinks_of_hanging_up_stays(ask):
-    assert not ask(["<think>[hang up]?</think>Anything else?"], tools=False).exchange.ends_call
+    assert not ask(["<think>[hang up]?</think>Anything else?"], tools=False).ends_call
 
 
 def test_a_model_is_shown_again_the_rows_that_it_named(endpoint):

@@ -1,18 +1,24 @@
 """Making calls and learning from them, without a socket or a worker."""
 
 import re
+import time
 
 import numpy as np
 from bs4 import BeautifulSoup
 from django.utils import timezone
 
 from dialogue.acts import TextHypothesis
+from dialogue.responder import Turn, TurnTaken
+from dialogue.turn_taking.answerer import Waiting
 from trial_site.calls.models import Call
 from trial_site.calls.question import take_rating
 from trial_site.learning.tasks import judge_call, learn_calls
+from trial_site.learning.versions import policy_of
 from trial_site.live.admission import admit
-from trial_site.live.conversation import Conversation
+from trial_site.live.lease import Lease
+from trial_site.live.record import Record
 from trial_site.studies.models import Study
+from trial_site.studies.pinned_arm import PinnedArm
 
 
 def joined(study, **fields):
@@ -21,25 +27,34 @@ def joined(study, **fields):
     )
 
 
-def typed_call(who, *lines, end="hung_up"):
+def take_turn(call, said, samples=None):
+    """Answer one turn as the socket would, without one. It returns the lease."""
+    lease = Lease(call)
+    lease.check()
+    lease.take(call.load)
+    record, heard = Record(lease), (TextHypothesis(said, 1.0),) if said else ()
+    past = record.opening(None).turns
+    answerer = PinnedArm(call.learner.arm).answerer(lambda: policy_of(call))
+    draft = answerer.draft(past, heard, Waiting(str(call.pk), call.greeting, bill=record.bill))
+    while not draft.is_whole():
+        draft.grow() or time.sleep(0.01)
+    record.keep(TurnTaken(Turn(len(past) + 1, heard, draft.reply, samples is None), samples))
+    return lease
+
+
+def typed_call(who, *lines, end="hung_up", samples=None):
     """A call made without the socket, by a participant or by a new one in a study."""
     call = admit(joined(who) if isinstance(who, Study) else who, typed=True)
-    conversation = Conversation(call, "test", typed=True)
     for line in lines or ("korean food", "what is the phone number"):
-        conversation.store(conversation.prepare((TextHypothesis(line, 1.0),)), None)
+        lease = take_turn(call, line, samples)
     if end:
-        conversation.end(end)
+        lease.end(end)
     return Call.objects.get(pk=call.pk)
 
 
 def spoken_call(who, *lines):
     """The same, with a recording for each turn."""
-    call = admit(joined(who) if isinstance(who, Study) else who, typed=True)
-    conversation = Conversation(call, "test", typed=True)
-    for line in lines or ("korean food",):
-        conversation.store(conversation.prepare((TextHypothesis(line, 1.0),)), np.zeros(1600))
-    conversation.end("hung_up")
-    return Call.objects.get(pk=call.pk)
+    return typed_call(who, *(lines or ["korean food"]), samples=np.zeros(1600))
 
 
 def process(call, rating=None):

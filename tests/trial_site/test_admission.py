@@ -11,9 +11,9 @@ from trial_site.calls.ending import end_call
 from trial_site.calls.models import Call
 from trial_site.design.lifecycle import act
 from trial_site.learning import versions
+from trial_site.learning.versions import policy_of
 from trial_site.live.admission import admit, obstacle
 from trial_site.live.capacity import CALLS_PER_CORE
-from trial_site.live.conversation import Conversation
 from trial_site.participants.places import turned_away
 from trial_site.review import pay
 from trial_site.studies.models import Participant
@@ -80,7 +80,7 @@ def test_evaluation_freezes_the_policy_stops_exploring_and_rates_every_call(make
     frozen = versions.latest_version(learner)
 
     call = typed_call(who, end=None)
-    assert Conversation(call, "test")._system.policy.settings.exploration == 0
+    assert policy_of(call).settings.exploration == 0
     end_call(call.pk, "hung_up")
     assert client.get(f"/calls/{call.pk}/").text.count('name="quality"') == 6
     client.post(f"/calls/{call.pk}/rating/", {"answer": "no", "quality": "4"})

@@ -12,7 +12,7 @@ from django.test import Client
 from django.utils import timezone
 
 from dialogue import behaviour
-from tests.trial_site.calling import joined, process, step, typed_call
+from tests.trial_site.calling import joined, process, step, take_turn, typed_call
 from tests.trial_site.tabs import Tab
 from trial_site.calls.ending import end_abandoned_calls, suspend_call
 from trial_site.calls.hold import go_on, hold_of
@@ -20,7 +20,7 @@ from trial_site.calls.models import Call
 from trial_site.design.lifecycle import act
 from trial_site.design.rehearsal import rehearsal_of
 from trial_site.live.admission import admit, obstacle
-from trial_site.live.conversation import Conversation, Displaced
+from trial_site.live.lease import Displaced
 from trial_site.participants.earnings import earned
 from trial_site.participants.places import take_place
 from trial_site.privacy.withdrawal import withdraw
@@ -118,7 +118,7 @@ def test_a_paid_worker_waits_on_pay_and_then_gets_the_code(paid_study, upgrade, 
 
 def by_socket(call):
     with pytest.raises(Displaced):
-        Conversation(call, "again", typed=True)
+        take_turn(call, "again")
 
 
 def by_page(call):

@@ -12,12 +12,14 @@ from dialogue.domains.goals import Goal
 from dialogue.errors import InputError
 from dialogue.speech.audio import SAMPLE_RATE, to_pcm
 from dialogue.speech.voice import from_wav
+from dialogue.turn_taking.turn_taker import recent_levels
 from tests.conftest import eventually
 from tests.rooms import echo_of, mixed
 from tests.trial_site.calling import joined
 from trial_site.calls.models import Call, Turn
 from trial_site.dashboard.health import health_of
-from trial_site.live.conversation import Conversation
+from trial_site.live.lease import Lease
+from trial_site.live.record import Record
 from trial_site.participants.device_check import beep_count, check_devices
 from trial_site.rehearsal.phone import Phone
 from trial_site.rehearsal.synthetic_speech import speak
@@ -38,9 +40,11 @@ class Caller:
         for message in messages:
             if message["type"] == "speaking":
                 self.speaking, self.reply = message, np.zeros(0)
+            elif message["type"] == "read_out":
+                self.read_out = message["speech"]
             elif message["type"] == "audio":
                 self.reply = np.concatenate([self.reply, from_wav(message["wav"])])
-        return [message["type"] for message in messages]
+        return [message["type"] for message in messages if message["type"] != "alive"]
 
     @property
     def reply_secs(self):
@@ -53,6 +57,8 @@ class Caller:
     def stream(self, samples):
         """The kinds of message that it brings. A refusal shows that all of it has been heard."""
         self.phone.stream(samples)
+        # A signal waits for the audio before it. This one is stale, and changes nothing.
+        self.phone.send(type="listen", reply=-1)
         self.phone.socket.send("{")
         return self._note(self.phone.until("refused"))
 
@@ -82,6 +88,11 @@ def dial(site_without_workers, make_study, voice):
     return start
 
 
+def caller_level():
+    opening = Record(Lease(Call.objects.get())).opening(None)
+    return recent_levels(opening, opening.turns)[0]
+
+
 def said():
     return [turn.said for turn in Turn.objects.all()]
 
@@ -103,7 +114,7 @@ def test_a_late_echo_makes_no_turn_and_a_caller_who_answers_into_it_is_heard(dia
 
 def test_the_echo_of_a_browsers_own_voice_is_known_by_its_words_and_its_time(dial):
     caller = dial(browser_voice=True)
-    greeting = caller.words(caller.speaking["read_out"])
+    greeting = caller.words(caller.read_out)
     end = len(greeting) / SAMPLE_RATE
     kinds = caller.hear_out(mixed(end + 3, (0, echo_of(greeting, 0.7, LEVEL))), end)
     assert "hearing" not in kinds
@@ -205,11 +216,11 @@ def test_a_late_signal_does_not_cut_the_next_reply(dial):
 def test_the_sound_checks_level_starts_a_call_and_the_turns_level_resumes_it(dial):
     caller = dial()
     Participant.objects.update(voice_level=-24, room_level=-30)
-    assert Conversation(Call.objects.get(), "test").caller_level == -24
+    assert caller_level() == -24
     assert not caller.phone.pick_up(spoken=True)[1]["interruptible"]
     caller.phone.send(type="played")
     caller.stream(mixed(4, (0.5, 2 * caller.words("I would like Korean food."))))
-    assert -22 < Conversation(Call.objects.get(), "test").caller_level < -14
+    assert -22 < caller_level() < -14
 
 
 def test_a_worker_in_a_loud_room_is_told_once_and_listed(make_study, voice):

@@ -13,14 +13,13 @@ from django.utils import timezone
 from reward.arm import Verdict
 from reward.arms import ARMS
 from tests.conftest import eventually
-from tests.trial_site.calling import joined, process, typed_call
+from tests.trial_site.calling import joined, process, take_turn, typed_call
 from trial_site.calls.models import Call, Rating
 from trial_site.calls.question import await_verdict, question_stands, take_rating
 from trial_site.dashboard.status import study_status
 from trial_site.learning import steps, versions
 from trial_site.learning.models import Update
 from trial_site.live.admission import admit
-from trial_site.live.conversation import Conversation
 from trial_site.upkeep.workers import workers
 
 
@@ -187,7 +186,5 @@ def test_an_arm_without_a_prediction_skips_a_call_whose_question_expired(make_st
 
 
 def test_a_call_of_nothing_but_noise_does_not_count(make_study):
-    conversation = Conversation(admit(joined(make_study()), typed=True), "test")
-    conversation.store(conversation.prepare(()), np.zeros(1600))
-    conversation.end("hung_up")
+    take_turn(admit(joined(make_study()), typed=True), "", np.zeros(1600)).end("hung_up")
     assert Call.objects.get().stage == "unused"

@@ -20,7 +20,7 @@ WORKERS, CALLER = ROLES[1:3], ROLES[1:2]
 ALLOWED = {
     **dict.fromkeys(["home", "alive", "ready", "problem", "latest-problem", "study"], EVERYONE),
     **dict.fromkeys(["consent", "try-again", "beeps", "check", "start-call", "survey"], WORKERS),
-    **dict.fromkeys(["call-result", "hang-up", "no-microphone", "rate-call"], CALLER),
+    **dict.fromkeys(["call-result", "hang-up", "no-microphone", "note", "rate-call"], CALLER),
     **dict.fromkeys(["staff", "new-study", "domains", "domain-chat", "sign-in"], STAFF),
     **dict.fromkeys(["dashboard", "figure", "study-settings", "study-file", "edit-study"], OWNERS),
     **dict.fromkeys(["study-action", "preview", "review", "participant", "reports"], OWNERS),
@@ -31,7 +31,7 @@ ALLOWED = {
     # By a forged token, someone else's upload, and a shipped domain.
     **dict.fromkeys(["return", "domain-columns", "change-domain"], ()),
     "prolific": ADMIN,
-    **dict.fromkeys(["preregistration", "paper-report"], OWNERS),
+    **dict.fromkeys(["preregistration", "paper-report", "use-design"], OWNERS),
     "own-data": WORKERS,
     "questionnaire": WORKERS,
     "questionnaires": OWNERS,

@@ -101,7 +101,7 @@ def test_a_goodbye_cut_short_by_hanging_up_is_kept_with_its_audio(phone, voice):
 
 
 def test_a_long_silence_gets_a_prompt_that_is_no_turn(phone, monkeypatch):
-    monkeypatch.setattr("trial_site.live.silence._PROMPT_SECS", (0,))
+    monkeypatch.setattr("dialogue.turn_taking.silence._PROMPT_SECS", (0,))
     phone.dial(spoken=True)
     phone.send(type="played")
     assert phone.until("prompt")[-1]["text"].startswith("Are you still there?")
@@ -112,7 +112,7 @@ def test_a_long_silence_gets_a_prompt_that_is_no_turn(phone, monkeypatch):
 def test_a_failure_of_ours_ends_the_call_as_a_fault(phone, monkeypatch):
     phone.dial()
     phone.type("korean food")
-    monkeypatch.setattr("trial_site.live.conversation.turn_features", None)
+    monkeypatch.setattr("trial_site.calls.traces.turn_features", None)
     phone.send(type="text", text="phone number")
     phone.until("ended")
     call = eventually(lambda: Call.objects.filter(stage="unused").first())
@@ -170,7 +170,7 @@ def test_an_unknown_socket_path_is_refused(phone):
 
 def test_a_socket_that_never_starts_is_closed_and_one_that_does_is_not(phone, monkeypatch):
     phone.dial()
-    monkeypatch.setattr("trial_site.live.consumer._START_SECS", 1)
+    monkeypatch.setattr("trial_site.live.socket._START_SECS", 1)
     phone.dial()
     started = phone.socket
     phone.connect()
@@ -193,7 +193,7 @@ def test_a_hang_up_after_an_exchange_counts_although_the_microphone_has_died(
         phone.post(f"{phone.call_path}no-microphone/")
         phone.post(f"{phone.call_path}hang-up/")
     else:
-        monkeypatch.setattr("trial_site.live.silence._DEAD_SECS", -1)
+        monkeypatch.setattr("dialogue.turn_taking.silence._DEAD_SECS", -1)
         phone.pick_up(spoken=True)
         phone.send(type="played")
         phone.hang_up()

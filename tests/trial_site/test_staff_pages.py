@@ -3,19 +3,16 @@ from django.contrib import admin
 from django.contrib.auth.models import User
 from django.test import Client
 
-from dialogue.acts import TextHypothesis
-from tests.trial_site.calling import typed_call
+from tests.trial_site.calling import take_turn, typed_call
 from trial_site.calls.models import LateAnswer
 from trial_site.calls.question import take_rating
 from trial_site.learning.tasks import judge_call, learn_calls
-from trial_site.live.conversation import Conversation
 from trial_site.web.sign_in import sign_in_path
 
 
 def test_transcripts_and_audio_are_for_staff_alone(make_study, client, admin_client):
     call = typed_call(make_study(), "<script>korean</script>", end=None)
-    conversation = Conversation(call, "test")
-    conversation.store(conversation.prepare((TextHypothesis("phone", 1.0),)), np.zeros(1600))
+    take_turn(call, "phone", np.zeros(1600))
     paths = [
         "/staff/calls/",
         f"/staff/calls/{call.pk}/",

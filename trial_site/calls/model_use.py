@@ -6,7 +6,7 @@ from dataclasses import asdict
 from django.db import transaction
 from django.db.models import F, Sum
 
-from dialogue.agents.interface import ModelRequest
+from dialogue.responder import ModelRequest
 from trial_site.calls.models import Call, ModelUse, StoredRequest
 from trial_site.studies.models import Study
 

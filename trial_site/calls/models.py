@@ -7,10 +7,11 @@ from django.db.models import Q
 from django.utils import timezone
 from pydantic import TypeAdapter
 
-from dialogue import behaviour
+from dialogue import behaviour, responder
 from dialogue.acts import ActHypothesis, Action, Acts, TextHypothesis, top_acts
 from dialogue.pipeline.full_acts import SystemTurn
 from dialogue.pipeline.state import PastTurn, State
+from dialogue.pipeline.trace import Trace
 from dialogue.pipeline.unheard import as_heard
 from trial_site.studies.models import Learner, Participant, StudyArm, Task
 
@@ -191,6 +192,10 @@ def backlog_secs(calls: "models.QuerySet[Call]") -> float:
     return (timezone.now() - ((rated_at or expired_at) if asked else ended_at)).total_seconds()
 
 
+def no_acts() -> dict[str, list[object]]:
+    return {"acts": []}
+
+
 class Turn(models.Model):
     call = models.ForeignKey(Call, models.PROTECT, related_name="turns")
     number = models.PositiveSmallIntegerField()
@@ -198,23 +203,25 @@ class Turn(models.Model):
     typed = models.BooleanField()
     audio = models.CharField(max_length=200, blank=True)
     heard = models.JSONField()
-    caller_acts = models.JSONField()
-    action = models.CharField(max_length=200)
+    reply = models.TextField()
+    speech = models.TextField()
+    # Why an agent's reply is not whole: "cap" for our limit, "length" for its endpoint's.
+    reply_cut = models.CharField(max_length=10, blank=True, default="")
+    timings = models.JSONField()
+
+    # The pipeline's trace. These three it adds wherever it follows the caller,
+    caller_acts = models.JSONField(default=list)
+    state = models.JSONField(default=dict)
+    reward_features = models.JSONField(default=list)
+    # and these where it also answers.
+    action = models.CharField(max_length=200, blank=True)
     # The actions that the mask allowed, and how likely the policy was to choose this one.
     allowed = models.JSONField(default=list)
     probability = models.FloatField(null=True)
     q_mean = models.FloatField(null=True)
     q_deviation = models.FloatField(null=True)
-    system_turn = models.JSONField()
-    reply = models.TextField()
-    speech = models.TextField()
-    # Why an agent's reply is not whole: "cap" for our limit, "length" for its endpoint's.
-    reply_cut = models.CharField(max_length=10, blank=True, default="")
-    # After the reply: the belief, and all else that is needed to resume.
-    state = models.JSONField()
-    policy_features = models.JSONField()
-    reward_features = models.JSONField()
-    timings = models.JSONField()
+    system_turn = models.JSONField(default=no_acts)
+    policy_features = models.JSONField(default=list)
 
     # The system began to answer, the caller went on, and this turn holds both parts.
     cut_short = models.BooleanField(default=False)
@@ -283,8 +290,22 @@ class Turn(models.Model):
         return _ACTS.validate_python(self.system_turn["acts"])
 
     def as_past(self) -> PastTurn:
-        acts, action = top_acts(self.understood()), Action.parse(self.action)
+        acts, action = top_acts(self.understood()), self.chosen()
         return PastTurn(self.said, acts, action, self.system_acts(), self.reply)
+
+    def chosen(self) -> Action | None:
+        return Action.parse(self.action) if self.action else None
+
+    def as_event(self) -> responder.Turn:
+        reply = responder.Reply(self.reply, self.speech, self.reply_cut)
+        if self.state:
+            traced = (tuple(self.understood()), self.next_state(), self.given(True), self.chosen())
+            reply = Trace(*traced).reply(self.reply, self.speech, self.reply_cut)
+        return responder.Turn(
+            *(self.number, self.hypotheses(), reply, self.typed, self.timings, self.cut_short),
+            *(self.ran_to_limit, self.voice_level, self.room_level, self.reply_played),
+            tuple(self.unheard),
+        )
 
     def given(self, in_full: bool = False) -> SystemTurn:
         """The reply, without what was cut off unless `in_full`."""

@@ -57,8 +57,9 @@ def score_again(study: Study) -> tuple[int, int]:
 def finding_on(call: Call, study: Study) -> NoteFinding | None:
     """What its note got right, as it stands. None without a task."""
     entries = Note.objects.filter(call=call).values_list("entries", flat=True).first()
-    goal = goal_of(call)
-    return goal and _note_scorer(study.components["domain"], study).judge(goal, entries or {})
+    if not (goal := goal_of(call)):
+        return None
+    return _note_scorer(study.components["domain"], study).judge(goal, entries or {})
 
 
 def success_to_learn_from(call: Call) -> bool | None:

@@ -17,7 +17,7 @@ from trial_site.design.forecast import STAND_INS, Forecast
 from trial_site.design.forms import StudyForm, as_drawn, as_new, blank_plan, label_of, lock_of
 from trial_site.design.questionnaire_forms import reads_questionnaire_files
 from trial_site.participants.earnings import workers
-from trial_site.questionnaires import sources
+from trial_site.questionnaires import limits, sources
 from trial_site.studies import plan
 from trial_site.studies import stale_forms as shown
 from trial_site.studies.access import for_researchers, require_owner, studies_of
@@ -79,7 +79,7 @@ def _with_forecast(request: HttpRequest, form: StudyForm) -> dict[str, Any]:
 def _from_files(request: HttpRequest) -> tuple[StudyPlan, dict[str, str]]:
     """It reads only the files that were sent, and never one of the server's."""
     uploads = request.FILES.getlist("file")
-    sent = {each.name or "": each.read(sources.MAX_FILE_BYTES + 1) for each in uploads}
+    sent = {each.name or "": each.read(limits.MAX_FILE_BYTES + 1) for each in uploads}
     text = request.POST.get("file", "").replace("\r\n", "\n")
     content = _study_file_among(sent) if sent else text.encode()
 

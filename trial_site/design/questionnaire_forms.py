@@ -13,7 +13,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from dialogue.errors import InputError
 from trial_site.design.setting_fields import SPARE_ROWS, form_rows, text_field, typed
-from trial_site.questionnaires import sources
+from trial_site.questionnaires import limits, sources
 from trial_site.questionnaires.definition import (
     MAX_QUESTIONNAIRES,
     MAX_QUESTIONS,
@@ -193,7 +193,7 @@ def _uploaded(request: HttpRequest, row: str) -> dict[str, str]:
         return {}
     file = uploads[0].name or ""
     try:
-        found = sources.from_file(file, uploads[0].read(sources.MAX_FILE_BYTES + 1))
+        found = sources.from_file(file, uploads[0].read(limits.MAX_FILE_BYTES + 1))
     except InputError as error:
         return {f"{row}-unread": str(error)}
     own_name = found.pop("name", "")

@@ -13,8 +13,9 @@ from dialogue.acts import TextHypothesis
 from dialogue.errors import InputError
 from dialogue.pipeline.generation import greeting
 from dialogue.pipeline.simulation.preview import preview
-from dialogue.pipeline.state import MAX_TURNS, State
+from dialogue.pipeline.state import State
 from dialogue.pipeline.system import DialogueSystem
+from dialogue.responder import MAX_TURNS
 from policy.baselines import HandWritten
 from trial_site.domains import removing
 from trial_site.domains.adding import is_own

@@ -190,7 +190,7 @@ def _turns(call: Any, turns: Sequence[Any], who: Participant, selection: Selecti
 
 
 def _turn(turn: Any, timings: dict[str, float], with_voice: bool) -> Record:
-    goals, heard = loads(turn.state)["belief"]["goals"], loads(turn.heard)
+    goals, heard = loads(turn.state).get("belief", {}).get("goals", {}), loads(turn.heard)
     return {
         "number": turn.number,
         "typed": turn.typed,
@@ -206,7 +206,7 @@ def _turn(turn: Any, timings: dict[str, float], with_voice: bool) -> Record:
             for slot in sorted(goals)
             for value in sorted(goals[slot], key=goals[slot].get, reverse=True)
         ],
-        "action": turn.action,
+        "action": turn.action or None,
         "allowed_actions": loads(turn.allowed),
         "action_probability": turn.probability,
         "q_mean": turn.q_mean,

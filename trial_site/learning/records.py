@@ -25,7 +25,7 @@ def record_of(call: Call) -> CallRecord:
     study = arm.study
     episode = Episode(
         np.array(policy_features),
-        list(map(Action.parse, actions)),
+        list(map(Action.parse, filter(None, actions))),
         [list(map(Action.parse, each)) for each in allowed],
         lambda: list(_situations(Pinned(study).domain(), list(stored))),
         seed=call.pk.int % 2**32,

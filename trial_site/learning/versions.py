@@ -97,6 +97,8 @@ def saved_policy_of(learner: Learner) -> SavedPolicy:
     if Learner.stale().filter(pk=learner.pk).exists():
         raise Unavailable(f"{learner} still holds calls that were removed. Run `rebuild` first.")
     arm, policy = learner.arm, load(latest_version(learner)).policy
+    if not policy:
+        raise Unavailable(f"{arm} is an agent, and has no policy.")
     return SavedPolicy.of(arm.choices["policy"], Pinned(arm.study).domain(), policy)
 
 

@@ -4,6 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, StringConstraints, TypeAdapter
 
+from dialogue.responder import HangUp, Played, Playing
+
 MAX_FRAME_BYTES = 256 * 1024
 MAX_TEXT_CHARACTERS = 500
 # Close codes that mean the page was closed or left, not that the connection was lost.
@@ -40,6 +42,13 @@ class Signal(BaseModel):
     reply: int | None = None
     # With "interrupt": how much of it had been played.
     secs: Annotated[float, Field(ge=0, allow_inf_nan=False)] | None = None
+
+    def as_event(self) -> Playing | Played | HangUp:
+        if self.type == "hang_up":
+            return HangUp()
+        if self.type == "listen":
+            return Playing(self.reply)
+        return Played(self.reply, self.type == "interrupt", self.secs)
 
 
 MESSAGE: TypeAdapter[Start | Text | Signal] = TypeAdapter(

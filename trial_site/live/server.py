@@ -11,8 +11,8 @@ from typing import Any
 import uvicorn
 
 from trial_site.live import memory
-from trial_site.live.consumer import CallConsumer
 from trial_site.live.protocol import MAX_FRAME_BYTES
+from trial_site.live.socket import CallSocket
 from trial_site.operations.health import STOPPING
 
 _DRAIN_SECS = 30
@@ -36,7 +36,7 @@ class Server(uvicorn.Server):
         self._quiet_since, self._requests_seen = time.monotonic(), -1
 
     async def on_tick(self, counter: int) -> bool:
-        if CallConsumer.live:
+        if CallSocket.live:
             self._quiet_since = time.monotonic()
         elif time.monotonic() - self._quiet_since > memory.QUIET_SECS:
             self._quiet_since = time.monotonic()
@@ -58,6 +58,6 @@ class Server(uvicorn.Server):
         """Each socket closes between two turns, and its page resumes the call elsewhere."""
         STOPPING.set()
         deadline = time.monotonic() + _DRAIN_SECS
-        while CallConsumer.live and not self.force_exit and time.monotonic() < deadline:
+        while CallSocket.live and not self.force_exit and time.monotonic() < deadline:
             await asyncio.sleep(0.1)
         await super().shutdown(sockets)

@@ -11,7 +11,7 @@ from dialogue.tables.csv_tables import read_csv
 from dialogue.tables.encodings import decoded
 from dialogue.tables.sheets import HEADER_WITHIN, Sheet
 from trial_site.questionnaires.definition import MAX_QUESTIONS, first_few
-from trial_site.questionnaires.sources import (
+from trial_site.questionnaires.limits import (
     MAX_FILE_BYTES,
     MAX_UNCHECKED_BYTES,
     TOO_MUCH,

@@ -1,6 +1,5 @@
 """Putting shipped questionnaires and files into a plan. A study then holds every word itself."""
 
-import json
 import re
 import tomllib
 from collections.abc import Callable
@@ -8,14 +7,9 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from dialogue.errors import InputError
+from trial_site.questionnaires.limits import MAX_FILE_BYTES
 from trial_site.store.apart import READING_TEXT
 
-MAX_FILE_BYTES = 1_000_000
-# Of all questionnaires, so that the study's own file can always be read again.
-MAX_STORED_BYTES = 60_000
-# As they are given they may spell out their defaults. Checking any more would take seconds.
-MAX_UNCHECKED_BYTES = 2 * MAX_STORED_BYTES
-TOO_MUCH = f"A study's questionnaires may hold {MAX_STORED_BYTES // 1000} kB in all."
 _HERE = Path(__file__).parent
 SHIPPED = tuple(sorted(path.stem for path in _HERE.glob("*.toml")))
 # From a file's name, as a study file gives it, to its content.
@@ -36,10 +30,6 @@ def files_in(folder: Path) -> Files:
             raise InputError(f"Cannot read {folder / name}: {cause}.") from error
 
     return read
-
-
-def size_of(settings: object) -> int:
-    return len(json.dumps(settings, default=str, ensure_ascii=False).encode())
 
 
 def from_file(path: str, content: bytes) -> dict[str, Any]:

@@ -6,7 +6,7 @@ A new one needs an entry here, and its column of facts in `analysis/call_facts.p
 
 from typing import TYPE_CHECKING
 
-from dialogue.pipeline.state import MAX_TURNS
+from dialogue.responder import MAX_TURNS
 from policy.learning import SUCCESS_REWARD
 from trial_site.questionnaires.definition import Questionnaire
 from trial_site.questionnaires.scoring import scale_of

@@ -2,6 +2,7 @@
 
 import json
 import logging
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache, partial
 from typing import Any
@@ -13,14 +14,16 @@ from callroom.learner import LearnerParts
 from callroom.parts.assembling import STAGES, Assembler, learning_guard
 from callroom.parts.hosting.stand_ins import Hosting, Lasting
 from callroom.parts.registry import Choice, registered
-from dialogue.agents.system import AgentSystem
 from dialogue.arrays import Arrays
 from dialogue.guard import Guard
+from dialogue.pipeline.answerer import PipelineAnswerer
 from dialogue.pipeline.generation import greeting
 from dialogue.pipeline.loop import Policy
 from dialogue.pipeline.system import DialogueSystem
+from dialogue.responder import Line, Responder
 from dialogue.speech.listener import Listener, TurnSettings
-from policy.baselines import HandWritten
+from dialogue.turn_taking.answerer import Answerer
+from dialogue.turn_taking.responder import TextResponder
 from policy.learning import LearningPolicy, without_exploration
 from reward.arm import NoReward
 from trial_site.studies.models import Study, StudyArm
@@ -94,17 +97,21 @@ class PinnedArm:
         settings = _TURN_SETTINGS.validate_python(self.arm.study.turn_settings)
         return Listener(self.part("recogniser"), settings)
 
-    def system(self, policy: Policy) -> DialogueSystem:
-        assembler, stages = self.assembler, {kind: self.part(kind) for kind in STAGES}
-        return DialogueSystem(
-            assembler.domain, assembler.resources.understanding(), policy, **stages
-        )
+    def responder(self, line: Line, find_policy: Callable[[], Policy]) -> Responder:
+        opening = line.opening
+        listener = self.listener() if opening.sample_rate else None
+        voice = self.part("voice") if opening.is_aloud else None
+        return TextResponder(line, self.answerer(find_policy), listener, voice)
 
-    def agent_system(self) -> AgentSystem | None:
-        if not (agent := self.part("agent")):
-            return None
-        limit_secs = self.arm.study.plan.agent_limit_secs
-        return self.assembler.agent_system(self.arm.choices["agent"], limit_secs, agent)
+    def answerer(self, find_policy: Callable[[], Policy]) -> Answerer:
+        assembler = self.assembler
+        if agent := self.part("agent"):
+            limit_secs = self.arm.study.plan.agent_limit_secs
+            return assembler.agent_answerer(self.arm.choices["agent"], limit_secs, agent)
+        stages = {kind: self.part(kind) for kind in STAGES}
+        understanding = assembler.resources.understanding()
+        system = DialogueSystem(assembler.domain, understanding, find_policy(), **stages)
+        return PipelineAnswerer(system)
 
     def live_policy(self, arrays: Arrays, explores: bool) -> Policy:
         make = partial(self._restored_policy, arrays, explores)
@@ -137,6 +144,7 @@ class PinnedArm:
             for piece in pieces(greeting(self.assembler.domain).speech):
                 voice.wav(piece, False)
 
-    def _fresh_policy(self, assembler: Assembler) -> Policy:
+    def _fresh_policy(self, assembler: Assembler) -> Any:
+        """None for an agent."""
         choice = self.arm.choices.get("policy")
-        return assembler.make("policy", choice) if choice else HandWritten()
+        return assembler.make("policy", choice) if choice else None

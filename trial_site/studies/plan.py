@@ -13,7 +13,7 @@ from pydantic import ValidationError
 from callroom.parts.registry import names_of
 from dialogue.errors import InputError, cause_of
 from reward.arms import ARMS
-from trial_site.questionnaires import sources
+from trial_site.questionnaires import limits, sources
 from trial_site.questionnaires.definition import MAX_QUESTIONNAIRES
 from trial_site.store.apart import READING_TEXT
 from trial_site.store.documents import read_toml
@@ -129,8 +129,8 @@ def _with_questionnaires(
         except InputError as error:
             mistakes[f"questionnaires.{number}"] = str(error)
             found.append(None)
-    if sources.size_of(found) > sources.MAX_UNCHECKED_BYTES:
-        mistakes["questionnaires"], found = sources.TOO_MUCH, []
+    if limits.size_of(found) > limits.MAX_UNCHECKED_BYTES:
+        mistakes["questionnaires"], found = limits.TOO_MUCH, []
     return given | {"questionnaires": found}
 
 

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import TYPE_CHECKING
 
-from trial_site.questionnaires import sources
+from trial_site.questionnaires import limits
 from trial_site.questionnaires.definition import TOTAL, Item, Questionnaire, folded
 
 if TYPE_CHECKING:
@@ -38,8 +38,8 @@ def about_single_questions(plan: "StudyPlan") -> Iterator[tuple[str, str]]:
 
 def about_questionnaires(plan: "StudyPlan") -> Iterator[tuple[str, str]]:
     written = [each.model_dump(mode="json") for each in plan.questionnaires]
-    if sources.size_of(written) > sources.MAX_STORED_BYTES:
-        yield "questionnaires", sources.TOO_MUCH
+    if limits.size_of(written) > limits.MAX_STORED_BYTES:
+        yield "questionnaires", limits.TOO_MUCH
     names = [each.name.lower() for each in plan.questionnaires]
     for number, each in enumerate(plan.questionnaires, start=1):
         place = f"questionnaires.{number}"

@@ -1,6 +1,5 @@
 """Template generation: the system's acts as English, to show and to speak."""
 
-from dataclasses import dataclass
 from random import Random
 
 from dialogue.acts import Acts
@@ -10,12 +9,12 @@ from dialogue.pipeline.generation.sentences import notice, sentences
 from dialogue.pipeline.generation.writer import Writer
 from dialogue.pipeline.loop import Exchange
 from dialogue.pipeline.state import LIKELY, State
+from dialogue.responder import Reply
 from dialogue.speech.aloud import read_aloud
 from dialogue.speech.aloud.spelling import spell_out
 from dialogue.words import words
 
 __all__ = [
-    "Reply",
     "Templates",
     "greeting",
     "prompt_after_silence",
@@ -23,13 +22,6 @@ __all__ = [
     "spell_out",
     "spoken",
 ]
-
-
-@dataclass(frozen=True)
-class Reply:
-    text: str
-    # The same as a person reads it out: words, with no digit, symbol or abbreviation.
-    speech: str
 
 
 def greeting(domain: Domain) -> Reply:

@@ -24,14 +24,12 @@ from hypothesis.stateful import (
     rule,
 )
 
-from dialogue.acts import TextHypothesis
 from dialogue.speech.audio import from_pcm
 from tests.trial_site.any_order.promises import Mark, Worker
-from tests.trial_site.calling import process, step
+from tests.trial_site.calling import process, step, take_turn
 from tests.trial_site.tabs import Tab
 from trial_site.calls.ending import end_call
 from trial_site.calls.models import Call, Turn
-from trial_site.live.conversation import Conversation
 from trial_site.operations.restore_hold import unconfirmed_restore
 from trial_site.review import pay
 from trial_site.store.automatic_backups import automatic_backups
@@ -228,9 +226,7 @@ class Trial(RuleBasedStateMachine):
         )
         if not worker.in_a_call:
             said, voiced = self.word(worker), self.word(worker)
-            conversation = Conversation(call, "test", typed=True)
-            prepared = conversation.prepare((TextHypothesis(f"korean food {said}", 1.0),))
-            conversation.store(prepared, from_pcm(voiced.encode()))
+            take_turn(call, f"korean food {said}", from_pcm(voiced.encode()))
             self.turns.append((call.pk, {said, voiced}))
             self.voiced.add(voiced)
             worker.in_a_call = True

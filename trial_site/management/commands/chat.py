@@ -4,14 +4,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from callroom.lab.chatting import Dialogue
+from callroom.lab.chatting import Answered, Dialogue
 from callroom.lab.recordings import add_recogniser_option, recognise_files
 from callroom.parts.assembling import STAGES
 from callroom.parts.catalogue import find_domain
 from dialogue.acts import NAME, TextHypothesis, to_dstc2, top_text
 from dialogue.domains.wishes import in_fields
 from dialogue.errors import InputError
-from dialogue.pipeline.system import Answer
 from trial_site.live.protocol import MAX_TEXT_CHARACTERS
 from trial_site.management.command import (
     CallroomCommand,
@@ -61,7 +60,7 @@ def _typed() -> Iterator[tuple[TextHypothesis, ...]]:
         raise InputError(f"Standard input is not {error.encoding} text.") from error
 
 
-def _as_json(answer: Answer) -> dict[str, object]:
+def _as_json(answer: Answered) -> dict[str, object]:
     situation = answer.exchange.situation
     goal = situation.belief.likeliest_goal()
     if not situation.named:

@@ -17,7 +17,7 @@ from dialogue.pipeline.full_acts import SystemTurn
 from dialogue.pipeline.objective import objective_success
 from dialogue.pipeline.simulation.caller import AgendaCaller, Habits
 from dialogue.pipeline.simulation.speaking import verbalise
-from dialogue.pipeline.state import MAX_TURNS
+from dialogue.responder import MAX_TURNS
 from dialogue.speech.audio import SAMPLE_RATE, to_pcm
 from trial_site.live.protocol import PAGE_CLOSED_CODES
 from trial_site.rehearsal.bots.board import Board
@@ -88,7 +88,7 @@ class BotCall:
         if turn["number"] <= len(self._replies):
             self._replies.pop()
             self._board.journal.turns.remove(self._noted)
-        if turn["read_from_text"]:
+        if not turn["acts"]:
             reply = follow(self._brief.domain, self._goal, self._replies, turn["reply"])
         else:
             reply = _SYSTEM_TURN.validate_python(turn["acts"])

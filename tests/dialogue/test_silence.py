@@ -1,6 +1,6 @@
 import numpy as np
 
-from trial_site.live.silence import SilenceWatch
+from dialogue.turn_taking.silence import SilenceWatch
 
 HISS, DEAD, NO_FRAMES = np.full(10, 0.002), np.zeros(10), None
 

@@ -1,0 +1,1 @@
+"""Callroom's own listener and voice, around anything that answers text."""
