@@ -1,7 +1,7 @@
 """A study's design and analysis in words, from its settings: for its preregistration and report."""
 
 from callroom.parts.registry import Choice
-from dialogue.pipeline.state import MAX_TURNS
+from dialogue.responder import MAX_TURNS
 from trial_site.analysis.intervals import FOR_LOOKS, MISS
 from trial_site.analysis.main_comparison import VERSION_IN_WORDS, MainComparison
 from trial_site.questionnaires.definition import MOMENTS, Questionnaire
