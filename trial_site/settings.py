@@ -95,6 +95,7 @@ INSTALLED_APPS = [
     "trial_site",
     "trial_site.studies",
     "trial_site.calls",
+    "trial_site.recordings",
     "trial_site.learning",
     "trial_site.operations",
     "trial_site.review",

@@ -160,6 +160,15 @@ TABLES = (
     TURNS,
     Table("calls_transcript", {"text": Personal(Kind.BY_PRODUCT)}, call="call"),
     Table(
+        "recordings_recording",
+        {
+            "audio": Personal(Kind.RECORDING, "recording"),
+            "words": Personal(Kind.BY_PRODUCT, "transcript", lambda row: row.transcript()),
+        },
+        call="call",
+        key="both_sides",
+    ),
+    Table(
         "calls_storedrequest",
         {"answer": Personal(Kind.PASSAGE), "tool_calls": Personal(Kind.PASSAGE, blank=[])},
         call="call",
