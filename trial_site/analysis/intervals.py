@@ -19,6 +19,11 @@ A rate's interval is Wilson's, for the number of independent calls that would gi
 are, so each caller counts once, in Clopper and Pearson's interval. A difference with no spread
 joins two of those (Newcombe, 1998).
 
+A rate that is corrected by a sample (`corrected.py`) rests on a few wrong predictions, each of
+great weight, and the sample may hold none of them. So, as in Jeffreys's interval for a count, half
+a wrong prediction is added each way, and the ends lean as a gamma distribution's do, by the
+expansion of Cornish and Fisher (1938).
+
 `benchmark intervals` measures the coverage. This file needs only numpy and scipy, since every
 report carries a copy of it.
 """
@@ -35,6 +40,7 @@ MISS = 0.05
 # The part of that which pays for all the looks before a study's end.
 FOR_LOOKS = 0.1
 _NOTHING = 1e-6
+_UNSEEN = 0.5
 
 # One number; or one for each study, where `plan` analyses many simulated studies at once.
 Numbers = Any
@@ -66,6 +72,35 @@ class Interval:
 
 
 @dataclass(frozen=True)
+class Skew:
+    """What the wrong predictions that a sample may have missed add to a mean's first cumulants."""
+
+    shift: Numbers = 0.0
+    variance: Numbers = 0.0
+    # Of those that it saw as well.
+    third: Numbers = 0.0
+
+    @staticmethod
+    def of(pulls: np.ndarray, down: Numbers, up: Numbers) -> "Skew":
+        """From each call's part in the error, and how far one more would move the mean."""
+        third = 2 * (pulls**3).sum(axis=0) + 2 * _UNSEEN * (up**3 - down**3)
+        return Skew(_UNSEEN * (up - down), _UNSEEN * (up**2 + down**2), third)
+
+    def __sub__(self, other: "Skew") -> "Skew":
+        variance = self.variance + other.variance
+        return Skew(self.shift - other.shift, variance, self.third - other.third)
+
+    def reach(self, width: Numbers, miss: float) -> tuple[Numbers, Numbers]:
+        """How far the interval runs below the estimate and above it, from its plain half-width."""
+        z = -ndtri(max(miss, 1e-100) / 2)
+        variance = np.maximum(_NOTHING**2, (width / z) ** 2 + self.variance)
+        lean = self.shift + (z**2 - 1) / 6 * self.third / variance
+        half = z * np.sqrt(variance)
+        # Far out, the expansion would turn the short side back.
+        return np.maximum(half - lean, half / 2), np.maximum(half + lean, half / 2)
+
+
+@dataclass(frozen=True)
 class Sample:
     mean: Numbers
     size: int
@@ -77,6 +112,8 @@ class Sample:
     callers: np.ndarray
     pulls: np.ndarray
     by_callers: Numbers
+    # Only where predictions stand in for some of the values.
+    skew: Skew | None = None
 
     @staticmethod
     def of(
@@ -140,8 +177,19 @@ def miss_at(share: float, comparisons: int = 1, for_looks: float = FOR_LOOKS) ->
 def of_mean(sample: Sample, is_rate: bool = False) -> Interval:
     """A rate is in per cent."""
     width = width_of_mean(sample)
-    if not is_rate:
-        return around(sample.mean, width)
+    if sample.skew:
+        below, above = sample.skew.reach(width, MISS)
+        leaning = Interval(sample.mean, sample.mean - below, sample.mean + above)
+        if not is_rate:
+            return leaning
+        # It claims no more than if every call had been rated.
+        whole = _wilson(sample, np.where(width > _NOTHING, 2 * _NOTHING, 0))
+        low, high = np.fmin(leaning.low, whole.low), np.fmax(leaning.high, whole.high)
+        return Interval(sample.mean, low, high)
+    return _wilson(sample, width) if is_rate else around(sample.mean, width)
+
+
+def _wilson(sample: Sample, width: Numbers) -> Interval:
     rate, z = np.clip(sample.mean / 100, 0, 1), -ndtri(MISS / 2)
     spread = np.maximum(_NOTHING, rate * (1 - rate))
     # z² / n, for n independent calls. Those are never more than there are calls.
@@ -173,7 +221,11 @@ def of_difference(
     first: Sample, second: Sample, miss: float = MISS, is_rate: bool = False
 ) -> Interval:
     gap = first.mean - second.mean
-    usual = around(gap, width_of_difference(first, second, miss))
+    usual = around(gap, width := width_of_difference(first, second, miss))
+    if first.skew or second.skew:
+        below, above = ((first.skew or Skew()) - (second.skew or Skew())).reach(width, miss)
+        # At an early look nothing may be narrower than it would be without the lean.
+        usual = Interval(gap, gap - np.maximum(below, width), gap + np.maximum(above, width))
     if not (is_rate and miss and np.isnan(usual.low).any()):
         return usual
     one, other = (_by_callers_alone(each, miss) for each in (first, second))
