@@ -99,6 +99,8 @@ INSTALLED_APPS = [
     "trial_site.learning",
     "trial_site.operations",
     "trial_site.review",
+    "trial_site.preferences",
+    "trial_site.listening",
     "trial_site.web",
     "trial_site.web.admin_site.Config",
     "django.contrib.auth",

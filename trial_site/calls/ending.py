@@ -50,6 +50,7 @@ def end_call(call_id: UUID, reason: str = "", **only_if: Any) -> None:
     call.typed_turns = sum(turn.typed for turn in turns)
     call.cut_replies = sum(bool(turn.reply_cut) for turn in turns)
     call.credited |= exchanged or call.end_reason in _OUR_FAULTS
+    call.credit_number = participant.credited_calls + 1 if call.credited else None
     call.save()
     Transcript.refresh(call)
     if call.credited:

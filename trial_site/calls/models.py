@@ -105,6 +105,8 @@ class Call(models.Model):
     noise_gate = models.BooleanField(default=False)
     # Whether it counts towards pay.
     credited = models.BooleanField(default=False)
+    # Its place among its worker's credited calls, from 1. Null for other calls, and for early ones.
+    credit_number = models.PositiveIntegerField(null=True)
 
     # Two reasons to put the question besides the arm's own. Neither makes a rating train.
     spot_check = models.BooleanField(default=False)

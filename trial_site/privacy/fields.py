@@ -194,6 +194,20 @@ TABLES = (
         key="questionnaires",
     ),
     Table(
+        "preferences_preference",
+        {"created_at": Personal(Kind.PRIVATE, "at"), **_alike(Kind.PRIVATE, "pair choice")},
+        owner="participant",
+        key="preferences",
+    ),
+    # Other people's yes or no about a call, and a model's. They hold none of its words.
+    Table("listening_roundcall", {"predictions": Personal(Kind.PRIVATE)}, call="call"),
+    Table(
+        "listening_label",
+        {"answers": Personal(Kind.PRIVATE)},
+        owner="subject__call__participant",
+        call="subject__call",
+    ),
+    Table(
         "learning_verdict",
         {"reason": Personal(Kind.PASSAGE)},
         call="call",

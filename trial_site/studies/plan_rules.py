@@ -42,6 +42,32 @@ def _blocks(plan: StudyPlan) -> Found:
         )
 
 
+def _pairs(plan: StudyPlan) -> Found:
+    if not plan.asks_preference:
+        if plan.preference_question:
+            yield "preference_question", "Nobody is asked this. Set ask_preference, or remove it."
+        return
+    if len(plan.arms) == 1:
+        yield "arms", "A preference is between two arms. Add another."
+    if plan.assignment == "between":
+        yield "assignment", "To prefer one arm, a worker must meet two. Use within."
+    if not (plan.balanced and plan.arms_are_equal):
+        yield "balanced", "Pairs need a balanced study, whose arms take the same number of calls."
+    if plan.calls_per_worker % (size := 2 * plan.block_calls):
+        yield "calls_per_worker", f"A pair takes {size} calls. Give a multiple of that."
+
+
+def _listeners(plan: StudyPlan) -> Found:
+    if plan.listeners and not plan.consent:
+        yield "listeners", "This needs a consent text."
+    if plan.labeller_endpoint and not plan.labeller_run_by:
+        yield "labeller_run_by", "The consent must say who receives the calls at that endpoint."
+    if plan.labeller_run_by and not plan.labeller_endpoint:
+        yield "labeller_endpoint", "Name the endpoint, or leave out labeller_run_by."
+    if plan.labeller_endpoint and not plan.listeners:
+        yield "listeners", "A model's labels give no rate until listeners check them. Turn this on."
+
+
 def _comparison(plan: StudyPlan) -> Found:
     names = [arm.label for arm in plan.arms]
     named = {"baseline": plan.baseline, "main_arm": plan.main_arm}
@@ -101,9 +127,11 @@ RULES: tuple[Rule, ...] = (
     _name,
     _arms,
     _blocks,
+    _pairs,
     _comparison,
     _outcome,
     _consent,
+    _listeners,
     _pay,
     _prolific,
     _codes,

@@ -32,6 +32,15 @@ KEYED_HASH_SENTENCE = (
     "Until the study closes we keep a scrambled form of your id (a keyed hash), apart from your "
     "calls and answers, only so that nobody takes part twice."
 )
+# Stored consents are searched for these two, so an earlier wording must go on being recognised.
+LISTENERS_SENTENCE = (
+    "People whom the researchers invite (listeners) may read and hear your calls, to check what "
+    "the system said. They are not told who you are."
+)
+LABELLER_SENTENCE = (
+    "The text of your calls is sent to {}, where a language model checks what the system said. "
+    "Your voice and your platform id are not sent there. We cannot recall what has been sent."
+)
 
 _CODE, _ID = r"^[A-Za-z0-9]{4,32}$", r"^[A-Za-z0-9]{0,64}$"
 _NAME, _ARM_NAME = r"^[A-Za-z0-9_-]{1,50}$", r"^[A-Za-z0-9_-]{0,40}$"
@@ -353,6 +362,20 @@ class StudyPlan(PlanTable):
             _DESIGN, "Balance orders and tasks", "Each arm gets each place and task equally often."
         ),
     ] = True
+    ask_preference: Annotated[
+        bool,
+        Setting(
+            _DESIGN,
+            "Ask which they prefer",
+            'Workers meet the arms in pairs, and choose after each. `main_outcome = "preference"` '
+            "also asks.",
+            Lock.CONSENT,
+        ),
+    ] = False
+    preference_question: Annotated[
+        _Line,
+        Setting(_DESIGN, "The question about a pair", usual="Which assistant did you prefer?"),
+    ] = ""
 
     hypothesis: Annotated[
         _Text,
@@ -540,6 +563,34 @@ class StudyPlan(PlanTable):
             "Name any outside model's provider. The consent then says so.",
         ),
     ] = ""
+    listeners: Annotated[
+        bool,
+        Setting(
+            _CONSENT,
+            "Listeners may hear the calls",
+            "The consent then says so. They get only the calls of workers who agreed to that.",
+            Lock.NEVER,
+        ),
+    ] = False
+    labeller_endpoint: Annotated[
+        _Word,
+        Setting(
+            _CONSENT,
+            "Endpoint that labels the calls",
+            "Its name, such as `lab`. A language model there may label calls before listeners do.",
+            Lock.CONSENT,
+            usual="None",
+        ),
+    ] = ""
+    labeller_run_by: Annotated[
+        _Line,
+        Setting(
+            _CONSENT,
+            "Who runs that endpoint",
+            "Such as `our university`. The consent then says that calls go there.",
+            Lock.CONSENT,
+        ),
+    ] = ""
     keep_recordings_days: Annotated[
         _Days | None,
         Setting(
@@ -658,9 +709,13 @@ class StudyPlan(PlanTable):
         return len({learners * (quota or 1) for learners, quota in sizes}) == 1
 
     @property
+    def asks_preference(self) -> bool:
+        return self.ask_preference or self.main_outcome == "preference"
+
+    @property
     def fixes_order(self) -> bool:
         """Whether a worker's arms are settled beforehand. If not, the least filled takes a call."""
-        if self.assignment == "between" or self.block_calls > 1:
+        if self.assignment == "between" or self.block_calls > 1 or self.asks_preference:
             return len(self.arms) > 1
         # To hold a worker for one arm, while another's learners are free, is a paid wait.
         evenly = self.balanced and self.arms_are_equal and not self.one_call_at_a_time
@@ -684,7 +739,9 @@ class StudyPlan(PlanTable):
         owed *= bool(self.keep_platform_ids_days and self.pay)
         if self.keep_platform_ids_days and self.platform == "prolific":
             owed.append(KEYED_HASH_SENTENCE)
-        paragraphs = filter(None, (self.consent, sent, " ".join([*erased, *owed])))
+        checked = [LISTENERS_SENTENCE] * self.listeners
+        checked += [LABELLER_SENTENCE.format(self.labeller_run_by)] * bool(self.labeller_run_by)
+        paragraphs = filter(None, (self.consent, sent, *checked, " ".join([*erased, *owed])))
         return "\n\n".join(paragraphs) if self.consent else ""
 
     def questions_after(self, what: str) -> list[Question]:
