@@ -34,6 +34,7 @@ DATA = """
     calls_answerset calls_lateanswer calls_note calls_rating calls_score calls_storedrequest
     calls_transcript calls_turn learning_erasure learning_update learning_verdict
     operations_attempt operations_heartbeat operations_job review_notice studies_problemreport
+    listening_label listening_listener listening_round listening_roundcall preferences_preference
     recordings_recording
 """
 
