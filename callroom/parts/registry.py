@@ -6,6 +6,7 @@ import json
 import threading
 import tomllib
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from importlib import invalidate_caches
 from importlib.metadata import EntryPoint, distributions
@@ -86,6 +87,8 @@ class Registered:
             raise InputError(f"{self.label} cannot take these options: {error}.") from error
         made = self._call(lambda: factory(domain, **given))
         needed = KINDS[self.kind] + _LEARNING * (self.kind == "policy" and hasattr(made, "learn"))
+        if self.kind == "agent" and getattr(factory, "hears_for_itself", False):
+            needed = ("open", "take", "close")
         if missing := [name for name in needed if not hasattr(made, name)]:
             raise InputError(f"{self.label} lacks {' and '.join(missing)}.")
         return made
@@ -119,6 +122,14 @@ def registered(kind: str, name: str) -> Registered:
     if others and first != OWN_PACKAGE:
         raise InputError(f"{first} and {others[0]} both have a {kind} '{name}'. Uninstall one.")
     return by_package[first]
+
+
+def hears_for_itself(agent: str) -> bool:
+    """As its class declares. What is wrong with an agent is told when it is made."""
+    with suppress(InputError):
+        source = registered("agent", agent)
+        return bool(getattr(Guard(source.label).run(source.entry.load), "hears_for_itself", False))
+    return False
 
 
 def _likely_meant(name: str) -> str:
