@@ -7,9 +7,8 @@ from typing import Any, NamedTuple
 from callroom.lab.workbench import GivenPolicy, MadePolicy, assembler_for, stage
 from callroom.parts.assembling import AGENT_LIMIT_SECS
 from callroom.parts.catalogue import DEFAULT_DOMAIN
-from callroom.parts.registry import Choice
+from callroom.parts.registry import Choice, registered
 from dialogue.acts import TextHypothesis
-from dialogue.agents.answerer import AgentAnswerer
 from dialogue.domains.domain import Domain
 from dialogue.guard import Guard
 from dialogue.pipeline.answerer import PipelineAnswerer
@@ -20,6 +19,8 @@ from dialogue.pipeline.system import DialogueSystem
 from dialogue.pipeline.trace import Following, history_of
 from dialogue.responder import Heard, Reply, Turn
 from dialogue.turn_taking.answerer import Answerer, Waiting
+from dialogue.worlds.search_tool import SearchTool
+from dialogue.worlds.tools import ToolLog, Tools
 
 # How often to see whether an agent's time is up.
 _LOOK_SECS = 0.5
@@ -47,17 +48,18 @@ class Dialogue:
         assembler = assembler_for(domain)
         given = {"decoder": decoder, "tracker": tracker, "generator": generator}
         self._answerer: Answerer
-        understanding = assembler.resources.understanding()
-        if isinstance(agent, str | dict):
-            choice = assembler.pinned("agent", Choice.of(agent))
-            self._answerer = assembler.agent_answerer(choice, AGENT_LIMIT_SECS)
-        elif agent:
-            self._answerer = AgentAnswerer(
-                assembler.domain, understanding, agent, Guard("The agent")
-            )
+        self._log = ToolLog()
+        if agent:
+            guard, tools = Guard("The agent"), Tools(SearchTool(assembler.domain), self._log)
+            if isinstance(agent, str | dict):
+                choice = assembler.pinned("agent", Choice.of(agent))
+                guard = Guard(registered("agent", choice.name).label, AGENT_LIMIT_SECS)
+                agent = assembler.make("agent", choice)
+            self._answerer = assembler.agent_answerer(agent, guard, tools)
         else:
             made = MadePolicy.of(policy, assembler).for_calls(assembler, explores=False)
             stages = {kind: stage(assembler, kind, each) for kind, each in given.items()}
+            understanding = assembler.resources.understanding()
             system = DialogueSystem(assembler.domain, understanding, made, **stages)
             self._answerer = PipelineAnswerer(system)
         self._seed, self.greeting = seed, greeting(assembler.domain).text
@@ -84,6 +86,7 @@ class Dialogue:
 
     def hear(self, heard: Sequence[TextHypothesis]) -> Answered:
         past, news = [] if self.is_over else self._turns, threading.Event()
+        self._log.said_by_agent = [turn.reply.text for turn in past]
         waiting = Waiting(str(self._seed), self.greeting, news.set)
         draft = self._answerer.draft(past, tuple(heard), waiting)
         try:

@@ -8,10 +8,11 @@ from callroom.parts import checked as checked_parts
 from callroom.parts.hosting.stand_ins import LEARNING_LIMIT_SECS, Hosting
 from callroom.parts.registry import Choice, registered
 from callroom.parts.shipped import Resources
-from dialogue.agents.answerer import AgentAnswerer
+from dialogue.agents.answerer import AgentAnswerer, Follower
 from dialogue.agents.endpoints import Endpoint
 from dialogue.domains.domain import Domain
 from dialogue.guard import Guard
+from dialogue.worlds.tools import Tools
 
 USUAL_LIMIT_SECS, AGENT_LIMIT_SECS = 5.0, 30.0
 STAGES = ("decoder", "tracker", "generator")
@@ -27,7 +28,8 @@ CHECKED = {
 
 @dataclass(frozen=True)
 class Assembler:
-    domain: Domain
+    # None in a study of scenarios.
+    domain: Domain | None
     resources: Resources
     limit_secs: float = USUAL_LIMIT_SECS
     # With it, outside parts run in processes of their own, which see to their time limits.
@@ -47,10 +49,11 @@ class Assembler:
         found: dict[str, Any] = getattr(self.make(kind, choice), "pinned_options", dict)()
         return Choice(choice.name, {**choice.options, **found})
 
-    def agent_answerer(self, choice: Choice, limit_secs: float, agent: Any = None) -> AgentAnswerer:
-        guard = Guard(registered("agent", choice.name).label, limit_secs)
-        agent = agent or self.make("agent", choice)
-        return AgentAnswerer(self.domain, self.resources.understanding(), agent, guard)
+    def agent_answerer(
+        self, agent: Any, guard: Guard, tools: Tools, sent_turns: int = 0
+    ) -> AgentAnswerer:
+        follower = Follower(self.domain, self.resources.understanding()) if self.domain else None
+        return AgentAnswerer(agent, guard, tools, follower, sent_turns)
 
     def guarded(self, kind: str, choice: Choice, part: Any = None) -> Any:
         """`part` is one that was made from this choice."""

@@ -1,6 +1,7 @@
 """An agent as what answers text. Nothing is read from its words, and only it ends its call.
 
-Callroom's own decoder and tracker follow the caller, for the record and for an agent that asks.
+With a table, Callroom's own decoder and tracker follow the caller, for the record and for an agent
+that asks. Without one, nothing does.
 """
 
 from dataclasses import dataclass, replace
@@ -14,10 +15,14 @@ from dialogue.domains.domain import Domain
 from dialogue.guard import Guard
 from dialogue.pipeline.generation import prompt_after_silence, spoken
 from dialogue.pipeline.loop import OpenTurn, open_turn
+from dialogue.pipeline.state import PastTurn
 from dialogue.pipeline.trace import Following, Trace, history_of, state_after
 from dialogue.pipeline.understanding.model import Understanding
 from dialogue.responder import Heard, Reply
+from dialogue.speech.aloud import read_aloud
 from dialogue.turn_taking.answerer import Draft, Past, Waiting
+from dialogue.worlds.phrases import PHRASES
+from dialogue.worlds.tools import Tools
 
 # To the decoder, which reads a caller's words as an answer to acts.
 _UNKNOWN_ACTS = (Act("other"),)
@@ -25,33 +30,66 @@ _LONGEST_SECS = 120.0
 
 
 @dataclass(frozen=True)
-class AgentAnswerer:
+class Follower:
     domain: Domain
     understanding: Understanding
+
+    def follow(self, past: Past, heard: Heard) -> OpenTurn:
+        state, tracker = state_after(past), self.understanding.tracker
+        caller = self.understanding.decode(heard, state.system_acts)
+        return open_turn(self.domain, tracker, state, caller, history_of(past), heard)
+
+    def worded(self, turn: OpenTurn, text: str) -> Reply:
+        before = turn.situation.state
+        state = replace(
+            before, turns=before.turns + 1, system_acts=_UNKNOWN_ACTS, slow=False, last_reply=text
+        )
+        trace = Trace.of(Following(turn.before, turn.caller, turn.situation, state))
+        return trace.reply(text, spoken(self.domain, text, _cells_in(self.domain, text)).speech)
+
+
+@dataclass(frozen=True)
+class AgentAnswerer:
     agent: Agent
     guard: Guard
+    tools: Tools
+    follower: Follower | None = None
+    # How many turns the agent was sent before the call was resumed.
+    sent_turns: int = 0
 
     @property
     def speculates(self) -> bool:
-        return bool(getattr(self.agent, "speculative", False))
+        return bool(getattr(self.agent, "speculative", False)) and self.takes_turns_again
+
+    @property
+    def takes_turns_again(self) -> bool:
+        return not self.tools.changes_things
 
     @property
     def thinking(self) -> str:
-        return self.domain.replies["thinking"][0]
+        return self.follower.domain.replies["thinking"][0] if self.follower else PHRASES.thinking
 
     def draft(self, past: Past, heard: Heard, waiting: Waiting) -> Draft:
         """The agent's time runs from now."""
-        state, tracker = state_after(past), self.understanding.tracker
-        caller = self.understanding.decode(heard, state.system_acts)
-        turn = open_turn(self.domain, tracker, state, caller, history_of(past), heard)
+        if len(past) < self.sent_turns and not self.takes_turns_again:
+            # Even if it has changed nothing yet: a service may still be at work on it.
+            waiting.wake()
+            return Draft(_plain(PHRASES.resumed))
+        history = tuple(PastTurn(each.said, (), None, (), each.reply.text) for each in past)
         progress = Progress(self.guard.limit_secs or _LONGEST_SECS, self.guard.label)
-        given = AgentTurn(waiting.call, waiting.greeting, turn.situation, progress=progress)
+        given = AgentTurn(waiting.call, waiting.greeting, history, heard, self.tools)
+        given.progress, worded = progress, _plain
+        if self.follower:
+            turn = self.follower.follow(past, heard)
+            given.situation, given.history = turn.situation, turn.situation.history
+            worded = partial(self.follower.worded, turn)
         bill = partial(waiting.bill, len(past) + 1)
-        worded = partial(self._worded, turn)
         return AgentDraft(self.agent, self.guard, given, worded, waiting.wake, bill)
 
     def prompt(self, past: Past) -> Reply:
-        return prompt_after_silence(self.domain, state_after(past))
+        if not self.follower:
+            return _plain(PHRASES.silence)
+        return prompt_after_silence(self.follower.domain, state_after(past))
 
     def has_meaning(self, past: Past, heard: Heard) -> bool:
         return True
@@ -59,13 +97,9 @@ class AgentAnswerer:
     def unheard(self, reply: Reply, characters: int) -> tuple[str, ...]:
         return ()
 
-    def _worded(self, turn: OpenTurn, text: str) -> Reply:
-        before = turn.situation.state
-        state = replace(
-            before, turns=before.turns + 1, system_acts=_UNKNOWN_ACTS, slow=False, last_reply=text
-        )
-        trace = Trace.of(Following(turn.before, turn.caller, turn.situation, state))
-        return trace.reply(text, spoken(self.domain, text, _cells_in(self.domain, text)).speech)
+
+def _plain(text: str) -> Reply:
+    return Reply(text, read_aloud(text))
 
 
 def _cells_in(domain: Domain, text: str) -> Acts:

@@ -70,6 +70,7 @@ class AgentDraft(Draft):
 
     def _write(self) -> None:
         try:
+            self._given.tools.enter_turn(len(self._given.history) + 1)
             reply = self._agent.reply(self._given)
             try:
                 self._take([reply] if isinstance(reply, str) else reply)

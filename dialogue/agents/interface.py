@@ -8,6 +8,7 @@ from dialogue.acts import TextHypothesis, top_text
 from dialogue.agents.progress import Progress
 from dialogue.pipeline.state import PastTurn, Situation
 from dialogue.responder import ModelRequest
+from dialogue.worlds.tools import Tools
 
 
 @dataclass
@@ -17,8 +18,11 @@ class AgentTurn:
     # The same throughout a call.
     call: str
     greeting: str
-    # By Callroom's own decoder and tracker, for an agent that wants `matches`.
-    situation: Situation
+    history: tuple[PastTurn, ...]
+    heard: tuple[TextHypothesis, ...]
+    tools: Tools
+    # By Callroom's own decoder and tracker, for an agent that wants `matches`. None with no table.
+    situation: Situation | None = None
     # An agent adds each request as it makes it.
     requests: list[ModelRequest] = field(default_factory=list)
     progress: Progress = field(default_factory=Progress)
@@ -26,14 +30,6 @@ class AgentTurn:
     ends_call: bool = False
     # An agent sets "length" if its text broke off, and the broken end is not said.
     cut: str = ""
-
-    @property
-    def history(self) -> tuple[PastTurn, ...]:
-        return self.situation.history
-
-    @property
-    def heard(self) -> tuple[TextHypothesis, ...]:
-        return self.situation.heard
 
     @property
     def said(self) -> str:

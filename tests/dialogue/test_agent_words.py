@@ -1,10 +1,9 @@
-import json
-
 import pytest
 
 from callroom.parts import catalogue
-from dialogue.agents.search_tool import SearchTool
 from dialogue.agents.speakable import Sentences
+from dialogue.worlds.search_tool import SearchTool
+from dialogue.worlds.tools import ToolLog, Tools
 
 
 def test_a_first_sentence_over_the_limit_is_not_cut_within_a_number():
@@ -34,7 +33,7 @@ def test_the_search_tool_takes_our_wishes_and_explains_a_mistake():
     )
 
     def run(arguments):
-        return tool.run(json.loads(arguments))
+        return Tools(tool, ToolLog()).run("search", arguments)
 
     assert run('{"family": "Kestrel", "price": {"under": 900}}') == tool.result(rows) and rows
     assert run('{"weightrange": "lightweight", "family": {"any_of": ["any"]}}') == tool.result(

@@ -10,12 +10,14 @@ import pytest
 import callroom
 from benchmarks.services import free_port
 from dialogue.agents import progress
-from dialogue.agents.answerer import AgentAnswerer
+from dialogue.agents.answerer import AgentAnswerer, Follower
 from dialogue.agents.language_model import LanguageModel
 from dialogue.agents.remote import Remote
 from dialogue.errors import Outage, PartFailure, Unresponsive
 from dialogue.guard import Guard
 from dialogue.turn_taking.answerer import Waiting
+from dialogue.worlds.search_tool import SearchTool
+from dialogue.worlds.tools import ToolLog, Tools
 from reward.transcript_judge import TranscriptJudge
 from tests.conftest import eventually
 from trial_site.rehearsal.mock_endpoint import Chunk, Refusal, mock_endpoint
@@ -38,7 +40,8 @@ def ask(endpoint, domain, understanding):
     def turn(script, said="thai", limit_secs=10, agent=None, **options):
         endpoint.script = script if callable(script) else lambda request: script
         agent = agent or LanguageModel(domain, "lab", "mock", **options)
-        answerer = AgentAnswerer(domain, understanding, agent, Guard("The agent", limit_secs))
+        tools, follower = Tools(SearchTool(domain), ToolLog()), Follower(domain, understanding)
+        answerer = AgentAnswerer(agent, Guard("The agent", limit_secs), tools, follower)
         billed, turn.sentences = Future(), []
         waiting = Waiting("call", "Hello.", bill=lambda _, requests: billed.set_result(requests))
         draft = answerer.draft([], (callroom.TextHypothesis(said, 1.0),), waiting)
@@ -253,7 +256,7 @@ def test_a_count_that_comes_after_our_cut_is_taken(ask):
 
 
 def test_a_whole_reply_stands_although_its_count_never_comes(ask):
-    assert ask(["Hello.", Chunk(finish_reason="stop"), 60.0], limit_secs=1).reply.text == "Hello."
+    assert ask(["Hello.", Chunk(finish_reason="stop"), 60.0], limit_secs=1).text == "Hello."
 
 
 def test_a_request_that_is_closed_early_counts_as_much_as_the_last(ask, domain):

@@ -10,6 +10,7 @@ from django.utils import timezone
 from dialogue.acts import TextHypothesis
 from dialogue.responder import Turn, TurnTaken
 from dialogue.turn_taking.answerer import Waiting
+from dialogue.worlds.tools import ToolLog, Tools
 from trial_site.calls.models import Call
 from trial_site.calls.question import take_rating
 from trial_site.learning.tasks import judge_call, learn_calls
@@ -18,6 +19,7 @@ from trial_site.live.admission import admit
 from trial_site.live.lease import Lease
 from trial_site.live.record import Record
 from trial_site.studies.models import Study
+from trial_site.studies.pinned import Pinned
 from trial_site.studies.pinned_arm import PinnedArm
 
 
@@ -34,7 +36,8 @@ def take_turn(call, said, samples=None):
     lease.take(call.load)
     record, heard = Record(lease), (TextHypothesis(said, 1.0),) if said else ()
     past = record.opening(None).turns
-    answerer = PinnedArm(call.learner.arm).answerer(lambda: policy_of(call))
+    tools = Tools(Pinned(call.participant.study).toolset(), ToolLog())
+    answerer = PinnedArm(call.learner.arm).answerer(lambda: policy_of(call), tools)
     draft = answerer.draft(past, heard, Waiting(str(call.pk), call.greeting, bill=record.bill))
     while not draft.is_whole():
         draft.grow() or time.sleep(0.01)

@@ -270,8 +270,10 @@ class Task(models.Model):
 
     participant = models.ForeignKey(Participant, models.PROTECT, related_name="tasks")
     number = models.PositiveIntegerField()
-    # Null where callers are left to their own goals.
+    # Null in a scenario, and where callers are left to their own goals.
     goal = models.JSONField(null=True)
+    # The id of its scenario, in a study that has them.
+    scenario = models.CharField(max_length=100, blank=True, default="")
     steps = models.JSONField()
 
     class Meta:

@@ -21,6 +21,8 @@ from dialogue.pipeline.reading.network import ReaderNetwork
 from dialogue.pipeline.understanding.model import Understanding
 from dialogue.speech.recogniser import Recogniser
 from dialogue.speech.vocabulary import Vocabulary
+from dialogue.worlds.search_tool import SearchTool
+from dialogue.worlds.tools import Toolset
 from reward.trained_models import NAMES, TrainedModels
 from trial_site.store.files import read_stored
 from trial_site.studies.models import Study, StudyArm
@@ -73,6 +75,9 @@ class Pinned:
 
     def domain(self) -> Domain:
         return self._component("domain", Domain.from_bytes)
+
+    def toolset(self) -> Toolset:
+        return _search(self.study.components["domain"])
 
     def vocabulary(self) -> Vocabulary:
         return self._component("vocabulary", Vocabulary.from_bytes)
@@ -137,6 +142,11 @@ def _with_reader(domain: str, understanding: str, reader: str, encoder: str) -> 
     )
     whole.warm_up()
     return whole
+
+
+@lru_cache(maxsize=16)
+def _search(domain: str) -> SearchTool:
+    return SearchTool(_parsed(domain, Domain.from_bytes))
 
 
 @lru_cache(maxsize=8)

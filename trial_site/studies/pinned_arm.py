@@ -24,6 +24,7 @@ from dialogue.responder import Line, Responder
 from dialogue.speech.listener import Listener, TurnSettings
 from dialogue.turn_taking.answerer import Answerer
 from dialogue.turn_taking.responder import TextResponder
+from dialogue.worlds.tools import ToolLog, Tools
 from policy.learning import LearningPolicy, without_exploration
 from reward.arm import NoReward
 from trial_site.studies.models import Study, StudyArm
@@ -101,13 +102,19 @@ class PinnedArm:
         opening = line.opening
         listener = self.listener() if opening.sample_rate else None
         voice = self.part("voice") if opening.is_aloud else None
-        return TextResponder(line, self.answerer(find_policy), listener, voice)
+        # Until every line has its tools.
+        tools = getattr(line, "tools", None) or Tools(Pinned(self.arm.study).toolset(), ToolLog())
+        answerer = self.answerer(find_policy, tools, len(opening.turns))
+        return TextResponder(line, answerer, listener, voice)
 
-    def answerer(self, find_policy: Callable[[], Policy]) -> Answerer:
+    def answerer(
+        self, find_policy: Callable[[], Policy], tools: Tools, sent_turns: int = 0
+    ) -> Answerer:
         assembler = self.assembler
         if agent := self.part("agent"):
-            limit_secs = self.arm.study.plan.agent_limit_secs
-            return assembler.agent_answerer(self.arm.choices["agent"], limit_secs, agent)
+            label = registered("agent", self.arm.choices["agent"].name).label
+            guard = Guard(label, self.arm.study.plan.agent_limit_secs)
+            return assembler.agent_answerer(agent, guard, tools, sent_turns)
         stages = {kind: self.part(kind) for kind in STAGES}
         understanding = assembler.resources.understanding()
         system = DialogueSystem(assembler.domain, understanding, find_policy(), **stages)
@@ -136,7 +143,8 @@ class PinnedArm:
         from dialogue.speech.voice import pieces
 
         self.listener()
-        self.system(self._fresh_policy(self.assembler))
+        if self.assembler.domain:
+            self.assembler.resources.understanding()
         for part in map(self.part, (*STAGES, "agent")):
             # Asking also starts an outside part's process.
             getattr(getattr(part, "part", part), "warm_up", lambda: None)()

@@ -1,10 +1,12 @@
-"""The table as a tool for a language model. It takes the same wishes as our own system."""
+"""The table as a tool for any agent. It takes the same wishes as our own system."""
 
 import json
 import math
 import re
 import unicodedata
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from rapidfuzz import process
@@ -12,7 +14,9 @@ from rapidfuzz import process
 from dialogue.acts import BOUND_KINDS, DONTCARE, EXTREME_KINDS, NAME
 from dialogue.domains.domain import Domain
 from dialogue.domains.wishes import Wish, whole
+from dialogue.domains.wording import listed
 from dialogue.errors import InputError
+from dialogue.worlds.tools import Definition, Outcome, ToolLog, ToolUse
 
 ROWS_SHOWN = 5
 _VALUES_LISTED, _CELL_CHARACTERS, _NAME_WORDS = 120, 300, 12
@@ -20,6 +24,8 @@ _LISTS = ("any_of", "none_of", "all_of")
 
 
 class SearchTool:
+    changes_things = False
+
     def __init__(self, domain: Domain) -> None:
         self._domain = domain
         self._values = {NAME: {_folded(name): name for name in domain.names}}
@@ -55,12 +61,20 @@ class SearchTool:
                 named[row] = None
         return tuple(named)
 
-    def definition(self) -> dict[str, Any]:
+    @cached_property
+    def instructions(self) -> str:
+        domain = self._domain
+        columns = listed([domain.slots[slot].label for slot in domain.informable], "or")
+        text = Path(__file__).with_name("search_prompt.txt").read_text(encoding="utf-8")
+        return text.format(plural=domain.plural, columns=columns).strip()
+
+    @cached_property
+    def definitions(self) -> list[Definition]:
         domain = self._domain
         about = f"Find {domain.plural}. Leave out the columns that the caller does not mind about."
         properties = {slot: self._wish_schema(slot) for slot in (*domain.wishable, NAME)}
         parameters = {"type": "object", "properties": properties}
-        return {"name": "search", "description": about, "parameters": parameters}
+        return [{"name": "search", "description": about, "parameters": parameters}]
 
     def _wish_schema(self, slot: str) -> dict[str, Any]:
         domain, fields = self._domain, dict[str, Any]()
@@ -81,15 +95,17 @@ class SearchTool:
         values = self._domain.informable[slot]
         return ", ".join(values[:_VALUES_LISTED]) + ", and more" * (len(values) > _VALUES_LISTED)
 
-    def run(self, arguments: Mapping[str, Any], named: Container[int] = ()) -> str:
-        """A mistake goes back to the model in words, so that it can try again."""
+    def use(
+        self, name: str, arguments: Mapping[str, Any], past: Sequence[ToolUse], log: ToolLog
+    ) -> Outcome:
+        """It takes more than its schema does, since small models write a wish in many ways."""
         try:
             wishes = {slot: self._wish(slot, wish) for slot, wish in arguments.items()}
         except (ValueError, RecursionError):
-            return json.dumps({"error": "A wish is not JSON."})
+            return Outcome.error("A wish is not JSON.")
         except InputError as error:
-            return json.dumps({"error": str(error)})
-        return self.result(self._domain.matching(wishes), named)
+            return Outcome.error(str(error))
+        return Outcome(self.result(self._domain.matching(wishes), self.named_in(log.replies())))
 
     def result(self, rows: Iterable[int], named: Container[int] = ()) -> str:
         """Rows that have been named come last, so that there is always another to offer."""

@@ -1,7 +1,7 @@
-"""A language model's tools, and its calls of them."""
+"""A language model's calls of its tools."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -9,14 +9,7 @@ from typing import Any
 import orjson
 
 from dialogue.agents.asides import sort_out
-from dialogue.agents.completion import Completion, Message
-
-
-@dataclass(frozen=True)
-class Tool:
-    # Its `name`, its `description`, and its `parameters` as a JSON Schema.
-    definition: dict[str, Any]
-    run: Callable[[dict[str, Any]], str]
+from dialogue.agents.completion import Completion
 
 
 @dataclass(frozen=True)
@@ -25,22 +18,6 @@ class ToolCall:
     name: str
     # None unless they are a JSON object.
     arguments: dict[str, Any] | None
-
-    def __str__(self) -> str:
-        return f"{self.name}({json.dumps(self.arguments or {}, ensure_ascii=False)})"
-
-    def run(self, tools: Sequence[Tool], may_run: bool) -> Message:
-        """A mistake goes back to the model in words, so that it can try again."""
-        by_name = {each.definition["name"]: each for each in tools}
-        if not may_run:
-            result = _error("No more tools can be called in this turn.")
-        elif self.name not in by_name:
-            result = _error(f"This cannot be called now. Call one of: {', '.join(by_name)}.")
-        elif self.arguments is None:
-            result = _error("The arguments were not a JSON object. Try again.")
-        else:
-            result = by_name[self.name].run(self.arguments)
-        return {"role": "tool", "tool_call_id": self.id, "content": result}
 
 
 def calls_in(answer: Completion) -> list[ToolCall]:
@@ -75,7 +52,3 @@ def _object_in(text: str) -> dict[str, Any] | None:
         if isinstance(found := orjson.loads(text), dict):
             return found
     return None
-
-
-def _error(words: str) -> str:
-    return json.dumps({"error": words})
