@@ -97,6 +97,7 @@ INSTALLED_APPS = [
     "trial_site.calls",
     "trial_site.recordings",
     "trial_site.learning",
+    "trial_site.scenarios",
     "trial_site.operations",
     "trial_site.review",
     "trial_site.preferences",

@@ -35,7 +35,7 @@ DATA = """
     calls_transcript calls_turn learning_erasure learning_update learning_verdict
     operations_attempt operations_heartbeat operations_job review_notice studies_problemreport
     listening_label listening_listener listening_round listening_roundcall preferences_preference
-    recordings_recording
+    recordings_recording scenarios_endstate scenarios_toolcall scenarios_turninhand
 """
 
 

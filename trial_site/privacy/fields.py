@@ -176,6 +176,13 @@ TABLES = (
         title="The model's answer",
     ),
     Table(
+        "scenarios_toolcall",
+        _alike(Kind.PASSAGE, "arguments answer changes", shown=False),
+        call="call",
+        turn="turn",
+        title="A tool call",
+    ),
+    Table(
         "calls_note",
         {"entries": Personal(Kind.PASSAGE, "entries")},
         call="call",
