@@ -1,0 +1,108 @@
+"""The tools of a call on the site. All that they know of the call is in the database."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from uuid import UUID
+
+import orjson
+from django.conf import settings
+from django.core.signing import BadSignature, Signer
+from django.db import connection, transaction
+from django.db.models import Max
+
+from dialogue.worlds.tools import CallIsOver, ToolLog, Tools, ToolUse
+from trial_site.calls.models import Call, Stage
+from trial_site.scenarios.models import ToolCall, TurnInHand
+from trial_site.studies.pinned import Pinned
+
+MCP_PATH = "/mcp/"
+# Under "at", the host and port that this process was last reached on.
+LISTENING: dict[str, str] = {}
+
+
+def tools_of(call: Call) -> Tools:
+    return Tools(Pinned(call.participant.study).toolset(), _StoredLog(call))
+
+
+def tools_at(secret: str) -> Tools | None:
+    """By the last part of an MCP address, while its call is open."""
+    try:
+        pk = UUID(_signer().unsign(secret))
+    except BadSignature:
+        return None
+    with _own_connection():
+        calls = Call.objects.select_related("participant__study", "task")
+        call = calls.filter(pk=pk, stage=Stage.OPEN).first()
+        return tools_of(call) if call else None
+
+
+def _signer() -> Signer:
+    return Signer(salt="mcp", sep=".")
+
+
+@contextmanager
+def _own_connection() -> Iterator[None]:
+    """An agent's thread is not Django's, so nothing else would give its connection back."""
+    was_open = connection.connection is not None
+    try:
+        yield
+    finally:
+        if not was_open:
+            connection.close()
+
+
+class _StoredLog(ToolLog):
+    def __init__(self, call: Call) -> None:
+        super().__init__()
+        self._call, self._is_shared = call, False
+
+    def uses(self) -> Sequence[ToolUse]:
+        with _own_connection():
+            return [each.as_use() for each in ToolCall.objects.filter(call=self._call)]
+
+    def add(self, use: ToolUse, number: int) -> bool:
+        call, outcome = self._call, use.outcome
+        with _own_connection(), transaction.atomic():
+            # The lock on the call's row keeps this apart from its end, and from other tool calls.
+            if not Call.objects.select_for_update().filter(pk=call.pk, stage=Stage.OPEN).exists():
+                raise CallIsOver
+            if ToolCall.objects.filter(call=call, number=number).exists():
+                return False
+            in_hand = TurnInHand.objects.filter(call=call).values_list("number", flat=True)
+            stored = call.turns.aggregate(last=Max("number", default=0))["last"]
+            ToolCall.objects.create(
+                call=call,
+                number=number,
+                turn=max(use.turn, stored, *in_hand),
+                name=use.name,
+                arguments=orjson.dumps(use.arguments).decode(),
+                changes=orjson.dumps(outcome.changes).decode(),
+                answer=outcome.answer,
+                failed=outcome.failed,
+                secs=outcome.secs,
+            )
+        return True
+
+    def enter_turn(self, number: int) -> None:
+        self.turn = number
+        if self._is_shared:
+            self._share_turn()
+
+    def replies(self) -> Iterable[str]:
+        with _own_connection():
+            return list(self._call.turns.values_list("reply", flat=True))
+
+    def address(self) -> str:
+        if not self._is_shared:
+            self._is_shared = True
+            self._share_turn()
+        return f"{_site()}{MCP_PATH}{_signer().sign(self._call.pk.hex)}"
+
+    def _share_turn(self) -> None:
+        with _own_connection(), transaction.atomic():
+            if Call.objects.select_for_update().filter(pk=self._call.pk).exists():
+                TurnInHand.objects.update_or_create(call=self._call, defaults={"number": self.turn})
+
+
+def _site() -> str:
+    return settings.PUBLIC_URL or f"http://{LISTENING.get('at', 'localhost')}"
