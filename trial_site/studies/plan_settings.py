@@ -16,6 +16,7 @@ from pydantic import AfterValidator, AliasChoices, BaseModel, BeforeValidator, F
 from callroom.parts import catalogue
 from callroom.parts.assembling import USUAL_LIMIT_SECS
 from callroom.parts.registry import DEFAULT_POLICY, USUAL, Choice
+from dialogue.worlds.phrases import PHRASES
 from reward.arms import DEFAULT_ARM
 from trial_site.questionnaires.definition import (
     MAX_QUESTIONNAIRES,
@@ -97,6 +98,9 @@ def _usual_consent() -> str:
 
 _STUDY = Group("The study")
 _SYSTEM = Group("The system", "An arm takes these parts, unless it names its own.", "parts.md")
+_SCENARIOS = Group(
+    "Your own tasks", "In place of a domain. Every arm is then an agent.", "worlds.md"
+)
 ARMS = Group("Arms and their sizes", guide="paid-study.md#settings")
 _DESIGN = Group("The design", guide="planning.md#choose-a-design")
 _COMPARISON = Group(
@@ -111,7 +115,18 @@ _CONSENT = Group("Consent", guide="personal-data.md")
 _PLATFORM = Group(
     "The platform", "On a generic link, a code ends with the worker's pseudonym.", "prolific.md"
 )
-GROUPS = (_STUDY, _SYSTEM, ARMS, _DESIGN, _COMPARISON, _WORK, QUESTIONS, _CONSENT, _PLATFORM)
+GROUPS = (
+    _STUDY,
+    _SYSTEM,
+    _SCENARIOS,
+    ARMS,
+    _DESIGN,
+    _COMPARISON,
+    _WORK,
+    QUESTIONS,
+    _CONSENT,
+    _PLATFORM,
+)
 
 
 def _starts() -> dict[str, str]:
@@ -216,9 +231,33 @@ class StudyPlan(PlanTable):
     domain: Annotated[
         _Word,
         Setting(
-            _SYSTEM, "Domain", "The table that callers talk about.", choices=catalogue.domain_names
+            _SYSTEM,
+            "Domain",
+            "The table that callers talk about. A study with a world or scenarios has none.",
+            choices=catalogue.domain_names,
         ),
     ] = catalogue.DEFAULT_DOMAIN
+    world: Annotated[
+        _Named,
+        Setting(
+            _SCENARIOS, "World", "Data, with tools that change it.", usual="None", part="world"
+        ),
+    ] = ""
+    scenarios: Annotated[
+        _Text,
+        Field(max_length=1000),
+        Setting(
+            _SCENARIOS,
+            "Scenarios",
+            "A file of them, as JSON Lines, TOML, CSV or XLSX. The study keeps a copy.",
+            usual="The world's own",
+        ),
+    ] = ""
+    greeting: Annotated[
+        _Text,
+        Field(max_length=600),
+        Setting(_SCENARIOS, "Greeting", "What every arm says first.", usual=PHRASES.greeting),
+    ] = ""
     policy: Annotated[
         _Named, Setting(_SYSTEM, "Policy", "It chooses the system's next move.", part="policy")
     ] = DEFAULT_POLICY
@@ -470,15 +509,19 @@ class StudyPlan(PlanTable):
         ),
     ] = 10
     scorer: Annotated[
-        Literal["acts", "note"],
+        Literal["acts", "note", "scenario"],
         Lower,
         Setting(
             _WORK,
             "Objective success goes by",
-            "Automatic is `note` where an arm has an agent and there are tasks, and otherwise "
-            "`acts`.",
+            "Automatic is `scenario` with scenarios, `note` where an arm has an agent and there "
+            "are tasks, and otherwise `acts`.",
             usual="Automatic",
-            choices={"acts": "The system's acts", "note": "The caller's note"},
+            choices={
+                "acts": "The system's acts",
+                "note": "The caller's note",
+                "scenario": "The scenario's end state and answers",
+            },
             worked_out=lambda plan: plan.fitting_scorer,
             clearable=True,
         ),
@@ -748,8 +791,15 @@ class StudyPlan(PlanTable):
         return [question for question in self.questions if question.after == what]
 
     @property
-    def fitting_scorer(self) -> Literal["acts", "note"]:
+    def has_scenarios(self) -> bool:
+        """It then has no domain."""
+        return bool(self.world or self.scenarios)
+
+    @property
+    def fitting_scorer(self) -> Literal["acts", "note", "scenario"]:
         """An agent has no acts, and all arms of a study share one scorer."""
+        if self.has_scenarios:
+            return "scenario"
         return "note" if self.tasks and any(arm.agent for arm in self.arms) else "acts"
 
     @property
