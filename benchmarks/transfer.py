@@ -11,7 +11,7 @@ from callroom.parts import catalogue
 from dialogue.pipeline.simulation.environments import simulator_in
 from policy.gp_sarsa import GPSarsa
 from policy.training import while_learning
-from reward.rnn import SuccessClassifier
+from reward.networks import TrainedRNN
 
 _DOMAINS = ("restaurants", "city_restaurants", "hotels", "laptops")
 _LEARNERS, _CALLS = 5, 200
@@ -30,7 +30,7 @@ def run(seed: int) -> dict[str, object]:
 
 
 def _figures(
-    name: str, environment: str, networks: dict[str, SuccessClassifier], seed: int
+    name: str, environment: str, networks: dict[str, TrainedRNN], seed: int
 ) -> dict[str, object]:
     domain, rng = catalogue.find_domain(name), Random(f"transfer {seed}")
     simulator = simulator_in(environment, domain, catalogue.find_tracker(domain))

@@ -11,7 +11,7 @@ from scipy.special import ndtr
 
 from dialogue.arrays import Arrays, by_name, named
 from reward.expectation_propagation import MOST_SWEEPS, Posterior, Sites, cavities, propagate
-from reward.kernels import Kernel, covariance
+from reward.kernels import Kernel
 from reward.likelihood import Flips, estimate_flips
 
 
@@ -27,7 +27,7 @@ class Classifier:
     @cached_property
     def prior(self) -> np.ndarray:
         """The covariance of the latent function at the labelled points."""
-        prior = covariance(self.kernel, self.points, self.points)
+        prior = self.kernel.covariance(self.points, self.points)
         prior.flat[:: len(prior) + 1] += self.kernel.noise**2
         return prior
 
@@ -40,7 +40,7 @@ class Classifier:
         if not len(self.labels):
             return np.full(len(points), 0.5)
         kernel, labelled = self.kernel, len(self.labels)
-        joint = covariance(kernel, np.concatenate([self.points, points]), points)
+        joint = kernel.covariance(np.concatenate([self.points, points]), points)
         mean, explained = self._posterior.at(joint[:labelled])
         variance = joint[labelled:].diagonal() + kernel.noise**2 - explained
         return ndtr((kernel.mean(points) + mean) / np.sqrt(1 + variance))

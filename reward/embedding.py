@@ -11,13 +11,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
+from reward.networks import EMBEDDING_FORMAT
 from reward.sequence_model import SequenceModel
 
 _HIDDEN = 32
 
 
 class Embedding(SequenceModel):
-    format = ("embedding", 1)
+    format = EMBEDDING_FORMAT
 
     def __init__(self, features: int) -> None:
         super().__init__(features, 2 * _HIDDEN)

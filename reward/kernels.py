@@ -1,20 +1,14 @@
-"""The reward models' kernels. Each is a GPyTorch module, with the few numbers that define it."""
+"""The reward models' kernels, each with the few numbers that define it."""
 
-from collections.abc import Hashable
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import Any, Protocol
+from typing import Protocol
 
-import gpytorch
 import numpy as np
-import torch
-from gpytorch.constraints import Positive
-from torch import Tensor
 
 
-class Kernel(Hashable, Protocol):
-    def module(self) -> gpytorch.kernels.Kernel:
-        """The covariance without the white noise. Each raw parameter is the log of its value."""
+class Kernel(Protocol):
+    def covariance(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """Between two sets of points, without the white noise."""
 
     def mean(self, points: np.ndarray) -> np.ndarray:
         """The prior mean of the latent function."""
@@ -38,16 +32,20 @@ class PaperKernel:
     def mean(self, points: np.ndarray) -> np.ndarray:
         return np.zeros(len(points))
 
-    def module(self) -> gpytorch.kernels.Kernel:
-        shape = _squared_exponential(self.lengthscale)
-        scaled = gpytorch.kernels.ScaleKernel(shape, outputscale_constraint=by_its_log()).double()
-        scaled.raw_outputscale.data.fill_(2 * np.log(self.amplitude))
-        return scaled
+    def covariance(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        return self.amplitude**2 * _closeness(rows, columns, self.lengthscale)
+
+    def gradients(self, points: np.ndarray) -> list[np.ndarray]:
+        """Of the covariance with its noise, in the log of each field."""
+        shape = self.covariance(points, points)
+        by_length = shape * _squared_distances(points, points) / self.lengthscale**2
+        return [by_length, 2 * shape, 2 * self.noise**2 * np.eye(len(points))]
 
 
 @dataclass(frozen=True)
 class TrendKernel:
-    """For a point (d, t, c): a call's embedding, the off-line RNN's score, and the caller.
+    """For a point (d, t, c): a call's embedding, the score that it has before any rating, and
+    the caller.
 
     k = amplitude² exp(−‖d − d'‖² / 2 lengthscale²) + trend² t t' + caller² δ(c, c') + offset²
 
@@ -67,44 +65,19 @@ class TrendKernel:
     def mean(self, points: np.ndarray) -> np.ndarray:
         return self.lean * points[:, -2]
 
-    def module(self) -> gpytorch.kernels.Kernel:
-        return _TrendCovariance(self)
+    def covariance(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        total = self.amplitude**2 * _closeness(rows[:, :-2], columns[:, :-2], self.lengthscale)
+        total += self.trend**2 * np.outer(rows[:, -2], columns[:, -2]) + self.offset**2
+        if self.caller:
+            total += self.caller**2 * (rows[:, -1:] == columns[:, -1])
+        return total
 
 
-class _TrendCovariance(gpytorch.kernels.Kernel):
-    """One module, because a sum of four would cost more than the rest of a verdict."""
-
-    def __init__(self, kernel: TrendKernel) -> None:
-        super().__init__()
-        self.kernel, self.closeness = kernel, _squared_exponential(kernel.lengthscale)
-
-    def forward(self, rows: Tensor, columns: Tensor, *_: Any, **__: Any) -> Tensor:
-        kernel = self.kernel
-        total = self.closeness.forward(rows[:, :-2], columns[:, :-2])
-        total = total.addr(
-            rows[:, -2], columns[:, -2], beta=kernel.amplitude**2, alpha=kernel.trend**2
-        )
-        if kernel.caller:
-            total = total.add(rows[:, -1:] == columns[:, -1], alpha=kernel.caller**2)
-        return total + kernel.offset**2
+def _closeness(rows: np.ndarray, columns: np.ndarray, lengthscale: float) -> np.ndarray:
+    return np.exp(_squared_distances(rows, columns) / (-2 * lengthscale**2))
 
 
-def covariance(kernel: Kernel, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """Between two sets of points, without the white noise."""
-    with torch.inference_mode():
-        return _built(kernel).forward(torch.from_numpy(rows), torch.from_numpy(columns)).numpy()
-
-
-def by_its_log() -> Positive:
-    return Positive(torch.exp, torch.log)
-
-
-@lru_cache(maxsize=16)
-def _built(kernel: Kernel) -> gpytorch.kernels.Kernel:
-    return kernel.module()
-
-
-def _squared_exponential(lengthscale: float) -> gpytorch.kernels.RBFKernel:
-    shape = gpytorch.kernels.RBFKernel(lengthscale_constraint=by_its_log()).double()
-    shape.raw_lengthscale.data.fill_(np.log(lengthscale))
-    return shape
+def _squared_distances(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """By one product of matrices, which is many times quicker than scipy's `cdist`."""
+    own, other = (np.einsum("ij,ij->i", each, each) for each in (rows, columns))
+    return np.maximum(0, own[:, None] + other - 2 * (rows @ columns.T))

@@ -11,6 +11,7 @@ from scipy.special import expit
 from torch import Tensor, nn
 from torch.nn import functional
 
+from reward.networks import CLASSIFIER_FORMAT
 from reward.sequence_model import SequenceModel, padded
 
 _HIDDEN = 32
@@ -34,7 +35,7 @@ class _Estimator(SequenceModel):
 class SuccessClassifier(_Estimator):
     """log odds of success = output(last state) + Σ share_weights × each feature's mean"""
 
-    format = ("success-classifier", 2)
+    format = CLASSIFIER_FORMAT
     share_weights: Tensor
 
     def __init__(self, features: int) -> None:

@@ -4,11 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from reward.embedding import Embedding
-    from reward.rnn import SuccessClassifier
+from reward.networks import TrainedEmbedding, TrainedRNN
 
 NAMES = ("embedding", "offline_rnn")
 
@@ -23,13 +20,9 @@ class TrainedModels:
     read: Callable[[str], bytes] = lambda name: shipped_path(name).read_bytes()
 
     @cached_property
-    def embedding(self) -> "Embedding":
-        from reward.embedding import Embedding
-
-        return Embedding.from_bytes(self.read("embedding"))
+    def embedding(self) -> TrainedEmbedding:
+        return TrainedEmbedding(self.read("embedding"))
 
     @cached_property
-    def offline_rnn(self) -> "SuccessClassifier":
-        from reward.rnn import SuccessClassifier
-
-        return SuccessClassifier.from_bytes(self.read("offline_rnn"))
+    def offline_rnn(self) -> TrainedRNN:
+        return TrainedRNN(self.read("offline_rnn"))

@@ -12,7 +12,6 @@ from reward.kernels import TrendKernel
 from reward.likelihood import Flips
 from reward.query_rule import QueryRule
 from reward.retired_settings import BEFORE_THEY_WERE_SETTINGS, RetiredSettings
-from reward.single_call import SingleCallEmbedding, SingleCallRNN
 from reward.trained_models import TrainedModels
 
 
@@ -42,8 +41,8 @@ class ActiveGP(Arm):
         kernel: TrendKernel | None = None,
         rule: QueryRule | None = None,
     ) -> None:
-        self._rnn = SingleCallRNN(models.offline_rnn)
-        self._embedding = SingleCallEmbedding(models.embedding)
+        self._rnn = models.offline_rnn
+        self._embedding = models.embedding
         self._settings, self.rule = settings or ActiveSettings(), rule or QueryRule()
         flips = Flips(0.1, 0.03) if self._settings.learns_flips else Flips()
         self.classifier = Classifier(kernel or TrendKernel(), flips)
@@ -88,7 +87,7 @@ class ActiveGP(Arm):
         return np.concatenate(
             [
                 settings.supervised * supervised,
-                settings.unsupervised * self._embedding.embed(turns),
+                settings.unsupervised * self._embedding.point(turns),
                 settings.counts * np.log1p(turns.sum(axis=0)),
                 [score, call.caller],
             ]

@@ -7,7 +7,7 @@ from reward.arm import Arm, Observation, Verdict
 from reward.classifier import Classifier
 from reward.kernel_fitting import fitted
 from reward.kernels import PaperKernel
-from reward.sequence_model import SequenceModel
+from reward.networks import Embeds
 from reward.trained_models import TrainedModels
 
 
@@ -17,7 +17,7 @@ def threshold(calls_seen: int) -> float:
 
 
 class PublishedGP(Arm):
-    def __init__(self, embedding: SequenceModel) -> None:
+    def __init__(self, embedding: Embeds) -> None:
         self._embedding = embedding
         self.classifier = Classifier(PaperKernel())
         self._calls_seen = 0

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from dialogue.acts import Act, TextHypothesis
 from dialogue.errors import InputError
 from dialogue.pipeline.understanding.model import Understanding
+from reward.trained_models import shipped_path
 
 WELCOME = (Act("welcomemsg"),)
 OFFER = (Act("offer", "name", "Lime Leaf"), Act("inform", "food", "thai"))
@@ -64,8 +65,8 @@ def test_any_text_gives_a_sorted_distribution(understanding, heard):
     assert sum(chances) == pytest.approx(1)
 
 
-def test_a_damaged_or_foreign_file_is_named_as_such(understanding, embedding):
+def test_a_damaged_or_foreign_file_is_named_as_such(understanding):
     with pytest.raises(InputError, match="damaged"):
         Understanding.from_bytes(understanding.to_bytes()[:1000])
     with pytest.raises(InputError, match="embedding/1"):
-        Understanding.from_bytes(embedding.to_bytes())
+        Understanding.from_bytes(shipped_path("embedding").read_bytes())

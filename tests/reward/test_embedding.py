@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from random import Random
 
 import numpy as np
@@ -11,7 +13,6 @@ from policy.baselines import AtRandom
 from reward.embedding import Embedding, train_embedding
 from reward.rnn import ReturnRegressor, SuccessClassifier
 from reward.sequence_model import padded
-from reward.single_call import SingleCallEmbedding, SingleCallRNN
 from reward.trained_models import TrainedModels
 
 
@@ -20,6 +21,11 @@ def calls(domain, understanding):
     simulator, rng = Simulator(domain, understanding.tracker), Random(0)
     made = (simulator.call(AtRandom(), rng) for _ in range(200))
     return [CallRecord.of(call.exchanges, None).reward_features for call in made]
+
+
+@pytest.fixture(scope="module")
+def embedding():
+    return Embedding.from_bytes(TrainedModels().read("embedding"))
 
 
 def test_a_calls_point_does_not_depend_on_the_calls_beside_it(embedding, calls):
@@ -61,9 +67,19 @@ def test_the_rnns_learn_success_and_return_from_balanced_calls(domain, understan
 
 
 def test_one_call_in_numpy_equals_the_networks_in_torch(embedding, calls):
-    rnn = TrainedModels().offline_rnn
-    points, scores = zip(*map(SingleCallRNN(rnn).embed_and_score, calls[:20]), strict=True)
-    found = (points, scores, list(map(SingleCallEmbedding(embedding).embed, calls[:20])))
+    models = TrainedModels()
+    rnn = SuccessClassifier.from_bytes(models.read("offline_rnn"))
+    points, scores = zip(*map(models.offline_rnn.embed_and_score, calls[:20]), strict=True)
+    found = (points, scores, models.embedding.embed(calls[:20]))
     expected = (*rnn.embed_and_score(calls[:20]), embedding.embed(calls[:20]))
     for ours, torchs in zip(found, expected, strict=True):
         assert np.array(ours) == pytest.approx(torchs, abs=1e-4)
+
+
+def test_no_reward_needs_torch_to_judge():
+    program = (
+        "import sys, callroom.learner, reward.arms as a, reward.trained_models as m\n"
+        "[a.make_arm(name, m.TrainedModels()) for name in a.ARMS]\n"
+        "sys.exit('torch' in sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0

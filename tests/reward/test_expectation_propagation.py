@@ -74,7 +74,7 @@ def test_predictions_and_evidence_are_close_to_the_exact_posteriors():
     assert log_evidence(classifier)[0] == pytest.approx(np.log(exact), abs=0.05)
 
 
-def test_the_gradient_from_gpytorch_is_that_of_the_ep_evidence():
+def test_the_gradient_is_that_of_the_ep_evidence():
     classifier = with_kernel(labelled(20), np.log([1.3, 2.0, 0.5]))
     logs, step = np.log(astuple(classifier.kernel)), 0.01
 

@@ -17,6 +17,7 @@ from policy.gp_sarsa import GPSarsa
 from policy.learning import call_return
 from policy.training import while_learning
 from reward.features import TurnView, full_features
+from reward.networks import Embeds
 from reward.rnn import ReturnRegressor, SuccessClassifier
 from reward.sequence_model import Labelled, SequenceModel
 from reward.trained_models import TrainedModels
@@ -117,7 +118,7 @@ def simulated_maps(plan: OfflinePlan) -> dict[str, object]:
 
 
 def embedding_map(
-    model: SequenceModel, calls: Sequence[np.ndarray], successes: Sequence[bool]
+    model: Embeds, calls: Sequence[np.ndarray], successes: Sequence[bool]
 ) -> dict[str, object]:
     x, y = TSNE(random_state=0).fit_transform(model.embed(calls)).round(2).T.tolist()
     return {"x": x, "y": y, "turns": [len(call) for call in calls], "success": list(successes)}

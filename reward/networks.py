@@ -1,20 +1,37 @@
-"""The trained networks on one call, in numpy. At that size, torch's overhead is most of the cost.
+"""The trained networks in numpy, so that only training needs torch.
 
 The gates are those of `torch.nn.GRU` and `torch.nn.LSTM`, in torch's order.
 """
+
+from collections.abc import Sequence
+from typing import Protocol
 
 import numpy as np
 from scipy.linalg import block_diag
 from scipy.special import expit
 
-from reward.embedding import Embedding
-from reward.rnn import SuccessClassifier
-from reward.sequence_model import SequenceModel
+from dialogue.arrays import unpack_any
+
+# Each kind of file, and its latest version.
+CLASSIFIER_FORMAT, EMBEDDING_FORMAT = ("success-classifier", 2), ("embedding", 1)
 
 
-class SingleCallRNN:
-    def __init__(self, network: SuccessClassifier) -> None:
-        self._weights = _weights_of(network)
+class Embeds(Protocol):
+    def embed(self, calls: Sequence[np.ndarray]) -> np.ndarray:
+        """One point for each call."""
+
+
+class TrainedRNN:
+    def __init__(self, content: bytes) -> None:
+        weights = _weights_in(content, *CLASSIFIER_FORMAT)
+        # The first format had no share weights.
+        self._weights = {"share_weights": np.zeros(weights["features"], np.float32)} | weights
+
+    def embed(self, calls: Sequence[np.ndarray]) -> np.ndarray:
+        return np.array([self.embed_and_score(call)[0] for call in calls], float)
+
+    def probability(self, calls: Sequence[np.ndarray]) -> np.ndarray:
+        return expit([self.embed_and_score(call)[1] for call in calls])
 
     def embed_and_score(self, turns: np.ndarray) -> tuple[np.ndarray, float]:
         weights = self._weights
@@ -33,11 +50,11 @@ class SingleCallRNN:
         return (state - weights["centre"]) / weights["radius"], float(score)
 
 
-class SingleCallEmbedding:
+class TrainedEmbedding:
     """Both directions step together, as one LSTM of twice the size."""
 
-    def __init__(self, network: Embedding) -> None:
-        weights = _weights_of(network)
+    def __init__(self, content: bytes) -> None:
+        weights = _weights_in(content, *EMBEDDING_FORMAT)
         self._centre, self._radius = weights["centre"], weights["radius"]
 
         def both(name: str) -> list[np.ndarray]:
@@ -49,7 +66,10 @@ class SingleCallEmbedding:
         self._recurrent = block_diag(*both("weight_hh"))[order]
         self._bias = (np.concatenate(both("bias_ih")) + np.concatenate(both("bias_hh")))[order]
 
-    def embed(self, turns: np.ndarray) -> np.ndarray:
+    def embed(self, calls: Sequence[np.ndarray]) -> np.ndarray:
+        return np.array(list(map(self.point, calls)), float)
+
+    def point(self, turns: np.ndarray) -> np.ndarray:
         size = len(self._centre)
         state = cell = total = np.zeros(size, np.float32)
         for given in np.concatenate([turns, turns[::-1]], axis=1).dot(self._input) + self._bias:
@@ -61,5 +81,5 @@ class SingleCallEmbedding:
         return (total / len(turns) - self._centre) / self._radius
 
 
-def _weights_of(network: SequenceModel) -> dict[str, np.ndarray]:
-    return {name: value.numpy() for name, value in network.state_dict().items()}
+def _weights_in(content: bytes, kind: str, latest: int) -> dict[str, np.ndarray]:
+    return unpack_any(kind, list(range(1, latest + 1)), content)[1]
