@@ -13,6 +13,7 @@ from typing import Any, Literal, Protocol, TypeVar
 import numpy as np
 
 from dialogue.acts import Acts, TextHypothesis, top_text
+from dialogue.worlds.tools import Tools
 
 MAX_TURNS = 30
 Heard = tuple[TextHypothesis, ...]
@@ -240,6 +241,7 @@ class Line(Protocol):
     """What the site does for a responder."""
 
     opening: Opening
+    tools: Tools
 
     async def send(self, event: SystemEvent) -> None:
         """Whatever belongs in the record is stored before this returns, and before it is shown."""

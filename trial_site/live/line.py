@@ -22,6 +22,7 @@ from dialogue.responder import (
     SystemEvent,
     TurnTaken,
 )
+from dialogue.worlds.tools import Tools
 from trial_site.calls.models import Call, EndReason
 from trial_site.learning.versions import policy_of
 from trial_site.live.capacity import load_of
@@ -31,6 +32,7 @@ from trial_site.live.protocol import TRY_AGAIN_CODE
 from trial_site.live.record import Record, Recorded
 from trial_site.operations.health import STOPPING
 from trial_site.operations.metrics import REPLY_SECONDS
+from trial_site.scenarios.call_tools import tools_of
 from trial_site.store.database import OUTAGES
 from trial_site.studies.pinned import Pinned
 from trial_site.studies.pinned_arm import PinnedArm
@@ -52,6 +54,7 @@ async def with_database(
 
 class CallLine:
     opening: Opening
+    tools: Tools
 
     def __init__(
         self,
@@ -131,7 +134,7 @@ class CallLine:
         Pinned(call.participant.study).check()
         recogniser = arm.arm.choices["recogniser"].name
         self._lease.take(load_of(call.participant, sample_rate is None, recogniser))
-        self.opening = self._record.opening(sample_rate)
+        self.opening, self.tools = self._record.opening(sample_rate), tools_of(call)
         return arm.responder(self, partial(policy_of, call))
 
     async def _take(self, responder: Responder, event: CallerEvent) -> None:
