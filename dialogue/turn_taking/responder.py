@@ -32,7 +32,8 @@ class TextResponder(Responder):
         super().__init__(line)
         opening = line.opening
         waiting = Waiting(opening.call, opening.greeting, self._wake, line.bill)
-        self._taker = TurnTaker(opening, waiting, answerer, listener, voice)
+        may_join = not line.tools.changes_things
+        self._taker = TurnTaker(opening, waiting, answerer, listener, voice, may_join)
         self._busy, self._hurry, self._frames = asyncio.Lock(), asyncio.Event(), deque[bytes]()
         self._hearing: asyncio.Task[None] | None = None
         self._cue: asyncio.TimerHandle | None = None

@@ -66,7 +66,10 @@ class TurnTaker:
         answerer: Answerer,
         listener: Listener | None,
         voice: VoicePart | None,
+        may_join: bool = True,
     ) -> None:
+        """Unless `may_join`, a caller who goes on after a turn was sent begins another."""
+        self._may_join = may_join
         self._opening, self._answerer, self._turns = opening, answerer, list(opening.turns)
         has_spoken, now = any(not turn.typed for turn in self._turns), time.monotonic()
         self._silence = SilenceWatch(now, not listener, has_spoken, opening.has_noise_gate)
@@ -258,7 +261,7 @@ class TurnTaker:
             self._silence.reply_begun()
             if self._floor:
                 # A caller who goes on meanwhile is still taking the same turn.
-                self._floor.begin_reply("", ended, True, self._room_is_too_loud)
+                self._floor.begin_reply("", self._joinable(ended), True, self._room_is_too_loud)
         yield from self.advance()
 
     def _turn(self, past: list[Turn], asked: Asked, ended: Ended | None) -> Turn:
@@ -311,6 +314,9 @@ class TurnTaker:
         """A turn that was cut short gives way to the one that joins it."""
         return self._turns[:-1] if joins else self._turns[:]
 
+    def _joinable(self, ended: Ended | None) -> Ended | None:
+        return ended if self._may_join else None
+
     def _reply_before(self, turns: int) -> Reply:
         if turns:
             return self._turns[turns - 1].reply
@@ -332,7 +338,7 @@ class TurnTaker:
         if self._floor:
             self._floor.expect(last.asks)
             is_known = bool(self._speaker.voice)
-            self._floor.begin_reply(speech, after, is_known, self._room_is_too_loud)
+            self._floor.begin_reply(speech, self._joinable(after), is_known, self._room_is_too_loud)
         return self._speaker.begin(last.is_slow, self._played if is_reply else None)
 
     def _end_reply(self, secs: float | None = None) -> Events:
