@@ -73,7 +73,7 @@ def datasets_here(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-@pytest.mark.parametrize("page", [DOCS / "dashboard.md", Path("corpus/README.md")])
+@pytest.mark.parametrize("page", [DOCS / "exports.md", Path("corpus/README.md")])
 def test_the_documented_load_dataset_calls_work_as_written(study, command, datasets_here, page):
     willing, out = study.participants.get(platform_id="prolific123"), Path("corpus")
     correct(willing.calls.first().turns.last(), "thai food", "inform(food=Thai)")
