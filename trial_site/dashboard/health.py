@@ -45,6 +45,7 @@ _END_TITLES = {
     "page_closed": "Closed the page",
     "caller_silent": "Fell silent",
     "turn_limit": "Turn limit",
+    "time_limit": "Time limit",
     "arm_failure": "The arm failed",
     "microphone": "Fault: microphone",
     "connection": "Fault: connection",
