@@ -37,6 +37,8 @@ class ModelVersion(models.Model):
     # Empty once the file has been pruned.
     file = models.CharField(max_length=200, blank=True)
     created_at = models.DateTimeField(default=timezone.now)
+    # For version 0: when its owner had it replaced by one of the mended design.
+    mended_at = models.DateTimeField(null=True)
 
     class Meta:
         indexes = [models.Index(fields=["learner"], condition=~Q(file=""), name="kept_versions")]
