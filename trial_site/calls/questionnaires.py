@@ -34,12 +34,14 @@ def only_arm(plan: StudyPlan, arm_order: Sequence[str] | None) -> str:
     return arm_order[0] if arm_order and plan.assignment == "between" else ""
 
 
+def may_be_questioned(participant: Participant) -> bool:
+    at_work = not participant.outcome and participant.study.state != Study.State.CLOSED
+    has_consented = bool(participant.accepted_at) and not participant.withdrawn_at
+    return has_consented and (at_work or participant.outcome in COMPLETE)
+
+
 def questionnaire_due(participant: Participant) -> Occasion | None:
-    finished, study = participant.outcome in COMPLETE, participant.study
-    at_work = not participant.outcome and study.state != Study.State.CLOSED
-    if not (study.plan.questionnaires and participant.accepted_at and (finished or at_work)):
-        return None
-    if participant.withdrawn_at:
+    if not (participant.study.plan.questionnaires and may_be_questioned(participant)):
         return None
     answered = {key_of(*e) for e in participant.answer_sets.values_list("questionnaire", "call")}
     return next((each for each in _occasions(participant) if each.key not in answered), None)

@@ -2,12 +2,14 @@
 
 from typing import Literal
 
+from trial_site.calls.preferences import pair_due
 from trial_site.calls.questionnaires import questionnaire_due
 from trial_site.studies.models import COMPLETE, Outcome, Participant, Study
 
 Step = Literal[
     "consent",
     "questionnaire",
+    "preference",
     "check",
     "call",
     "survey",
@@ -23,7 +25,11 @@ def next_step(participant: Participant) -> Step:
     study, plan = participant.study, participant.study.plan
     if participant.withdrawn_at:
         return "withdrawn"
-    if questionnaire_due(participant):
+    due = questionnaire_due(participant)
+    # Each block is judged alone before the two are compared, and the whole study after that.
+    if (not due or due.questionnaire.after == "study") and pair_due(participant):
+        return "preference"
+    if due:
         return "questionnaire"
     if participant.outcome == Outcome.SCREENED_OUT:
         return "screened"

@@ -148,6 +148,8 @@ def _step_page(request: HttpRequest, participant: Participant) -> HttpResponse:
         # Another tab may have answered it this instant.
         due = questionnaire_due(participant)
         return questionnaire_page(request, participant, due) if due else redirect(request.path)
+    if step == "preference":
+        return redirect("preference", study.slug)
     if step == "call":
         # A paid worker goes on to the waiting room, where the wait is paid and has an end.
         if not study.plan.calls_per_worker and (reason := obstacle(study)):
