@@ -1,109 +1,101 @@
-"""Each installed recogniser on real clips, and on synthetic requests about the domain."""
+"""What each installed recogniser makes of real clips, and what the system then believes."""
 
-import time
-from collections.abc import Sequence
+import json
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from random import Random
 
-import numpy as np
 from tqdm import tqdm
 
-from benchmarks import real_recognition as real
+from callroom.lab.corpora import corpus_file
 from callroom.parts import catalogue
-from dialogue.acts import DONTCARE, Act, top_acts, top_text
-from dialogue.errors import InputError
+from dialogue.acts import Act, top_acts, top_text
+from dialogue.pipeline.state import State
 from dialogue.pipeline.system import DialogueSystem
-from dialogue.pipeline.understanding.model import Understanding
 from dialogue.pipeline.understanding.vocabulary import vocabulary_of
-from dialogue.speech.audio import SAMPLE_RATE
+from dialogue.speech.audio import read_audio
 from dialogue.speech.listener import transcribe
 from dialogue.speech.models import RECOGNISERS
 from dialogue.speech.recogniser import Recogniser
-from dialogue.speech.sphinx import SphinxStream
-from dialogue.speech.vocabulary import Vocabulary
 from dialogue.speech.word_errors import word_error_rate
 from policy.baselines import HandWritten
-from trial_site.rehearsal import synthetic_speech as speech
 
-_SENTENCES_PER_VOICE = 32
-_CONDITIONS = {"clean": 60.0, "10_db": 10.0}
+_KINDS = ("words", "orders", "accents", "requests")
+_ACT_OF = {"yes": "affirm", "no": "negate", "repeat": "repeat", "help": "help"}
 
 
 @dataclass(frozen=True)
-class SyntheticClip:
+class Recording:
+    file: str
+    # Empty for the orders, which have no transcript.
     text: str
-    acts: frozenset[Act]
-    samples: np.ndarray
+
+    @property
+    def kind(self) -> str:
+        return self.file.partition("/")[0]
 
 
-class _GeneralSphinx:
-    def stream(self) -> SphinxStream:
-        return SphinxStream()
+@dataclass(frozen=True)
+class ClipResult:
+    recording: Recording
+    heard: str
+    acts: tuple[Act, ...]
+    sets_goal: bool
+
+    @property
+    def has_right_act(self) -> bool:
+        return self.acts == (Act(_ACT_OF[self.recording.text]),)
+
+
+NOISE = Recording("noise/restaurant.wav", "")
 
 
 def run(seed: int) -> dict[str, object]:
-    models, domain = catalogue.speech_models(), catalogue.find_domain(catalogue.DEFAULT_DOMAIN)
-    understanding = catalogue.find_understanding(domain)
-    rng, noise, clean = Random(seed), np.random.default_rng(seed), []
-    voices = speech.caller_voices(models)
-    for voice in map(models.voice, voices):
-        said = [
-            (each.text, each.acts) for each in speech.on_topic(domain, _SENTENCES_PER_VOICE, rng)
-        ]
-        said += [(text, frozenset()) for text in speech.OFF_TOPIC]
-        clean += [SyntheticClip(text, acts, speech.speak(voice, text)) for text, acts in said]
-    clips = {
-        condition: [
-            SyntheticClip(c.text, c.acts, speech.with_noise(c.samples, snr, noise)) for c in clean
-        ]
-        for condition, snr in _CONDITIONS.items()
+    clips, models = recordings(), catalogue.speech_models()
+    domain = catalogue.find_domain(catalogue.DEFAULT_DOMAIN)
+    system = DialogueSystem(domain, catalogue.find_understanding(domain), HandWritten())
+    return {
+        name: _measure(models.recogniser(name, vocabulary_of(domain)), system, clips)
+        for name in filter(models.has, RECOGNISERS)
     }
-    results: dict[str, object] = {"voices": ", ".join(voices), "clips": len(clean)}
-    try:
-        recordings = real.recordings()
-    except InputError as error:
-        recordings, results["real"] = [], {"skipped": str(error)}
-    system = DialogueSystem(domain, understanding, HandWritten())
-    for name in filter(models.has, RECOGNISERS):
-        biased = models.recogniser(name, vocabulary_of(domain))
-        general = (
-            _GeneralSphinx()
-            if name == "pocketsphinx"
-            else models.recogniser(name, Vocabulary((), ()))
-        )
-        results[name] = {
-            **({"real": real.measure(biased, system, recordings)} if recordings else {}),
-            **{
-                condition: measure(biased, understanding, each) for condition, each in clips.items()
-            },
-            "clean_without_bias": measure(general, understanding, clips["clean"]),
-        }
-    return results
 
 
-def measure(
-    recogniser: Recogniser, understanding: Understanding, clips: Sequence[SyntheticClip]
-) -> dict[str, float]:
-    """Slots are counted after the decoder. Invented values are those found in off-topic talk."""
-    found = wanted = wrong = 0
-    invented, texts, secs = [], [], 0.0
-    for clip in tqdm(clips, unit="clip", leave=False, disable=None):
-        start = time.perf_counter()
-        heard = transcribe(recogniser, clip.samples)
-        secs += time.perf_counter() - start
-        acts = set(top_acts(understanding.decode(heard, (Act("welcomemsg"),))))
-        values = {act for act in acts if act.kind == "inform" and act.value != DONTCARE}
-        if not clip.acts:
-            invented.append(bool(values))
-            continue
-        texts.append((clip.text, top_text(heard)))
-        found, wanted = found + len(acts & clip.acts), wanted + len(clip.acts)
-        wrong += len(values - clip.acts)
-    figures = {
-        "word_error_rate": word_error_rate(texts),
-        "slot_accuracy": found / wanted,
-        "wrong_values_per_slot": wrong / wanted,
-        "invents_off_topic": float(np.mean(invented)),
-        "real_time_factor": secs * SAMPLE_RATE / sum(len(clip.samples) for clip in clips),
+def recordings() -> list[Recording]:
+    lines = corpus_file("voices/index.jsonl").read_text(encoding="utf-8").splitlines()
+    found = (Recording(each["file"], each.get("text", "")) for each in map(json.loads, lines))
+    return [each for each in found if each.kind in _KINDS]
+
+
+def outcome(recogniser: Recogniser, system: DialogueSystem, recording: Recording) -> ClipResult:
+    """As the first turn of a call."""
+    samples = read_audio(corpus_file(f"voices/{recording.file}"))
+    heard = transcribe(recogniser, samples)
+    state = State()
+    acts = top_acts(system.understanding.decode(heard, state.system_acts))
+    wishes = system.answer(state, heard).exchange.state.belief.likeliest_wishes()
+    return ClipResult(recording, top_text(heard), acts, bool(wishes))
+
+
+def _measure(
+    recogniser: Recogniser, system: DialogueSystem, clips: Iterable[Recording]
+) -> dict[str, object]:
+    progress = tqdm(clips, unit="clip", leave=False, disable=None)
+    outcomes = [outcome(recogniser, system, each) for each in progress]
+
+    def count(kind: str, holds: Callable[[ClipResult], bool]) -> str:
+        return f"{sum(map(holds, _of(kind, outcomes)))} of {len(_of(kind, outcomes))}"
+
+    return {
+        "word_error_rate_on_requests": _word_errors(_of("requests", outcomes)),
+        "word_error_rate_on_accents": _word_errors(_of("accents", outcomes)),
+        "orders_that_set_a_goal": count("orders", lambda each: each.sets_goal),
+        "words_with_the_right_act": count("words", lambda each: each.has_right_act),
+        "words_from_noise": len(outcome(recogniser, system, NOISE).heard.split()),
     }
-    return {name: round(value, 3) for name, value in figures.items()}
+
+
+def _of(kind: str, outcomes: list[ClipResult]) -> list[ClipResult]:
+    return [each for each in outcomes if each.recording.kind == kind]
+
+
+def _word_errors(outcomes: list[ClipResult]) -> float:
+    return round(word_error_rate([(each.recording.text, each.heard) for each in outcomes]), 3)

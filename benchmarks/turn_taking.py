@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import replace
 from importlib.metadata import version
 from importlib.util import find_spec
 
@@ -10,13 +9,12 @@ import numpy as np
 from tqdm import tqdm
 
 from benchmarks import real_turns
-from benchmarks.real_turns import Clip, Scene, alone, below, louder, over, talk
+from benchmarks.real_turns import Clip, Scene, alone, over, talk
 from callroom.lab.recordings import SpokenTurn, find_recogniser, play_into_call
 from callroom.parts import catalogue
 from dialogue.acts import VALUE_KINDS, Act, TextHypothesis
 from dialogue.pipeline.system import DialogueSystem
 from dialogue.speech.audio import SAMPLE_RATE
-from dialogue.speech.levels import measure_levels
 from dialogue.speech.listener import Listener, TurnSettings
 from dialogue.speech.recogniser import Recogniser
 from policy.baselines import HandWritten
@@ -31,7 +29,7 @@ _OPEN_WORDS = (
 _FIXED = TurnSettings(
     stop_secs=0.73, unfinished_words=tuple(_OPEN_WORDS.split()), judges_completeness=False
 )
-_QUICK_AND_STOP_SECS = ((0.2, 0.6), (0.3, 0.8), (0.38, 1.1), (0.5, 1.2), (0.7, 1.4))
+_HASTY = TurnSettings(quick_secs=0.2, stop_secs=0.6)
 _IN_TIME_SECS = 1.5
 _OTHER_VOICE_DB = 20
 
@@ -41,21 +39,14 @@ Figures = dict[str, object]
 def run(seed: int) -> Figures:
     clips, rng = real_turns.real_clips(held_out=True), np.random.default_rng(seed)
     calls = _Calls()
-    sentences = [clip for clip in clips if clip.kind in _SENTENCES]
-    tuned_on = [clip for clip in real_turns.real_clips(held_out=False) if clip.kind in _SENTENCES]
-    curve = {
-        f"{quick} to {stop} s": replace(_DEFAULT, quick_secs=quick, stop_secs=stop)
-        for quick, stop in _QUICK_AND_STOP_SECS
-    }
     return {
         "clips": len(clips),
         "default": _waits(clips, calls.ends(clips, _DEFAULT)),
         "fixed_wait": _waits(clips, calls.ends(clips, _FIXED)),
         "pipecat": _pipecat(clips),
-        "default_on_the_clips_tuned_on": _waits(tuned_on, calls.ends(tuned_on, _DEFAULT)),
-        "curve": {name: _point(sentences, calls.ends(sentences, s)) for name, s in curve.items()},
+        "hasty": _waits(clips, calls.ends(clips, _HASTY)),
         "one_turn_in_time": _in_rooms(calls, clips, rng),
-        "from_the_background": _from_the_background(calls, clips, rng),
+        "orders_that_gain_a_value_from_requests_behind": _from_the_background(calls, clips, rng),
     }
 
 
@@ -96,10 +87,8 @@ class _Calls:
         self._recogniser = _Remembering(find_recogniser(None, domain))
         self._system = DialogueSystem(domain, catalogue.find_understanding(domain), HandWritten())
 
-    def turns(
-        self, samples: np.ndarray, settings: TurnSettings = _DEFAULT, level: float | None = None
-    ) -> list[SpokenTurn]:
-        listener = Listener(self._recogniser, settings, level)
+    def turns(self, samples: np.ndarray, settings: TurnSettings = _DEFAULT) -> list[SpokenTurn]:
+        listener = Listener(self._recogniser, settings)
         return list(play_into_call(samples, listener, self._system))
 
     def ends(self, clips: Sequence[Clip], settings: TurnSettings) -> list[list[float]]:
@@ -108,8 +97,8 @@ class _Calls:
             for clip in tqdm(clips, unit="clip", leave=False, disable=None)
         ]
 
-    def in_time(self, scene: Scene, level: float | None = None) -> bool:
-        turns = self.turns(scene.samples, level=level)
+    def in_time(self, scene: Scene) -> bool:
+        turns = self.turns(scene.samples)
         return len(turns) == 1 and 0 < turns[0].decided_secs - scene.end_secs <= _IN_TIME_SECS
 
     def values(self, samples: np.ndarray) -> set[Act]:
@@ -127,11 +116,6 @@ def _waits(clips: Sequence[Clip], ends: Sequence[list[float]]) -> Figures:
             f"cut short or missed {_share(waits <= 0)}"
         )
     return figures | {"cut_short_or_missed": _share(_first_waits(clips, ends, _SENTENCES) <= 0)}
-
-
-def _point(clips: Sequence[Clip], ends: Sequence[list[float]]) -> str:
-    fluent, every = _first_waits(clips, ends, ("orders",)), _first_waits(clips, ends, _SENTENCES)
-    return f"orders {np.median(fluent[fluent > 0]):.2f} s, cut short or missed {_share(every <= 0)}"
 
 
 def _first_waits(
@@ -161,37 +145,21 @@ def _in_rooms(calls: _Calls, clips: list[Clip], rng: np.random.Generator) -> Fig
     noise, some = real_turns.restaurant_noise(), clips[::3]
     company = [calls.in_time(over(c, talk(clips, c, rng), _OTHER_VOICE_DB)) for c in clips]
     noisy = [over(clip, np.roll(noise, rng.integers(len(noise))), 10) for clip in some]
-    leaning = [calls.in_time(alone(c, -10), measure_levels(c.samples).speech) for c in some]
     return {
         "alone": _share([calls.in_time(alone(clip)) for clip in clips]),
         "other_voice_20_db_down": _share(company),
         "restaurant_10_db_down": _share([calls.in_time(scene) for scene in noisy]),
-        "quiet_caller_20_db_down": _share([calls.in_time(alone(clip, -20)) for clip in some]),
-        "leaning_back_10_db": _share(leaning),
     }
 
 
-def _from_the_background(calls: _Calls, clips: list[Clip], rng: np.random.Generator) -> Figures:
+def _from_the_background(calls: _Calls, clips: list[Clip], rng: np.random.Generator) -> str:
     orders = [clip for clip in clips if clip.kind == "orders"]
     requests = [real_turns.real_clip(f"requests/{number}.flac") for number in range(1, 6)]
-    values, known = [], []
-    unknown: list[bool] = []
+    gained = []
     for clip in orders:
-        sound = talk(requests, clip, rng)
-        found = calls.values(over(clip, sound, _OTHER_VOICE_DB).samples)
-        values.append(bool(found - calls.values(clip.samples)))
-        faint = below(clip, talk(clips, clip, rng)[: 10 * SAMPLE_RATE], _OTHER_VOICE_DB)
-        known.append(bool(calls.turns(faint, level=measure_levels(clip.samples).speech)))
-        if len(unknown) < 3:
-            unknown.append(bool(calls.turns(faint)))
-    noise = real_turns.restaurant_noise()
-    noisy = [bool(calls.turns(louder(noise, db))) for db in (6, 0, -6, -12, -20)]
-    return {
-        "orders_that_gain_a_value_from_requests_behind": _share(values),
-        "turns_from_talk_once_the_caller_is_known": _share(known),
-        "turns_from_talk_before_any_caller": _share(unknown),
-        "turns_from_the_restaurant": _share(noisy),
-    }
+        scene = over(clip, talk(requests, clip, rng), _OTHER_VOICE_DB)
+        gained.append(bool(calls.values(scene.samples) - calls.values(clip.samples)))
+    return _share(gained)
 
 
 def _share(flags: Sequence[bool] | np.ndarray) -> str:

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from benchmarks.real_recognition import NOISE, outcome, recordings
 from benchmarks.real_turns import over, real_clip, restaurant_noise
+from benchmarks.recognition import NOISE, outcome, recordings
 from dialogue.pipeline.system import DialogueSystem
 from dialogue.pipeline.understanding.vocabulary import vocabulary_of
 from dialogue.speech.audio import read_audio
