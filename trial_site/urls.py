@@ -11,6 +11,7 @@ from trial_site.domains import upload_views
 from trial_site.domains import views as domains
 from trial_site.exports import views as exports
 from trial_site.operations import health
+from trial_site.preferences import views as preferences
 from trial_site.privacy import views as privacy
 from trial_site.prolific.views import prolific_page
 from trial_site.report import views as report
@@ -59,6 +60,7 @@ _for_staff: list[URLPattern | URLResolver] = [
 ]
 urlpatterns = [
     path("", include("trial_site.participants.urls")),
+    path("s/<slug:slug>/preference/", preferences.choose, name="preference"),
     path("staff/", include(_for_staff)),
     path("healthz", health.alive, name="alive"),
     path("readyz", health.ready, name="ready"),

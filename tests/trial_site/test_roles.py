@@ -34,6 +34,7 @@ ALLOWED = {
     **dict.fromkeys(["preregistration", "paper-report", "use-design"], OWNERS),
     "own-data": WORKERS,
     "questionnaire": WORKERS,
+    "preference": WORKERS,
     "questionnaires": OWNERS,
     "private-link": WORKERS,
     "withdraw": WORKERS,
