@@ -1,4 +1,4 @@
-"""Downloading and converting pretrained models. Nothing else in Callroom uses the network."""
+"""Downloading and converting pretrained models."""
 
 import shutil
 import zipfile

@@ -1,4 +1,4 @@
-"""What a page may send on the call socket. `docs/architecture.md` has both directions."""
+"""What a page may send on the call socket. `page.py` has what it is sent."""
 
 from typing import Annotated, Literal
 
