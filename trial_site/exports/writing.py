@@ -14,6 +14,7 @@ from trial_site.exports.convlab_format import write_convlab
 from trial_site.exports.dstc2_format import write_dstc2
 from trial_site.exports.folder import Folder
 from trial_site.exports.plain_formats import write_csv, write_jsonl
+from trial_site.exports.preferences import write_preferences
 from trial_site.exports.questionnaires import write_questionnaires
 from trial_site.exports.recordings import with_audio_folder
 from trial_site.exports.records import Record, call_records, closing_answers
@@ -108,6 +109,7 @@ def _write(
             for answer in chain(first, answers):
                 write(answer.values())
     write_questionnaires(folder, study, selection)
+    write_preferences(folder, study, selection, words=True)
     card = data_card(study, selection, counts, behaviours, folder, name)
     folder.path("README.md").write_text(card, encoding="utf-8")
     return counts
