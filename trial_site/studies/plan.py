@@ -192,4 +192,6 @@ def _worked_out(plan: StudyPlan, given: dict[str, Any]) -> StudyPlan:
                 plan = plan.model_copy(update={name: setting.worked_out(plan)})
             except _InDoubt:
                 del vars(plan)[name]
-    return plan
+    # An agent that speaks for itself gives no text, and workers must not tell the arms apart.
+    is_streamed = vars(plan).get("recording") == "continuous"
+    return plan.model_copy(update={"show_replies": False}) if is_streamed else plan
