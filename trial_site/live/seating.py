@@ -8,7 +8,7 @@ from django.db.models import Count, Q, QuerySet
 from trial_site.live.assignment import in_rotation
 from trial_site.store.database import one_at_a_time
 from trial_site.studies.models import COMPLETE, Participant, Study
-from trial_site.studies.orders import balanced_orders
+from trial_site.studies.orders import balanced_orders, paired_orders
 from trial_site.studies.presence import places_lapsed_before
 
 _Order = tuple[str, ...]
@@ -50,10 +50,12 @@ def _by_order(workers: QuerySet[Participant]) -> Counter[_Order]:
 def _rarest_order(study: Study) -> tuple[_Order, int]:
     """With the number of its Latin square."""
     names = [arm.label for arm in study.plan.arms]
-    orders = [tuple(names[arm] for arm in order) for order in balanced_orders(len(names))]
+    design = (paired_orders if study.plan.asks_preference else balanced_orders)(len(names))
+    orders = [tuple(names[arm] for arm in order) for order in design]
     taken = _by_order(_kept(study).filter(_at_work() | Q(outcome__in=COMPLETE)))
     order = min(orders, key=lambda each: (taken[each], random.random()))
-    return order, orders.index(order) // len(names)
+    # It takes all the orders of pairs to give each arm each task equally often.
+    return order, 0 if study.plan.asks_preference else orders.index(order) // len(names)
 
 
 def _emptiest_arm(study: Study) -> tuple[_Order, int]:

@@ -17,7 +17,6 @@ from trial_site.calls.ending import end_call, has_exchange, suspend_call
 from trial_site.calls.models import FAULTS, Call, EndReason, Rating, Stage
 from trial_site.calls.notes import keep_note, note_fields, note_is_open
 from trial_site.calls.question import may_be_asked, take_rating
-from trial_site.calls.questionnaires import questionnaire_due
 from trial_site.calls.steps import next_step
 from trial_site.learning.late_ratings import learn_late_rating
 from trial_site.live.admission import admit, own_calls
@@ -123,7 +122,7 @@ def result(request: HttpRequest, call: Call) -> HttpResponse:
         "ask": may_be_asked(call),
         "qualities": QUALITY if call.evaluation else (),
         "questions": asked([each.item for each in _questions_about(call)]),
-        "more_to_answer": questionnaire_due(call.participant),
+        "more_to_answer": next_step(call.participant) in ("questionnaire", "preference"),
     }
     return render(request, "calls/result.html", context)
 

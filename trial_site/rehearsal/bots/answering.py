@@ -1,5 +1,6 @@
 """A bot's answers to a questionnaire. They are made up, and follow how its calls went."""
 
+from collections.abc import Sequence
 from random import Random
 
 from trial_site.questionnaires.definition import Answer, Item, Questionnaire, range_of
@@ -11,6 +12,13 @@ def made_up_answers(questionnaire: Questionnaire, success: float, rng: Random) -
     """`success` is the share of those calls that met their task. Checks are passed."""
     opinion = 0.3 + 0.4 * success + rng.gauss(0, 0.12)
     return [_answer(item, opinion, rng) for item in questionnaire.items]
+
+
+def made_up_choice(successes: Sequence[bool], rng: Random) -> str:
+    """Between the first half of those calls and the second."""
+    half = len(successes) // 2
+    lead = (sum(successes[:half]) - sum(successes[half:])) / max(1, half) + rng.gauss(0, 0.5)
+    return "neither" if abs(lead) < 0.2 else "first" if lead > 0 else "second"
 
 
 def _answer(item: Item, opinion: float, rng: Random) -> Answer:

@@ -17,7 +17,7 @@ from pydantic import TypeAdapter
 from dialogue.domains.goals import Goal, draw_goal
 from dialogue.errors import InputError
 from dialogue.speech.audio import SAMPLE_RATE, to_pcm
-from trial_site.rehearsal.bots.answering import WRITTEN, made_up_answers
+from trial_site.rehearsal.bots.answering import WRITTEN, made_up_answers, made_up_choice
 from trial_site.rehearsal.bots.board import Board
 from trial_site.rehearsal.bots.calling import BREAKS, BotCall
 from trial_site.rehearsal.phone import Phone
@@ -100,6 +100,9 @@ class Bot:
                 self._settle(step == "counted", text)
             case "questionnaire":
                 self._fill_in(text)
+            case "preference":
+                sides = self._successes[-text.count("<ol>") :]
+                self._post("preference/", choice=made_up_choice(sides, self._rng))
             case "survey":
                 self._post("survey/", **self._choices(text))
             case "done":
