@@ -109,6 +109,13 @@ def _assignment(plan: StudyPlan) -> str:
             "ties broken at random."
         )
     blocks = f", in blocks of {plan.block_calls} calls" * (plan.block_calls > 1)
+    if plan.asks_preference:
+        question = f" The question is “{plan.preference_question}”" * bool(plan.preference_question)
+        return (
+            f"Arms are compared within workers: each meets them two at a time{blocks}, and then "
+            "says which they preferred, or neither, without being told which was which. Over "
+            f"workers, every two arms meet equally often in each order.{tasks}{question}"
+        )
     return (
         f"Arms are compared within workers: each meets them in turn{blocks}, in an order that is "
         f"balanced over workers by a Williams design.{tasks}"
@@ -153,7 +160,9 @@ def analysis_in_words(study: Study, main: MainComparison | None) -> str:
     if not main:
         return " ".join(filter(None, [*sentences, "All comparisons are exploratory."]))
     others = ["with missing answers at their worst and at their best"] * bool(measure.given_with)
-    others += ["with outages counted as failures"] * (measure.about == "call")
+    others += ["with outages counted as failures"] * (
+        measure.about == "call" or measure.key == "preference"
+    )
     ending = [
         "A difference is established if its interval excludes zero.",
         f"Bonferroni's rule divides the 5% among the {len(main.arms)} comparisons."

@@ -1,11 +1,12 @@
 """The arms side by side: the main comparison, and Table 1 of Su et al. over any range of calls."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from trial_site.analysis.counting import CallColumns
 from trial_site.analysis.main_comparison import MainResult
 from trial_site.analysis.results import Row, account_rows, keys_of, main_rows, side_by_side
 from trial_site.dashboard.tables import FigureTable, Rows
+from trial_site.preferences.choices import Pair, Preferred
 from trial_site.studies.measure import Measure
 from trial_site.studies.models import Study
 
@@ -36,9 +37,12 @@ _ACCOUNTS = {
 _OF_ENDPOINTS = ("cut_replies", "got_no_answer", "tokens", "cost", "left_out_outage")
 
 
-def main_tables(result: MainResult) -> list[FigureTable]:
+def main_tables(result: MainResult, pairs: Sequence[Pair] = ()) -> list[FigureTable]:
     """The main result; the corrected one, where another was locked; and its other readings."""
-    found = main_rows(result.stated, result.calls, result.locked_version)
+    if result.stated.outcome == "preference":
+        found = Preferred(result, pairs).tables()
+    else:
+        found = main_rows(result.stated, result.calls, result.locked_version)
     title = f"The {result.stated.in_words}, with 95% intervals"
     titles = {"main": title}
     if "main_corrected" in found:
@@ -53,7 +57,7 @@ def main_tables(result: MainResult) -> list[FigureTable]:
 
 
 def _main_row(row: Row, result: MainResult) -> dict[str, object]:
-    measure = result.calls.measures[row["measure"]]
+    measure = result.calls.measures.get(row["measure"], result.stated.measure)
     words = {"Arm": row["arm"], measure.title: _in_words(row, measure), "Workers": row["callers"]}
     if row.get("share_rated") is not None:
         given = "Rated" if measure.given_with == "rating" else "Answered"

@@ -29,6 +29,9 @@ from trial_site.dashboard.comparison import (
 from trial_site.dashboard.health import health_of
 from trial_site.dashboard.running_costs import running_costs
 from trial_site.dashboard.tables import FigureTable
+from trial_site.preferences.choices import Pair
+from trial_site.preferences.pairs import load_pairs
+from trial_site.preferences.tables import preference_tables
 from trial_site.studies.access import for_researchers, may_change
 from trial_site.studies.models import Study
 from trial_site.studies.pinned import Unavailable
@@ -84,8 +87,15 @@ class Figures:
         last = self._number("last", furthest_common_call(self.counted, self.evaluation))
         return compare(self.counted, self.evaluation, first, last, self.baseline, self.withheld)
 
+    @cached_property
+    def _pairs(self) -> list[Pair]:
+        return load_pairs(self.study)
+
     def findings(self) -> list[FigureTable]:
-        return main_tables(self.main) if self.main else []
+        return main_tables(self.main, self._pairs) if self.main else []
+
+    def preferences(self) -> list[FigureTable]:
+        return [FigureTable(*e) for e in preference_tables(self.study, self._pairs, self.withheld)]
 
     def accounts(self) -> list[FigureTable]:
         return [accounts_table(self.counted, uses_endpoints(self.study)), running_costs(self.study)]
@@ -104,6 +114,7 @@ class Figures:
         for source in (
             self.findings,
             self.accounts,
+            self.preferences,
             self.curves,
             self.comparison,
             self.spot_checks,

@@ -12,6 +12,7 @@ from trial_site.analysis.simulated_studies import AT_ONCE
 from trial_site.analysis.variation import FROM_DSTC2, Variation, from_pilot, without_a_pilot
 from trial_site.design.arm_parts import policy_learns
 from trial_site.design.power import ArmTraits, Option, Planner
+from trial_site.preferences.simulated_pairs import Tastes, tastes_of
 from trial_site.studies import costs
 from trial_site.studies.models import Study
 from trial_site.studies.outcomes import main_measure
@@ -59,6 +60,10 @@ class Forecast:
 
     def _variation(self) -> Variation:
         plan, pilot, deviation = self.plan, self.assumed.pilot, self.assumed.deviation
+        if plan.main_outcome == "preference":
+            if deviation or self.assumed.success is not None:
+                raise InputError("A preference has no rate of success or deviation to assume.")
+            return tastes_of(pilot)
         if pilot:
             calls = load_columns(pilot, True, plan.main_outcome)
             found = from_pilot(
@@ -170,6 +175,8 @@ class Forecast:
     @property
     def assumptions_in_words(self) -> str:
         given = self._planner.variation
+        if isinstance(given, Tastes):
+            return given.in_words
         rate = f"The better arm succeeds in {given.mean:.1%} of calls. " * (not given.deviation)
         if given.deviation:
             is_known = (

@@ -12,6 +12,7 @@ from dialogue.errors import InputError
 from trial_site.analysis.main_comparison import MainComparison
 from trial_site.analysis.simulated_studies import ArmSize, Design, Studies
 from trial_site.analysis.variation import Variation
+from trial_site.preferences.simulated_pairs import PairStudies, Tastes
 from trial_site.studies import costs
 from trial_site.studies.blocks import calls_in_block
 from trial_site.studies.measure import Measure
@@ -131,7 +132,7 @@ class Planner:
         return self.difference / self._measure.scale
 
     def _needed(self, arm: str) -> float:
-        studies = Studies(self.design(arm), self.variation, _WHILE_SEARCHING, self.seed)
+        studies = _studies(self.design(arm), self.variation, _WHILE_SEARCHING, self.seed)
         return _quantile(studies.needs(self._raw), self.wanted_power)
 
     @property
@@ -216,15 +217,21 @@ def _quantile(needs: np.ndarray, share: float) -> float:
     return float(np.quantile(needs, share, method="higher"))
 
 
+def _studies(design: Design, variation: Variation, count: int, seed: int) -> Studies | PairStudies:
+    if isinstance(variation, Tastes):
+        return PairStudies(design, variation, count, seed)
+    return Studies(design, variation, count, seed)
+
+
 @lru_cache(256)
 def _power(design: Design, variation: Variation, difference: float, count: int, seed: int) -> float:
-    return Studies(design, variation, count, seed).power(difference)
+    return _studies(design, variation, count, seed).power(difference)
 
 
 @lru_cache(256)
 def _smallest(design: Design, variation: Variation, power: float, seed: int) -> float | None:
     """A rate's variance moves with the difference, so the answer is fed back until it holds."""
-    studies, is_rate = Studies(design, variation, _TO_CONFIRM, seed), variation.deviation is None
+    studies, is_rate = _studies(design, variation, _TO_CONFIRM, seed), variation.deviation is None
     difference = 0.05
     for _ in range(12):
         tried, difference = difference, max(1e-6, _quantile(studies.needs(difference), power))

@@ -17,9 +17,11 @@ from dialogue.errors import InputError
 from trial_site.analysis import counting, intervals, reliability, results
 from trial_site.design.preregistration import preregistration_of
 from trial_site.exports.folder import Folder
+from trial_site.exports.preferences import write_preferences
 from trial_site.exports.questionnaires import write_questionnaires
 from trial_site.exports.selection import Selection
 from trial_site.exports.writing import erasures
+from trial_site.preferences import choices, ranking
 from trial_site.report import recompute
 from trial_site.report.figures import Report
 from trial_site.report.records import CALL_COLUMNS, Worker, call_rows
@@ -30,7 +32,7 @@ from trial_site.studies import measure
 from trial_site.studies.models import Study
 
 _TRIES = 3
-_ANALYSIS = (counting, intervals, measure, reliability, results)
+_ANALYSIS = (counting, intervals, measure, reliability, results, choices, ranking)
 
 
 def bundle(study: Study) -> tuple[bytes, dict[str, Any]]:
@@ -81,6 +83,7 @@ def _write(report: Report, folder: Folder) -> dict[str, Any]:
     _write_csv(folder, "workers.csv", Worker._fields, workers)
     own = Selection(format="csv", for_publication=True, include_bots=study.is_rehearsal)
     write_questionnaires(folder, study, own)
+    write_preferences(folder, study, own, words=False)
     return figures
 
 

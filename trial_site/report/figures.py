@@ -34,6 +34,9 @@ from trial_site.dashboard.comparison import (
 )
 from trial_site.dashboard.questionnaires import score_in_words
 from trial_site.dashboard.tables import FigureTable, Rows
+from trial_site.preferences.choices import Pair
+from trial_site.preferences.pairs import load_pairs
+from trial_site.preferences.tables import preference_tables
 from trial_site.questionnaires.scoring import scale_of
 from trial_site.report.account import what_happened
 from trial_site.report.recompute import ending_rows, flow_rows
@@ -66,8 +69,16 @@ class Report:
         return main_result(self.study, self.kept)
 
     @cached_property
+    def _pairs(self) -> list[Pair]:
+        return load_pairs(self.study)
+
+    @cached_property
     def main_tables(self) -> list[FigureTable]:
-        return [each for each in main_tables(self.main) if each.rows] if self.main else []
+        return [e for e in main_tables(self.main, self._pairs) if e.rows] if self.main else []
+
+    @cached_property
+    def preferences(self) -> list[FigureTable]:
+        return [FigureTable(*e) for e in preference_tables(self.study, self._pairs, self.withheld)]
 
     @cached_property
     def workers(self) -> list[Worker]:
@@ -136,7 +147,7 @@ class Report:
 
     @property
     def tables(self) -> list[FigureTable]:
-        of_calls = (self.flow, self.endings, self.accounts, *self.exploratory)
+        of_calls = (self.flow, self.endings, self.accounts, *self.exploratory, *self.preferences)
         return [each for each in (*self.main_tables, *of_calls, self.scores) if each.rows]
 
     @cached_property
@@ -200,6 +211,7 @@ class Report:
             "withheld": self.withheld,
             "measures": list(map(asdict, measures_of(plan).values())),
             "calls_in_block": calls_in_block(plan),
+            "asks_preference": plan.asks_preference,
             "standings": STANDINGS,
             "scores": [
                 {

@@ -20,7 +20,16 @@ import numpy as np
 
 from trial_site.analysis.counting import CallColumns, Setting, beside_calls, counted_calls
 from trial_site.analysis.reliability import alpha, arm_score
-from trial_site.analysis.results import Row, Stated, account_rows, exploratory_rows, main_rows
+from trial_site.analysis.results import (
+    Findings,
+    Row,
+    Stated,
+    account_rows,
+    exploratory_rows,
+    main_rows,
+)
+from trial_site.preferences.choices import Preferred, pairs_from
+from trial_site.preferences.ranking import preference_rows
 from trial_site.studies.measure import Measure
 
 HERE = Path(__file__).parent
@@ -131,8 +140,14 @@ def recompute(folder: Path, design: Row) -> dict[str, list[Row]]:
         for row in read(HERE / "workers.csv")
     ]
     scores = [row for each in design["scores"] for row in score_rows(folder, each, design)]
+    pairs = pairs_from(read(folder / "preferences/pairs.csv")) if design["asks_preference"] else []
+    if main and main["outcome"] == "preference":
+        found = Preferred(Findings(Stated(**main), kept), pairs).tables()
+    else:
+        found = main_rows(Stated(**main), kept, design["locked_version"]) if main else {}
     return {
-        **(main_rows(Stated(**main), kept, design["locked_version"]) if main else {}),
+        **found,
+        **preference_rows(pairs, list(design["arms"]), design["withheld"] == "preference"),
         "workers": flow_rows(workers, kept, design["standings"]),
         "endings": ending_rows(kept),
         "accounts": account_rows(kept),

@@ -53,5 +53,7 @@ def worker_rows(study: Study) -> list[Worker]:
     people = with_standing(study.participants.all()).values_list(*fields)
     return sorted(
         Worker(name * (standing != "withdrew"), standing, bool(why), arms or sorted(met[pk]))
-        for pk, name, standing, why, arms in people
+        for pk, name, standing, why, order in people
+        # An order of pairs names each arm many times.
+        for arms in [[] if study.plan.asks_preference else order]
     )

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 # Of a questionnaire's range: the difference that is planned for, and the spread that is assumed.
 _SCORE_DIFFERENCE, _SCORE_DEVIATION = 0.05, 0.2
+_PREFERENCE = "Preference, %"
 _REPLY_TIME, _LONGEST_REPLY_SECS = "Reply time, s", 600
 
 
@@ -124,6 +125,30 @@ def _reply_time(plan: "StudyPlan") -> Measure:
     )
 
 
+def _preference(plan: "StudyPlan") -> Measure:
+    """It is about two arms at once, so `preferences/` analyses it, and no table of calls has it."""
+    return Measure(
+        "preference",
+        _PREFERENCE,
+        "preference",
+        "choice",
+        _PER_CENT,
+        worst=0,
+        is_rate=True,
+        usual_difference=10,
+        meaning="An arm's preference is the share of its pairs with the baseline in which it is "
+        "chosen, where no preference is half. The difference is that share less the baseline's. "
+        "A pair counts if both of its sides are in the range, and neither was lost to a fault or "
+        "an outage. A worker who closes the page or falls silent, and never chooses, counts as "
+        "choosing the arm that they did not walk out of. Any other missing choice is left out. "
+        "The 95% interval is clustered by worker"
+        f"{', and by the learners of each arm' * (plan.block_calls == 1)}, and is widened for the "
+        "kinds of worker that so many may have missed. Calls count as follows.",
+        given_with="preference",
+        about="call" if plan.block_calls == 1 else "block",
+    )
+
+
 def score_key(questionnaire: Questionnaire, subscale: str) -> str:
     return f"{questionnaire.name}.{subscale}".lower()
 
@@ -172,14 +197,15 @@ def measures_of(plan: "StudyPlan") -> dict[str, Measure]:
 
 
 def main_measure(plan: "StudyPlan") -> Measure:
-    return measures_of(plan)[plan.main_outcome]
+    return (measures_of(plan) | {"preference": _preference(plan)})[plan.main_outcome]
 
 
 def main_choices(plan: "StudyPlan | None" = None) -> dict[str, str]:
     """The title of each that can be the main outcome. With no plan, those that any study has."""
     usual = {each.key: each.title for each in _OF_CALLS if each.usual_difference}
     scores = (each for each in measures_of(plan).values() if each.usual_difference) if plan else ()
-    return usual | {"reply_time": _REPLY_TIME} | {each.key: each.title for each in scores}
+    usual |= {"reply_time": _REPLY_TIME, "preference": _PREFERENCE}
+    return usual | {each.key: each.title for each in scores}
 
 
 def outcome_mistakes(plan: "StudyPlan") -> dict[str, str]:
@@ -193,7 +219,7 @@ def outcome_mistakes(plan: "StudyPlan") -> dict[str, str]:
                     "after each call or block, or at the end of a study between workers."
                 }
         return {"main_outcome": f"There is no outcome '{key}', only {', '.join(choices)}."}
-    if key not in measures_of(plan):
+    if key not in (*measures_of(plan), "preference"):
         return {"main_outcome": "This needs objective success, so the study needs tasks."}
     if key == "quality" and plan.main_phase != "evaluation":
         return {"main_phase": "Quality is asked about only in the evaluation."}
