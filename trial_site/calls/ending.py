@@ -69,7 +69,7 @@ def fail_call(call_id: UUID, error: PartFailure | Outage, **only_if: Any) -> Non
 
 def has_exchange(call: Call) -> bool:
     """A cough makes a turn, but no exchange."""
-    return call.turns.exclude(heard=[]).exists()
+    return call.caller_spoke or call.turns.exclude(heard=[]).exists()
 
 
 def _credit(participant: Participant) -> None:

@@ -24,6 +24,7 @@ class EndReason(models.TextChoices):
     HUNG_UP = "hung_up", "The caller hung up"
     GOODBYE = "goodbye", "The system said goodbye"
     TURN_LIMIT = "turn_limit", "The call reached its limit of turns"
+    TIME_LIMIT = "time_limit", "The call reached its limit of time"
     PAGE_CLOSED = "page_closed", "The caller closed the page"
     CALLER_SILENT = "caller_silent", "The caller fell silent"
     ARM_FAILURE = "arm_failure", "The system under test failed"
@@ -103,6 +104,8 @@ class Call(models.Model):
     reply_secs = models.FloatField(null=True)
     # Its microphone gives pure silence between turns, which is then no sign of a fault.
     noise_gate = models.BooleanField(default=False)
+    # Its arm hears for itself, so it has no turns yet, and a voice was heard at the microphone.
+    caller_spoke = models.BooleanField(default=False)
     # Whether it counts towards pay.
     credited = models.BooleanField(default=False)
     # Its place among its worker's credited calls, from 1. Null for other calls, and for early ones.

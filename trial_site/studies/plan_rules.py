@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Callable, Iterator
 
-from callroom.parts.registry import USUAL
+from callroom.parts.registry import USUAL, Choice
+from callroom.parts.shipped import BROWSER_VOICE
 from trial_site.studies import questionnaire_rules as questionnaires
 from trial_site.studies.outcomes import outcome_mistakes
 from trial_site.studies.plan_settings import StudyPlan
@@ -103,6 +104,23 @@ def _consent(plan: StudyPlan) -> Found:
         yield "consent", "Paid workers must be asked for consent."
 
 
+def _sound(plan: StudyPlan) -> Found:
+    if not plan.streams:
+        if plan.needs_streaming:
+            yield "recording", "Voice agents and telephone sound need a continuous recording."
+        if plan.voice_goes_to:
+            yield "voice_goes_to", "No arm hears for itself, so no voice is sent anywhere."
+        return
+    if not plan.consent:
+        yield "consent", "Workers must be told that whole calls are recorded."
+    if plan.allow_typing:
+        yield "allow_typing", "Where the recording is continuous, every caller speaks."
+    if any(plan.parts_of(arm).get("voice") == Choice(BROWSER_VOICE) for arm in plan.arms):
+        yield "voice", "A browser's own voice cannot be recorded. Choose another."
+    if any(arm.recogniser or arm.voice for arm in plan.voice_arms):
+        yield "arms", "An agent that hears for itself takes no recogniser and no voice."
+
+
 def _pay(plan: StudyPlan) -> Found:
     if not plan.pay and plan.platform == "prolific":
         yield "pay", "A Prolific study needs its pay."
@@ -132,6 +150,7 @@ RULES: tuple[Rule, ...] = (
     _outcome,
     _consent,
     _listeners,
+    _sound,
     _pay,
     _prolific,
     _codes,

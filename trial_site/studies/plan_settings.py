@@ -15,7 +15,7 @@ from pydantic import AfterValidator, AliasChoices, BaseModel, BeforeValidator, F
 
 from callroom.parts import catalogue
 from callroom.parts.assembling import USUAL_LIMIT_SECS
-from callroom.parts.registry import DEFAULT_POLICY, USUAL, Choice
+from callroom.parts.registry import DEFAULT_POLICY, USUAL, Choice, hears_for_itself
 from dialogue.worlds.phrases import PHRASES
 from reward.arms import DEFAULT_ARM
 from trial_site.questionnaires.definition import (
@@ -41,6 +41,11 @@ LISTENERS_SENTENCE = (
 LABELLER_SENTENCE = (
     "The text of your calls is sent to {}, where a language model checks what the system said. "
     "Your voice and your platform id are not sent there. We cannot recall what has been sent."
+)
+
+_WHOLE_CALL_SENTENCE = (
+    "We record each call from its start to its end: all that your microphone picks up, even "
+    "while you are not speaking, and all that you hear."
 )
 
 _CODE, _ID = r"^[A-Za-z0-9]{4,32}$", r"^[A-Za-z0-9]{0,64}$"
@@ -102,6 +107,7 @@ _SCENARIOS = Group(
     "Your own tasks", "In place of a domain. Every arm is then an agent.", "worlds.md"
 )
 ARMS = Group("Arms and their sizes", guide="paid-study.md#settings")
+_SOUND = Group("Voice agents and sound", guide="voice-agents.md")
 _DESIGN = Group("The design", guide="planning.md#choose-a-design")
 _COMPARISON = Group(
     "The main comparison",
@@ -120,6 +126,7 @@ GROUPS = (
     _SYSTEM,
     _SCENARIOS,
     ARMS,
+    _SOUND,
     _DESIGN,
     _COMPARISON,
     _WORK,
@@ -381,6 +388,42 @@ class StudyPlan(PlanTable):
         ),
     ] = False
 
+    recording: Annotated[
+        Literal["turns", "continuous"],
+        Lower,
+        Setting(
+            _SOUND,
+            "Record",
+            "Automatic is `continuous` where an arm hears for itself or there is telephone sound, "
+            "and otherwise `turns`. With `continuous`, sound streams both ways in every arm, "
+            "turn-taking is measured, and the consent says so.",
+            Lock.CONSENT,
+            usual="Automatic",
+            choices={"turns": "The caller's turns", "continuous": "Both sides, continuously"},
+            worked_out=lambda plan: "continuous" if plan.needs_streaming else "turns",
+            clearable=True,
+        ),
+    ] = "turns"
+    telephone_sound: Annotated[
+        bool,
+        Setting(_SOUND, "Telephone sound", "In every arm, both ways: μ-law at 8 kHz."),
+    ] = False
+    call_minutes: Annotated[
+        float,
+        Field(ge=0.05, le=30),
+        Setting(_SOUND, "Longest call in minutes", "Where the recording is continuous."),
+    ] = 10
+    minutes_budget: Annotated[
+        int,
+        Field(ge=1, le=10**9),
+        Setting(
+            _SOUND,
+            "Budget in minutes",
+            "For all calls to agents that hear for themselves. The study then pauses.",
+            Lock.NEVER,
+        ),
+    ] = 5000
+
     assignment: Annotated[
         Literal["within", "between"],
         Lower,
@@ -545,7 +588,9 @@ class StudyPlan(PlanTable):
     allow_typing: Annotated[
         bool, Setting(_WORK, "Allow typing", "Typed turns are marked in the data.")
     ] = False
-    show_replies: Annotated[bool, Setting(_WORK, "Show replies as text")] = True
+    show_replies: Annotated[
+        bool, Setting(_WORK, "Show replies as text", "Never where the recording is continuous.")
+    ] = True
     microphone_check: Annotated[bool, Setting(_WORK, "Check microphone and speakers first")] = True
 
     questionnaires: Annotated[
@@ -631,6 +676,15 @@ class StudyPlan(PlanTable):
             _CONSENT,
             "Who runs that endpoint",
             "Such as `our university`. The consent then says that calls go there.",
+            Lock.CONSENT,
+        ),
+    ] = ""
+    voice_goes_to: Annotated[
+        _Line,
+        Setting(
+            _CONSENT,
+            "Who hears workers' voices",
+            "Name any outside voice agent's provider. The consent then says so.",
             Lock.CONSENT,
         ),
     ] = ""
@@ -774,18 +828,39 @@ class StudyPlan(PlanTable):
             for what, days in kept.items()
             if days
         )
-        sent = self.words_go_to and (
-            f"In some or all calls, the text of what you say is sent to {self.words_go_to}. "
-            "Your voice and your platform id are not. We cannot recall what has been sent."
-        )
+        recorded = _WHOLE_CALL_SENTENCE * self.streams
         owed = ["If pay is still due to you then, your id may stay until you are paid."]
         owed *= bool(self.keep_platform_ids_days and self.pay)
         if self.keep_platform_ids_days and self.platform == "prolific":
             owed.append(KEYED_HASH_SENTENCE)
         checked = [LISTENERS_SENTENCE] * self.listeners
         checked += [LABELLER_SENTENCE.format(self.labeller_run_by)] * bool(self.labeller_run_by)
-        paragraphs = filter(None, (self.consent, sent, *checked, " ".join([*erased, *owed])))
+        told = (self.consent, recorded, self._sent, *checked, " ".join([*erased, *owed]))
+        paragraphs = filter(None, told)
         return "\n\n".join(paragraphs) if self.consent else ""
+
+    @property
+    def _sent(self) -> str:
+        words, voice = self.words_go_to, self.voice_goes_to
+        sent = [f"the text of what you say is sent to {words}"] * bool(words)
+        sent += [f"your voice is sent to {voice} as you speak"] * bool(voice)
+        kept = "Your platform id is not." if voice else "Your voice and your platform id are not."
+        told = f"In some or all calls, {', and '.join(sent)}. {kept}"
+        return f"{told} We cannot recall what has been sent." if sent else ""
+
+    @property
+    def streams(self) -> bool:
+        """Whether sound goes both ways without a break, in every arm, and is recorded so."""
+        return self.recording == "continuous"
+
+    @property
+    def voice_arms(self) -> list[ArmPlan]:
+        """Those that hear and speak for themselves. This imports the module of each agent."""
+        return [a for a in self.arms if a.agent and hears_for_itself(Choice.of(a.agent).name)]
+
+    @property
+    def needs_streaming(self) -> bool:
+        return self.telephone_sound or bool(self.voice_arms)
 
     def questions_after(self, what: str) -> list[Question]:
         return [question for question in self.questions if question.after == what]
