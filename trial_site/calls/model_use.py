@@ -8,7 +8,7 @@ from django.db.models import F, Sum
 
 from dialogue.responder import ModelRequest
 from trial_site.calls.models import Call, ModelUse, StoredRequest
-from trial_site.studies.models import Study
+from trial_site.studies.models import Study, StudyArm
 
 
 @transaction.atomic
@@ -25,6 +25,10 @@ def record_requests(call: Call, turn: int | None, requests: Sequence[ModelReques
             )
             for each in requests
         )
+    add_to_bill(arm, requests)
+
+
+def add_to_bill(arm: StudyArm, requests: Sequence[ModelRequest]) -> None:
     ModelUse.objects.get_or_create(arm=arm)
     ModelUse.objects.filter(arm=arm).update(
         tokens=F("tokens") + sum(each.tokens_in + each.tokens_out for each in requests),

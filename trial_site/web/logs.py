@@ -6,7 +6,7 @@ import traceback
 
 from dialogue.errors import PartFailure
 
-_SECRET_PATHS = re.compile(r"(/sign-in/|/return/)\S+|\?\S*=\S*")
+_SECRET_PATHS = re.compile(r"(/sign-in/|/return/|/join/)\S+|\?\S*=\S*")
 
 
 class RedactingFormatter(logging.Formatter):

@@ -24,6 +24,10 @@ class Command(CallroomCommand):
             user = User.objects.filter(username=username, is_staff=True, is_active=True).first()
         if not user:
             raise InputError(f"There is no active staff user '{username}'. See /admin/auth/user/.")
-        noted = settings.PORT_FILE
-        port = noted.read_text(encoding="ascii") if noted.is_file() else DEFAULT_PORT
-        self.stdout.write((settings.PUBLIC_URL or f"http://localhost:{port}") + sign_in_path(user))
+        self.stdout.write(site_address() + sign_in_path(user))
+
+
+def site_address() -> str:
+    noted = settings.PORT_FILE
+    port = noted.read_text(encoding="ascii") if noted.is_file() else DEFAULT_PORT
+    return settings.PUBLIC_URL or f"http://localhost:{port}"
