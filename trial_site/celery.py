@@ -14,6 +14,7 @@ _QUEUES = {
     "run_job": JOBS,
     "watch_listing": JOBS,
     "expire": JOBS,
+    "predict_labels": JOBS,
     "transcribe_recordings": JOBS,
 }
 # A verdict from an endpoint takes seconds, and must not hold up the others.

@@ -10,6 +10,7 @@ from trial_site.design import views as design
 from trial_site.domains import upload_views
 from trial_site.domains import views as domains
 from trial_site.exports import views as exports
+from trial_site.listening.staff_views import listeners_page
 from trial_site.operations import health
 from trial_site.preferences import views as preferences
 from trial_site.privacy import views as privacy
@@ -26,6 +27,7 @@ _for_a_study = [
     path("", dashboard.dashboard, name="dashboard"),
     path("figures/<slug:key>.<slug:kind>", dashboard.download, name="figure"),
     path("questionnaires/", questionnaires, name="questionnaires"),
+    path("listeners/", listeners_page, name="listeners"),
     path("settings/", design.overview, name="study-settings"),
     path("settings.toml", design.plan_file, name="study-file"),
     path("preregistration.txt", design.preregistration, name="preregistration"),
@@ -61,6 +63,7 @@ _for_staff: list[URLPattern | URLResolver] = [
 urlpatterns = [
     path("", include("trial_site.participants.urls")),
     path("s/<slug:slug>/preference/", preferences.choose, name="preference"),
+    path("listening/", include("trial_site.listening.urls")),
     path("staff/", include(_for_staff)),
     path("healthz", health.alive, name="alive"),
     path("readyz", health.ready, name="ready"),

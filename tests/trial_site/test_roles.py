@@ -36,6 +36,10 @@ ALLOWED = {
     "questionnaire": WORKERS,
     "preference": WORKERS,
     "questionnaires": OWNERS,
+    "listeners": OWNERS,
+    # For listeners alone. test_listening.py tries every other address as one.
+    **dict.fromkeys(["listening", "listening-last", "listener-link"], ()),
+    **dict.fromkeys(["label", "label-sound", "label-rows"], ()),
     "private-link": WORKERS,
     "withdraw": WORKERS,
 }
@@ -72,7 +76,7 @@ def test_every_url_admits_only_its_roles(browsers):
     run_job(job.pk)
     values = {"slug": "paid", "call_id": call.pk, "turn_id": call.turns.get().pk, "job_id": job.pk}
     values |= {"key": "arms", "kind": "csv", "purpose": "pay", "pseudonym": who, "name": "hotels"}
-    values |= {"token": "forged", "user_id": 1}
+    values |= {"token": "forged", "user_id": 1, "label_id": call.pk, "number": 1}
     found = {name: route for name, route in routes(get_resolver().url_patterns) if name}
     assert found.keys() == ALLOWED.keys()
     # Opening the study's link makes anyone a worker, and a redaction removes the export.
