@@ -17,6 +17,7 @@ _pages = VersionedFiles(get_asgi_application())
 # These need Django to be set up.
 from trial_site.dashboard.consumer import DashboardConsumer  # noqa: E402
 from trial_site.live.socket import CallSocket  # noqa: E402
+from trial_site.scenarios.mcp_address import with_mcp  # noqa: E402
 
 _sockets = URLRouter(
     [
@@ -25,6 +26,7 @@ _sockets = URLRouter(
         re_path("", refuse_socket),  # type: ignore[arg-type]
     ]
 )
-application = ProtocolTypeRouter(
+_site = ProtocolTypeRouter(
     {"http": bounded_bodies(_pages), "websocket": same_origin_only(_sockets)}  # type: ignore[arg-type]
 )
+application = with_mcp(_site)

@@ -10,6 +10,7 @@ from callroom.parts.catalogue import DEFAULT_DOMAIN
 from callroom.parts.registry import Choice, registered
 from dialogue.acts import TextHypothesis
 from dialogue.domains.domain import Domain
+from dialogue.errors import InputError
 from dialogue.guard import Guard
 from dialogue.pipeline.answerer import PipelineAnswerer
 from dialogue.pipeline.generation import greeting
@@ -19,8 +20,10 @@ from dialogue.pipeline.system import DialogueSystem
 from dialogue.pipeline.trace import Following, history_of
 from dialogue.responder import Heard, Reply, Turn
 from dialogue.turn_taking.answerer import Answerer, Waiting
+from dialogue.worlds.mcp_server import ServedLog
+from dialogue.worlds.phrases import PHRASES
 from dialogue.worlds.search_tool import SearchTool
-from dialogue.worlds.tools import ToolLog, Tools
+from dialogue.worlds.tools import Tools, Toolset, ToolUse
 
 # How often to see whether an agent's time is up.
 _LOOK_SECS = 0.5
@@ -28,6 +31,7 @@ _LOOK_SECS = 0.5
 
 class Answered(NamedTuple):
     heard: Heard
+    # None in a scenario.
     exchange: Exchange | Following
     reply: Reply
 
@@ -44,37 +48,50 @@ class Dialogue:
         generator: object = None,
         seed: int = 0,
         agent: Any = None,
+        toolset: Toolset | None = None,
     ) -> None:
-        assembler = assembler_for(domain)
-        given = {"decoder": decoder, "tracker": tracker, "generator": generator}
+        """With the `toolset` of a scenario, it has no domain."""
+        self._assembler = assembler = assembler_for(None if toolset else domain)
+        self._seed, self._turns, self._guard = seed, list[Turn](), Guard("The agent")
+        self.greeting = greeting(assembler.table).text if assembler.table else PHRASES.greeting
+        if isinstance(agent, str | dict):
+            choice = assembler.pinned("agent", Choice.of(agent))
+            self._guard = Guard(registered("agent", choice.name).label, AGENT_LIMIT_SECS)
+            agent = assembler.make("agent", choice)
         self._answerer: Answerer
-        self._log = ToolLog()
+        self._agent, self._log = agent, ServedLog()
+        self._toolset = toolset or SearchTool(assembler.domain)
         if agent:
-            guard, tools = Guard("The agent"), Tools(SearchTool(assembler.domain), self._log)
-            if isinstance(agent, str | dict):
-                choice = assembler.pinned("agent", Choice.of(agent))
-                guard = Guard(registered("agent", choice.name).label, AGENT_LIMIT_SECS)
-                agent = assembler.make("agent", choice)
-            self._answerer = assembler.agent_answerer(agent, guard, tools)
+            self._begin_call()
+        elif toolset:
+            raise InputError("The papers' system only searches a table. Name an agent.")
         else:
+            given = {"decoder": decoder, "tracker": tracker, "generator": generator}
             made = MadePolicy.of(policy, assembler).for_calls(assembler, explores=False)
             stages = {kind: stage(assembler, kind, each) for kind, each in given.items()}
             understanding = assembler.resources.understanding()
             system = DialogueSystem(assembler.domain, understanding, made, **stages)
             self._answerer = PipelineAnswerer(system)
-        self._seed, self.greeting = seed, greeting(assembler.domain).text
-        self._turns: list[Turn] = []
+
+    def _begin_call(self) -> None:
+        self._log = ServedLog()
+        tools = Tools(self._toolset, self._log)
+        self._answerer = self._assembler.agent_answerer(self._agent, self._guard, tools)
 
     @property
     def history(self) -> tuple[PastTurn, ...]:
         return history_of(self._turns)
 
     @property
+    def tool_calls(self) -> Sequence[ToolUse]:
+        return self._log.uses()
+
+    @property
     def last(self) -> Answered | None:
         if not self._turns:
             return None
         turn = self._turns[-1]
-        return Answered(turn.heard, turn.reply.trace.exchange, turn.reply)
+        return Answered(turn.heard, turn.reply.trace and turn.reply.trace.exchange, turn.reply)
 
     @property
     def is_over(self) -> bool:
@@ -85,6 +102,8 @@ class Dialogue:
         return self.hear([TextHypothesis(text, 1.0)]).reply.text
 
     def hear(self, heard: Sequence[TextHypothesis]) -> Answered:
+        if self.is_over and self._agent:
+            self._begin_call()
         past, news = [] if self.is_over else self._turns, threading.Event()
         self._log.said_by_agent = [turn.reply.text for turn in past]
         waiting = Waiting(str(self._seed), self.greeting, news.set)

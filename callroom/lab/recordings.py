@@ -40,13 +40,13 @@ def add_recogniser_option(parser: ArgumentParser) -> None:
     )
 
 
-def find_recogniser(name: str | None, domain: Domain) -> Recogniser:
+def find_recogniser(name: str | None, domain: Domain | None) -> Recogniser:
     choice = Choice(name or speech_models().best_recogniser())
     return assembler_for(domain).guarded("recogniser", choice)
 
 
 def recognise_files(
-    paths: Sequence[Path], name: str | None, domain: Domain
+    paths: Sequence[Path], name: str | None, domain: Domain | None
 ) -> Iterator[tuple[TextHypothesis, ...]]:
     # All are read first, so that a bad file is named before any work is done.
     recordings = [read_audio(path) for path in paths]

@@ -38,7 +38,7 @@ def load_domain(name: str = catalogue.DEFAULT_DOMAIN) -> Domain:
     return catalogue.find_domain(name)
 
 
-def assembler_for(domain: Domain | str, networks: TrainedModels | None = None) -> Assembler:
+def assembler_for(domain: Domain | str | None, networks: TrainedModels | None = None) -> Assembler:
     domain = load_domain(domain) if isinstance(domain, str) else domain
     return Assembler(domain, Resources.installed(domain, networks))
 

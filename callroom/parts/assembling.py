@@ -11,6 +11,7 @@ from callroom.parts.shipped import Resources
 from dialogue.agents.answerer import AgentAnswerer, Follower
 from dialogue.agents.endpoints import Endpoint
 from dialogue.domains.domain import Domain
+from dialogue.errors import InputError
 from dialogue.guard import Guard
 from dialogue.worlds.tools import Tools
 
@@ -29,17 +30,24 @@ CHECKED = {
 @dataclass(frozen=True)
 class Assembler:
     # None in a study of scenarios.
-    domain: Domain | None
+    table: Domain | None
     resources: Resources
     limit_secs: float = USUAL_LIMIT_SECS
     # With it, outside parts run in processes of their own, which see to their time limits.
     hosting: Hosting | None = None
 
+    @property
+    def domain(self) -> Domain:
+        """For whatever cannot do without one."""
+        if not self.table:
+            raise InputError("This needs a domain's table, and scenarios have none.")
+        return self.table
+
     def make(self, kind: str, choice: Choice) -> Any:
         source = registered(kind, choice.name)
         if self.hosting and source.is_outside:
-            return self.hosting.make(kind, choice, self.domain, self.limit_secs)
-        return source.make(choice.options, self.domain, self.resources)
+            return self.hosting.make(kind, choice, self.table, self.limit_secs)
+        return source.make(choice.options, self.table, self.resources)
 
     def pinned(self, kind: str, choice: Choice) -> Choice:
         """With whatever a part that uses an endpoint would otherwise take from there."""
@@ -52,7 +60,7 @@ class Assembler:
     def agent_answerer(
         self, agent: Any, guard: Guard, tools: Tools, sent_turns: int = 0
     ) -> AgentAnswerer:
-        follower = Follower(self.domain, self.resources.understanding()) if self.domain else None
+        follower = Follower(self.table, self.resources.understanding()) if self.table else None
         return AgentAnswerer(agent, guard, tools, follower, sent_turns)
 
     def guarded(self, kind: str, choice: Choice, part: Any = None) -> Any:

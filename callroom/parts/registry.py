@@ -17,6 +17,7 @@ from callroom.home import VERSION
 from dialogue.domains.domain import Domain
 from dialogue.errors import InputError
 from dialogue.guard import Guard
+from dialogue.worlds.runner import WorldRunner
 from reward.arms import ARMS
 
 # Each kind, with the methods that a part of it must have.
@@ -29,6 +30,7 @@ KINDS = {
     "recogniser": ("stream",),
     "voice": ("samples", "sample_rate"),
     "agent": ("reply",),
+    "world": ("instructions", "tools", "start", "act"),
 }
 DEFAULT_POLICY = "shared_gp"
 USUAL = {"decoder": "standard", "tracker": "bayesian", "generator": "templates"}
@@ -74,24 +76,28 @@ class Registered:
     def label(self) -> str:
         return f"The {self.kind} '{self.entry.name}'"
 
-    def make(self, options: Mapping[str, Any], domain: Domain, resources: object) -> Any:
-        """The callable gets the domain, the options, and `resources` if it has that parameter."""
+    def make(self, options: Mapping[str, Any], domain: Domain | None, resources: object) -> Any:
+        """The callable gets the domain, the options, and `resources` if it has that parameter.
+
+        A world gets no domain, and comes inside the runner that keeps its states.
+        """
         guard = Guard(self.label)
         factory = guard.run(self.entry.load)
         signature, given = guard.run(inspect.signature, factory), dict(options)
+        first = () if self.kind == "world" else (domain,)
         if "resources" in signature.parameters:
             given["resources"] = resources
         try:
-            signature.bind(domain, **given)
+            signature.bind(*first, **given)
         except TypeError as error:
             raise InputError(f"{self.label} cannot take these options: {error}.") from error
-        made = self._call(lambda: factory(domain, **given))
+        made = self._call(lambda: factory(*first, **given))
         needed = KINDS[self.kind] + _LEARNING * (self.kind == "policy" and hasattr(made, "learn"))
         if self.kind == "agent" and getattr(factory, "hears_for_itself", False):
             needed = ("open", "take", "close")
         if missing := [name for name in needed if not hasattr(made, name)]:
             raise InputError(f"{self.label} lacks {' and '.join(missing)}.")
-        return made
+        return self._call(lambda: WorldRunner(made, self.label)) if self.kind == "world" else made
 
     def _call(self, factory: Callable[[], Any]) -> Any:
         try:

@@ -11,6 +11,7 @@ from dialogue.agents.refusals import Refused
 from dialogue.domains.domain import Domain
 from dialogue.errors import Outage, PartFailure
 from dialogue.responder import ModelRequest
+from dialogue.worlds.mcp_server import load_sdk
 
 _MOST_BYTES = 100_000
 # The service is away, or is not set up for us. Any other error is the system's own.
@@ -18,28 +19,33 @@ _OUTAGES = (301, 302, 307, 308, 401, 402, 403, 404, 408, 429, 502, 503, 504)
 
 
 class Remote:
-    def __init__(self, domain: Domain, endpoint: str, speculative: bool = False) -> None:
+    def __init__(self, domain: Domain | None, endpoint: str, speculative: bool = False) -> None:
         self._domain, self._endpoint, self.speculative = domain, endpoint, speculative
 
     def warm_up(self) -> None:
+        load_sdk()
         transport.warm_up(Endpoint.for_call(self._endpoint))
 
     def reply(self, turn: AgentTurn) -> str:
         endpoint = Endpoint.for_call(self._endpoint)
-        start, content = time.perf_counter(), self._post(endpoint, turn)
+        address = turn.tools.address() if turn.tools.definitions else None
+        start, content = time.perf_counter(), self._post(endpoint, turn, address)
         try:
             answer = json.loads(content)
             text, turn.ends_call = endpoint.without_key(answer["reply"]), answer.get("end") is True
+            text = text.replace(address.rpartition("/")[2], "…") if address else text
         except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
             raise PartFailure('The service must answer with JSON that has a "reply".') from None
         turn.requests.append(ModelRequest("remote", answer=text, secs=time.perf_counter() - start))
         return text
 
-    def _post(self, endpoint: Endpoint, turn: AgentTurn) -> str:
+    def _post(self, endpoint: Endpoint, turn: AgentTurn, address: str | None) -> str:
         body = {
             "call": turn.call,
             "turn": len(turn.history) + 1,
-            "domain": self._domain.name,
+            "domain": self._domain.name if self._domain else None,
+            "mcp_url": address,
+            "instructions": turn.tools.instructions,
             "greeting": turn.greeting,
             "history": [{"caller": past.said, "system": past.reply} for past in turn.history],
             "text": turn.said,

@@ -1,6 +1,6 @@
 """Calls that were logged elsewhere, a JSON line each, as the `jsonl` export writes them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -33,6 +33,9 @@ def _as_pairs(wishes: Any) -> Any:
     return [{"slot": slot, "value": each} for slot, each in wishes.items()] if is_table else wishes
 
 
+Note = dict[str, Annotated[str, BeforeValidator(_as_written)]]
+
+
 class _Wish(BaseModel):
     slot: str
     value: str
@@ -42,19 +45,29 @@ class LoggedCall(BaseModel):
     call: str | int | None = None
     task_constraints: Annotated[list[_Wish], BeforeValidator(_as_pairs)]
     task_requests: tuple[str, ...]
-    note: dict[str, Annotated[str, BeforeValidator(_as_written)]] | None = None
+    note: Note | None = None
     end_reason: str | None = None
 
 
 def score_lines(path: Path, domain: Domain) -> Iterator[dict[str, object]]:
     scorer = NoteScorer(domain)
+
+    def scored(line: str) -> dict[str, object]:
+        call = LoggedCall.model_validate_json(line)
+        return {"call": call.call} | _scored(call, domain, scorer)
+
+    return scored_lines(path, scored)
+
+
+def scored_lines(
+    path: Path, scored: Callable[[str], dict[str, object]]
+) -> Iterator[dict[str, object]]:
     with path.open("rb") as file:
         for number, line in enumerate(iter(lambda: file.readline(_MAX_LINE_BYTES), b""), start=1):
             if not line.strip():
                 continue
             try:
-                call = LoggedCall.model_validate_json(line.decode("utf-8-sig"))
-                yield {"line": number, "call": call.call} | _scored(call, domain, scorer)
+                yield {"line": number} | scored(line.decode("utf-8-sig"))
             except ValueError as error:
                 cause = first_problem(error) if isinstance(error, ValidationError) else error
                 raise InputError(f"{path.name}, line {number}: {cause}") from error

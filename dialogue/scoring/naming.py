@@ -124,7 +124,7 @@ class Values:
         # A word that the column has is no slip for another: a lake is no lane.
         is_known = is_single and text in self._vocabulary
         may_be_short = text not in FILLERS and (len(wanted) > 1 or (len(text) > 2 and not is_known))
-        if is_single and may_be_short and _abbreviates(text, true):
+        if is_single and may_be_short and abbreviates(text, true):
             return 2
         if is_known:
             return None
@@ -132,12 +132,14 @@ class Values:
         ending = text.removeprefix(true)
         if is_single and len(ending) <= 4 <= len(true) < len(text) and text.startswith(true):
             return None if ending in self._vocabulary else edits
-        sounds_alike = 3 * edits <= 2 * max(len(text), len(true)) and _sound(text) == _sound(true)
+        sounds_alike = 3 * edits <= 2 * max(len(text), len(true)) and sound_of(text) == sound_of(
+            true
+        )
         most = len(true) // 4 if is_single else min(len(true) // 5, 2)
         return edits if edits <= most or sounds_alike else None
 
 
-def _sound(word: str) -> str:
+def sound_of(word: str) -> str:
     """Its consonants, without those that are hard to hear. A word in another script is itself."""
     key = metaphone(word).replace("0", "T").replace("TS", "S") if word.isascii() else word
     return key[:1] + key[1:].replace("W", "").replace("H", "").replace("Y", "")
@@ -153,7 +155,7 @@ def _runs(length: int) -> Iterator[range]:
         yield from (range(start, start + size) for start in range(length - size + 1))
 
 
-def _abbreviates(one: str, other: str) -> bool:
+def abbreviates(one: str, other: str) -> bool:
     """As "rd" does "road", and "ave" does "avenue"."""
     short, long = sorted((one, other), key=len)
     is_within = short[0] == long[0] and LCSseq.similarity(short, long) == len(short)

@@ -63,7 +63,7 @@ class NoteScorer:
         if says_nothing(written):
             return False
         if wording.yes_no:
-            return _answer(written, wording.yes_no.holds, *wording.names) == (
+            return yes_or_no(written, wording.yes_no.holds, *wording.names) == (
                 cell == wording.yes_no.yes
             )
         measure = domain.measures.get(slot)
@@ -93,7 +93,7 @@ def is_blank(note: Mapping[str, str]) -> bool:
     return not any(text.strip() for text in note.values())
 
 
-def _answer(written: str, *topics: str) -> bool | None:
+def yes_or_no(written: str, *topics: str) -> bool | None:
     """None if it says both or neither. To name the thing, as in "takes cards", is a yes."""
     words = words_of(written)
     if "or" in words or "maybe" in words:

@@ -118,6 +118,12 @@ class SearchTool:
         known = filter(entity.__contains__, (NAME, *domain.informable, *domain.requestable))
         return {slot: entity[slot][:_CELL_CHARACTERS] for slot in known}
 
+    def name_like(self, text: str) -> str:
+        """The table's own spelling of a name."""
+        if (name := self._value(NAME, text)) not in self._domain.names:
+            raise InputError(f"No {self._domain.nouns[0]} is called '{text[:50]}'. Search for it.")
+        return name
+
     def _wish(self, slot: str, given: object) -> str:
         if slot not in (*self._domain.wishable, NAME):
             raise InputError(f"Search only by: {', '.join((*self._domain.wishable, NAME))}.")

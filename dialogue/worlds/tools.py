@@ -1,11 +1,14 @@
 """The tools of one call. Every agent reaches them through `Tools.run`, whatever its protocol."""
 
+import re
 import threading
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 import orjson
+
+from dialogue.errors import InputError
 
 MAX_ARGUMENT_BYTES, MAX_ANSWER_CHARACTERS, MAX_TOOL_CALLS = 20_000, 100_000, 300
 _MAX_NAME_CHARACTERS = 64
@@ -28,9 +31,9 @@ class Outcome:
     secs: float = 0.0
 
     @staticmethod
-    def error(words: str) -> "Outcome":
+    def error(words: str, secs: float = 0.0) -> "Outcome":
         """A mistake goes back to the agent in words, so that it can try again."""
-        return Outcome(orjson.dumps({"error": as_text(words)}).decode(), failed=True)
+        return Outcome(orjson.dumps({"error": as_text(words)}).decode(), failed=True, secs=secs)
 
 
 @dataclass(frozen=True)
@@ -62,8 +65,8 @@ class ToolLog:
     def replies(self) -> Iterable[str]:
         return self.said_by_agent
 
-    def address(self) -> str:
-        raise NotImplementedError
+    def address(self, tools: "Tools") -> str:
+        raise InputError("These tools are not served over MCP.")
 
 
 class CallIsOver(Exception):
@@ -129,7 +132,7 @@ class Tools:
 
     def address(self) -> str:
         """Where an MCP client reaches them while the call lasts. It is a secret."""
-        return self._log.address()
+        return self._log.address(self)
 
     def __reduce__(self) -> tuple[object, ...]:
         return type(None), ()
@@ -144,6 +147,10 @@ class Tools:
             limit = f"The answer has over {MAX_ANSWER_CHARACTERS:,} characters"
             return Outcome.error(f"{limit}, so nothing was done. Ask for less.")
         return replace(outcome, answer=as_text(outcome.answer))
+
+
+def is_refusal(answer: str) -> bool:
+    return bool(re.match(r'\s*(error\b|\{\s*"error"\s*:\s*")', answer, re.IGNORECASE))
 
 
 def as_text(text: str) -> str:

@@ -10,7 +10,6 @@ from django.utils import timezone
 from dialogue.acts import TextHypothesis
 from dialogue.responder import Turn, TurnTaken
 from dialogue.turn_taking.answerer import Waiting
-from dialogue.worlds.tools import ToolLog, Tools
 from trial_site.calls.models import Call
 from trial_site.calls.question import take_rating
 from trial_site.learning.tasks import judge_call, learn_calls
@@ -18,8 +17,8 @@ from trial_site.learning.versions import policy_of
 from trial_site.live.admission import admit
 from trial_site.live.lease import Lease
 from trial_site.live.record import Record
+from trial_site.scenarios.call_tools import tools_of
 from trial_site.studies.models import Study
-from trial_site.studies.pinned import Pinned
 from trial_site.studies.pinned_arm import PinnedArm
 
 
@@ -36,7 +35,7 @@ def take_turn(call, said, samples=None):
     lease.take(call.load)
     record, heard = Record(lease), (TextHypothesis(said, 1.0),) if said else ()
     past = record.opening(None).turns
-    tools = Tools(Pinned(call.participant.study).toolset(), ToolLog())
+    tools = tools_of(call)
     answerer = PinnedArm(call.learner.arm).answerer(lambda: policy_of(call), tools)
     draft = answerer.draft(past, heard, Waiting(str(call.pk), call.greeting, bill=record.bill))
     while not draft.is_whole():

@@ -22,7 +22,10 @@ MAX_CHARACTERS = 1000
 def correct(turn: Turn, transcription: str, acts: str) -> None:
     if max(len(transcription), len(acts)) > MAX_CHARACTERS or "\0" in transcription:
         raise InputError(f"Each may hold {MAX_CHARACTERS:,} characters of text.")
-    parsed = parse_acts(Pinned(turn.call.participant.study).domain(), acts)
+    domain = Pinned(turn.call.participant.study).table()
+    if acts.strip() and not domain:
+        raise InputError("A study with scenarios has no acts. Correct only the words.")
+    parsed = parse_acts(domain, acts) if domain else ()
     turn.transcription = " ".join(transcription.split())
     turn.corrected_acts = [{"kind": a.kind, "slot": a.slot, "value": a.value} for a in parsed]
     if not Turn.objects.filter(pk=turn.pk, redacted=False).update(
@@ -61,7 +64,7 @@ def word_errors(turns: QuerySet[Turn]) -> tuple[int, int, int]:
 def corrected_examples(study: Study, domain: Domain) -> list[Example]:
     """Each corrected turn as it was heard, and again as it was said."""
     if study.domain != domain.name:
-        raise InputError(f"'{study}' is a study of {study.domain}, not of {domain.name}.")
+        raise InputError(f"'{study}' is a study of {study.subject}, not of {domain.name}.")
     examples = []
     for turn in corrected_turns(study).select_related("call__participant").order_by("pk"):
         before = turn.call.turns.filter(number=turn.number - 1).first()

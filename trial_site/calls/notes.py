@@ -10,6 +10,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from dialogue.acts import NAME
+from dialogue.scoring.answers import is_yes_no
 from trial_site.calls.models import RATED_STAGES, Call, Note, Stage
 from trial_site.calls.scoring import score_note
 from trial_site.studies.models import Study, Task
@@ -23,13 +24,25 @@ class NoteField:
     is_yes_no: bool = False
     text: str = ""
 
+    @property
+    def name(self) -> str:
+        return field_name(self.key)
+
+
+def field_name(key: str) -> str:
+    """In the form. A browser would not send a quote or a backslash in one as it is."""
+    return "note-" + key.replace("\\", "%5C").replace('"', "%22")
+
 
 def note_fields(study: Study, task: Task, call: Call | None = None) -> list[NoteField]:
     """With what has been written so far. There are none in a study that takes no notes."""
-    if study.plan.scorer != "note" or task.goal is None:
+    if not _takes_note(study, task):
         return []
-    domain = Pinned(study).domain()
     entries = Note.objects.filter(call=call).values_list("entries", flat=True).first() or {}
+    if task.goal is None:
+        answers = Pinned(study).scenarios()[task.scenario].answers.items()
+        return [NoteField(key, key, is_yes_no(true), entries.get(key, "")) for key, true in answers]
+    domain = Pinned(study).domain()
     fields = [NoteField(NAME, f"Name of the {domain.nouns[0]}", text=entries.get(NAME, ""))]
     for slot in task.goal["requests"]:
         wording = domain.slots[slot]
@@ -39,15 +52,22 @@ def note_fields(study: Study, task: Task, call: Call | None = None) -> list[Note
     return fields
 
 
+def _takes_note(study: Study, task: Task) -> bool:
+    if task.scenario:
+        return bool(Pinned(study).scenarios()[task.scenario].answers)
+    return study.plan.scorer == "note" and task.goal is not None
+
+
 def in_time_for_note() -> Q:
     """Calls that take a note, and are recent enough for it."""
     since = timezone.now() - timedelta(seconds=settings.NOTE_SECS)
-    return Q(stage__in=RATED_STAGES, scorer__startswith="note/", ended_at__gte=since)
+    noted = Q(scorer__startswith="note/") | Q(scorer__startswith="scenario/")
+    return noted & Q(stage__in=RATED_STAGES, ended_at__gte=since)
 
 
 def note_is_open(call: Call) -> bool:
     """Until they finish it, rate the call or begin another."""
-    if call.participant.study.plan.scorer != "note":
+    if not _takes_note(call.participant.study, call.task):
         return False
     found = Call.objects.filter(Q(stage=Stage.OPEN) | in_time_for_note(), pk=call.pk, rating=None)
     later = call.participant.calls.filter(started_at__gt=call.started_at)

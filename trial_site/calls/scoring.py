@@ -3,18 +3,22 @@
 from collections.abc import Sequence
 from functools import lru_cache
 
+from django.apps import apps
 from django.db import transaction
 from pydantic import TypeAdapter
 
 from dialogue.domains.goals import Goal
 from dialogue.pipeline.objective import objective_success
 from dialogue.scoring.notes import NoteFinding, NoteScorer
+from dialogue.scoring.scenarios import ScenarioFinding, judge
 from trial_site.calls.models import Call, EndReason, Note, Score, Turn
 from trial_site.studies.models import Study
 from trial_site.studies.pinned import Pinned
 
 # Raise one whenever it could find differently on the same record.
-VERSIONS = {"acts": 1, "note": 1}
+VERSIONS = {"acts": 1, "note": 1, "scenario": 1}
+# Those that read the caller's note.
+NOTED = ("note", "scenario")
 _GOAL = TypeAdapter(Goal)
 
 
@@ -24,6 +28,9 @@ def goal_of(call: Call) -> Goal | None:
 
 def score(call: Call, study: Study, turns: Sequence[Turn]) -> None:
     """Store its scores, and fill in the one that stands without saving the call."""
+    if call.task.scenario:
+        _keep_end_state(call, study)
+        score_note(call, study)
     if not (goal := goal_of(call)):
         return
     if "agent" not in call.learner.arm.parts:
@@ -35,8 +42,25 @@ def score(call: Call, study: Study, turns: Sequence[Turn]) -> None:
 
 
 def score_note(call: Call, study: Study) -> None:
-    if finding := finding_on(call, study):
+    if call.task.scenario:
+        if (success := scenario_finding(call, study).success) is not None:
+            _keep(call, "scenario", success)
+    elif finding := finding_on(call, study):
         _keep(call, "note", finding.success)
+
+
+def _keep_end_state(call: Call, study: Study) -> None:
+    """Once, while no tool call has yet been erased."""
+    if (world := Pinned(study).world()) and not hasattr(call, "end_state"):
+        uses = [each.as_use() for each in call.tool_calls.all()]
+        matches = not world.differences(call.task.scenario, uses)
+        apps.get_model("scenarios", "EndState").objects.create(call=call, matches=matches)
+
+
+def scenario_finding(call: Call, study: Study) -> ScenarioFinding:
+    entries = Note.objects.filter(call=call).values_list("entries", flat=True).first()
+    matches = Call.objects.values_list("end_state__matches", flat=True).get(pk=call.pk)
+    return judge(Pinned(study).scenarios()[call.task.scenario], matches, entries or {})
 
 
 def score_again(study: Study) -> tuple[int, int]:
@@ -64,7 +88,7 @@ def finding_on(call: Call, study: Study) -> NoteFinding | None:
 
 def success_to_learn_from(call: Call) -> bool | None:
     """The first that it was given, so that a rebuild learns the same. Never a note's."""
-    by_acts = call.scores.exclude(scorer="note").order_by("pk")
+    by_acts = call.scores.exclude(scorer__in=NOTED).order_by("pk")
     return by_acts.values_list("success", flat=True).first()
 
 

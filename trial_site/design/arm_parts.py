@@ -12,6 +12,7 @@ from callroom.parts.shipped import BROWSER_VOICE, Resources
 from dialogue.domains.domain import Domain
 from dialogue.errors import InputError
 from policy.learning import LearningPolicy
+from trial_site.design.scenario_studies import scenario_mistakes
 from trial_site.studies.plan import Mistakes
 from trial_site.studies.plan_settings import PART_SETTINGS, ArmPlan, StudyPlan
 
@@ -25,7 +26,7 @@ class ArmParts(NamedTuple):
     learns: bool
 
 
-def resolve(plan: StudyPlan, arm: ArmPlan, domain: Domain) -> ArmParts:
+def resolve(plan: StudyPlan, arm: ArmPlan, domain: Domain | None) -> ArmParts:
     choices, saved = plan.parts_of(arm), _saved_start(plan, arm)
     learns = policy_learns(plan, arm, domain)
     if saved:
@@ -39,7 +40,7 @@ def resolve(plan: StudyPlan, arm: ArmPlan, domain: Domain) -> ArmParts:
     return ArmParts(choices, saved, learns)
 
 
-def policy_learns(plan: StudyPlan, arm: ArmPlan, domain: Domain) -> bool:
+def policy_learns(plan: StudyPlan, arm: ArmPlan, domain: Domain | None) -> bool:
     if arm.agent:
         return False
     assembler, saved = Assembler(domain, Resources.installed(domain)), _saved_start(plan, arm)
@@ -73,7 +74,7 @@ def speech_models_in(choices: Mapping[str, Choice]) -> list[str]:
 
 def check_parts(plan: StudyPlan) -> None:
     """Only a new or redefined study is checked, so one stored under older rules stays editable."""
-    mistakes = _about_the_scorer(plan)
+    mistakes = _about_the_scorer(plan) | dict(scenario_mistakes(plan))
 
     @contextmanager
     def about(setting: str) -> Iterator[None]:
@@ -85,14 +86,14 @@ def check_parts(plan: StudyPlan) -> None:
     with about("embedding"):
         catalogue.trained_models(plan.embedding)
     with about("domain"):
-        domain = catalogue.find_domain(plan.domain)
-        catalogue.find_tracker(domain)
+        if domain := None if plan.has_scenarios else catalogue.find_domain(plan.domain):
+            catalogue.find_tracker(domain)
     for place, arm in enumerate(plan.arms, start=1):
         with about(f"arms.{place}.reward_model"):
             catalogue.trained_models(reward_model=arm.reward_model)
         with about(f"arms.{place}.embedding"):
             catalogue.trained_models(arm.embedding or catalogue.DEFAULT_EMBEDDING)
-        if "domain" in mistakes:
+        if "domain" in mistakes or f"arms.{place}.agent" in mistakes:
             continue
         own = {name: f"arms.{place}.{name}" for name, value in arm if value}
         before, choices = len(mistakes), plan.parts_of(arm)
@@ -118,7 +119,9 @@ def _about_the_scorer(plan: StudyPlan) -> dict[str, str]:
     return {}
 
 
-def _try_part(kind: str, choice: Choice, plan: StudyPlan, arm: ArmPlan, domain: Domain) -> None:
+def _try_part(
+    kind: str, choice: Choice, plan: StudyPlan, arm: ArmPlan, domain: Domain | None
+) -> None:
     if (kind, choice) == ("voice", Choice(BROWSER_VOICE)):
         return
     try:

@@ -14,12 +14,14 @@ from dialogue.speech.listener import TurnSettings
 from reward.trained_models import NAMES
 from trial_site.design.arm_parts import check_parts, resolve, speech_models_in
 from trial_site.design.preregistration import preregister
+from trial_site.design.scenario_studies import scenario_components
 from trial_site.learning.first_version import first_learner
 from trial_site.learning.versions import store_first_version
+from trial_site.studies.components import pin
 from trial_site.studies.costs import check_minimum
 from trial_site.studies.endpoints import require_endpoints
 from trial_site.studies.models import Study, StudyArm
-from trial_site.studies.pinned import Pinned, pin
+from trial_site.studies.pinned import Pinned
 from trial_site.studies.plan import Mistakes, broken_rules
 from trial_site.studies.plan_rules import Found, Rule
 from trial_site.studies.plan_settings import ArmPlan, StudyPlan
@@ -90,8 +92,7 @@ def create_study(plan: StudyPlan, state: str = Study.State.DRAFT) -> Study:
 def prepare(study: Study, plan: StudyPlan) -> list[NewArm]:
     """Fill the study in from a checked plan, without saving it."""
     models = catalogue.speech_models()
-    domain = catalogue.find_domain(plan.domain)
-    understanding = catalogue.find_understanding(domain)
+    own = scenario_components(plan) if plan.has_scenarios else _domain_components(plan.domain)
     usual = catalogue.trained_models(plan.embedding)
     best = {"recogniser": plan.recogniser or models.best_recogniser()}
     best["voice"] = plan.voice or ("piper" if models.has("piper") else BROWSER_VOICE)
@@ -103,20 +104,26 @@ def prepare(study: Study, plan: StudyPlan) -> list[NewArm]:
     pretrained = [name for each in plan.arms for name in speech_models_in(plan.parts_of(each))]
     pretrained += ["encoder"] * models.has("encoder")
     study.fingerprints = {name: models.fingerprint(name) for name in pretrained}
-    study.components = {
+    study.components = own | {name: pin(usual.read(name)) for name in NAMES}
+    return [_new_arm(study, each) for each in plan.arms]
+
+
+def _domain_components(name: str) -> dict[str, str]:
+    domain = catalogue.find_domain(name)
+    understanding = catalogue.find_understanding(domain)
+    return {
         "domain": pin(domain.to_bytes()),
         "understanding": pin(understanding.to_bytes()),
         "reader": pin(SHIPPED_READER.read_bytes()),
         "vocabulary": pin(vocabulary_of(domain).to_bytes()),
-        **{name: pin(usual.read(name)) for name in NAMES},
     }
-    return [_new_arm(study, each) for each in plan.arms]
 
 
 def _new_arm(study: Study, planned: ArmPlan) -> NewArm:
     plan = study.plan
     networks = catalogue.trained_models(planned.embedding or plan.embedding, planned.reward_model)
-    choices, saved, learns = resolve(plan, planned, Pinned(study).domain())
+    choices, saved, learns = resolve(plan, planned, Pinned(study).table())
+    choices |= {"world": Choice.of(plan.world)} if plan.world else {}
     arm = StudyArm(
         study=study,
         name=planned.label,

@@ -70,6 +70,9 @@ class StudyForm:
             if not setting_fields.may_be_empty(name, new=not self._stored):
                 unread[name] = "This is needed." + " Write 0 for no limit." * (name == "quota")
         given = _with_options(values, "", unread)
+        if values["world"] or values["scenarios"]:
+            # Its list cannot be left empty.
+            given["domain"] = ""
         given["arms"] = [
             self._arm(row, given["method"] or DEFAULT_ARM, f"arms.{number}.", unread)
             for number, row in enumerate(self._used_arms(), start=1)

@@ -16,8 +16,9 @@ from trial_site.design.designs import design_facts, designs_of, with_design
 from trial_site.design.forecast import STAND_INS, Forecast
 from trial_site.design.forms import StudyForm, as_drawn, as_new, blank_plan, label_of, lock_of
 from trial_site.design.questionnaire_forms import reads_questionnaire_files
+from trial_site.design.scenario_studies import reads_scenario_file
 from trial_site.participants.earnings import workers
-from trial_site.questionnaires import limits, sources
+from trial_site.questionnaires import sources
 from trial_site.studies import plan
 from trial_site.studies import stale_forms as shown
 from trial_site.studies.access import for_researchers, require_owner, studies_of
@@ -32,6 +33,7 @@ _LOCK = "whether a real call has been made"
 
 @for_staff
 @reads_questionnaire_files
+@reads_scenario_file
 @shown.may_ask
 def new_study(request: HttpRequest) -> HttpResponse:
     initial, source = blank_plan(), request.GET.get("preset", "")
@@ -79,7 +81,7 @@ def _with_forecast(request: HttpRequest, form: StudyForm) -> dict[str, Any]:
 def _from_files(request: HttpRequest) -> tuple[StudyPlan, dict[str, str]]:
     """It reads only the files that were sent, and never one of the server's."""
     uploads = request.FILES.getlist("file")
-    sent = {each.name or "": each.read(limits.MAX_FILE_BYTES + 1) for each in uploads}
+    sent = {each.name or "": each.read(sources.MAX_NAMED_BYTES + 1) for each in uploads}
     text = request.POST.get("file", "").replace("\r\n", "\n")
     content = _study_file_among(sent) if sent else text.encode()
 
@@ -106,6 +108,7 @@ def _study_file_among(sent: dict[str, bytes]) -> bytes:
 
 @for_researchers
 @reads_questionnaire_files
+@reads_scenario_file
 @shown.may_ask
 def edit(request: HttpRequest, study: Study) -> HttpResponse:
     if study.original:

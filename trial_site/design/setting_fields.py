@@ -26,12 +26,13 @@ from trial_site.studies.plan_settings import (
 from trial_site.studies.setting import Lock, Setting
 
 SPARE_ROWS = 3
+_PARTS = PART_SETTINGS | {"world": "world"}
 _THE_STUDYS = "The study's"
 
 
 def forms_of_settings(new: bool) -> tuple[type[forms.Form], type[forms.Form]]:
     """For the study, and for an arm. Their lists hold what is installed now."""
-    parts = {kind: _usable_names(kind) for kind in PART_SETTINGS.values()}
+    parts = {kind: _usable_names(kind) for kind in _PARTS.values()}
     of_study = {
         name: _field(field, SETTINGS[name], parts, SETTINGS[name].usual * may_be_empty(name, new))
         for name, field in StudyPlan.model_fields.items()
@@ -150,7 +151,7 @@ def as_text(value: object) -> str:
 
 
 def options_apart(settings: dict[str, Any]) -> dict[str, Any]:
-    choices = {name: Choice.of(settings[name]) for name in PART_SETTINGS if settings.get(name)}
+    choices = {name: Choice.of(settings[name]) for name in _PARTS if settings.get(name)}
     options = {name: each.options for name, each in choices.items() if each.options}
     text = tomli_w.dumps(options, multiline_strings=True).strip()
     return {"options": text} | settings | {name: each.name for name, each in choices.items()}
@@ -163,7 +164,7 @@ def options_of(values: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
     found = {}
     for name, own in READING_TEXT.run("This", read_toml, "This", text).items():
         setting = "method" if name == "reward" else name
-        if not (setting in PART_SETTINGS and values.get(setting) and isinstance(own, dict)):
+        if not (setting in _PARTS and values.get(setting) and isinstance(own, dict)):
             raise InputError(
                 f"'{name[:40]}' is not a part that is chosen here. Write, say, policy.size = 2."
             )

@@ -8,7 +8,6 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from dialogue import behaviour
-from dialogue.pipeline.generation import greeting
 from trial_site.calls import hold
 from trial_site.calls.models import Call, EndReason, Stage
 from trial_site.calls.steps import next_step
@@ -20,6 +19,7 @@ from trial_site.live.current_task import current_task
 from trial_site.live.endpoint_watch import endpoint_obstacle
 from trial_site.live.seating import seat
 from trial_site.operations.health import disk_is_nearly_full
+from trial_site.scenarios.dealing import learner_for
 from trial_site.store.database import one_at_a_time
 from trial_site.studies.blocks import next_arm
 from trial_site.studies.models import Learner, Participant, Study
@@ -101,7 +101,7 @@ def admit(participant: Participant, typed: bool) -> Call | waiting_room.Waiting 
             place = 1 + own + (0 if room else others)
             return waiting_room.wait(participant, place, not room, paused=bool(reason))
         waiting_room.stop_waiting(participant)
-        return _start(participant, learners[0], load)
+        return _start(participant, learners, load)
 
 
 def _rivals(participant: Participant, ahead: int) -> int:
@@ -113,22 +113,23 @@ def _rivals(participant: Participant, ahead: int) -> int:
     return sum(next_arm(each) == arm for each in first)
 
 
-def _start(participant: Participant, learner: Learner, load: float) -> Call:
-    study = participant.study
+def _start(participant: Participant, free: list[Learner], load: float) -> Call:
+    study, task = participant.study, current_task(participant)
+    learner = learner_for(task, free)
     if not (study.locked_at or study.is_rehearsal):
         Study.objects.filter(pk=study.pk).update(locked_at=timezone.now())
     if study.behaviour_version != behaviour.VERSION:
         Study.objects.filter(pk=study.pk).update(behaviour_version=behaviour.VERSION)
     version = versions.latest_version(versions.locked(learner))
     return participant.calls.create(
-        task=current_task(participant),
+        task=task,
         learner=learner,
         policy_version=version.number,
         policy_calls=version.calls,
         behaviour_version=behaviour.VERSION,
         evaluation=study.evaluating,
         load=load,
-        greeting=greeting(Pinned(study).domain()).text,
+        greeting=Pinned(study).greeting(),
         spot_check=study.evaluating or random.random() < study.plan.spot_check_rate,
     )
 

@@ -38,6 +38,7 @@ _ANSWERED = "You had already answered about this call, and that first answer sta
 
 def call_page(request: HttpRequest, participant: Participant, call: Call | None) -> HttpResponse:
     task = call.task if call else current_task(participant)
+    domain = Pinned(participant.study).table()
     context = {
         "study": participant.study,
         "participant": participant,
@@ -45,7 +46,7 @@ def call_page(request: HttpRequest, participant: Participant, call: Call | None)
         "task": task,
         "note": note_fields(participant.study, task, call),
         "max_entry": MAX_ENTRY_CHARACTERS,
-        "notice": Pinned(participant.study).domain().notice,
+        "notice": domain.notice if domain else "",
         "max_text": MAX_TEXT_CHARACTERS,
         "resume_secs": int(settings.RESUME_SECS),
     }
@@ -137,7 +138,7 @@ def has_more_to_give(call: Call) -> bool:
 def note(request: HttpRequest, call: Call) -> HttpResponse:
     """The page's script saves it as it is typed. Its button says that it is done."""
     entries = {
-        field.key: plain_text(request.POST.get(f"note-{field.key}", ""), MAX_ENTRY_CHARACTERS)
+        field.key: plain_text(request.POST.get(field.name, ""), MAX_ENTRY_CHARACTERS)
         for field in note_fields(call.participant.study, call.task)
     }
     is_done = "done" in request.POST

@@ -7,9 +7,10 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from dialogue.errors import InputError
-from trial_site.questionnaires.limits import MAX_FILE_BYTES
 from trial_site.store.apart import READING_TEXT
 
+# Of any file that a study file names. Its reader refuses what is too large for it.
+MAX_NAMED_BYTES = 5_000_000
 _HERE = Path(__file__).parent
 SHIPPED = tuple(sorted(path.stem for path in _HERE.glob("*.toml")))
 # From a file's name, as a study file gives it, to its content.
@@ -24,7 +25,7 @@ def files_in(folder: Path) -> Files:
     def read(name: str) -> bytes:
         try:
             with (folder / name).expanduser().open("rb") as file:
-                return file.read(MAX_FILE_BYTES + 1)
+                return file.read(MAX_NAMED_BYTES + 1)
         except (OSError, ValueError, RuntimeError) as error:
             cause = getattr(error, "strerror", error)
             raise InputError(f"Cannot read {folder / name}: {cause}.") from error

@@ -13,7 +13,7 @@ from django.db.models import Max
 from dialogue.worlds.tools import CallIsOver, ToolLog, Tools, ToolUse
 from trial_site.calls.models import Call, Stage
 from trial_site.scenarios.models import ToolCall, TurnInHand
-from trial_site.studies.pinned import Pinned
+from trial_site.studies.pinned_arm import PinnedArm
 
 MCP_PATH = "/mcp/"
 # Under "at", the host and port that this process was last reached on.
@@ -21,7 +21,7 @@ LISTENING: dict[str, str] = {}
 
 
 def tools_of(call: Call) -> Tools:
-    return Tools(Pinned(call.participant.study).toolset(), _StoredLog(call))
+    return Tools(PinnedArm(call.learner.arm).toolset(call.task.scenario), _StoredLog(call))
 
 
 def tools_at(secret: str) -> Tools | None:
@@ -31,7 +31,7 @@ def tools_at(secret: str) -> Tools | None:
     except BadSignature:
         return None
     with _own_connection():
-        calls = Call.objects.select_related("participant__study", "task")
+        calls = Call.objects.select_related("learner__arm__study", "task")
         call = calls.filter(pk=pk, stage=Stage.OPEN).first()
         return tools_of(call) if call else None
 
@@ -92,7 +92,7 @@ class _StoredLog(ToolLog):
         with _own_connection():
             return list(self._call.turns.values_list("reply", flat=True))
 
-    def address(self) -> str:
+    def address(self, tools: Tools) -> str:
         if not self._is_shared:
             self._is_shared = True
             self._share_turn()

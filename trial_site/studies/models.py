@@ -43,6 +43,7 @@ class Study(models.Model):
     # A `StudyPlan`, with every field written out.
     definition = models.JSONField(default=dict)
 
+    # Empty in a study with scenarios.
     domain = models.CharField(max_length=50)
     recogniser = models.CharField(max_length=40)
     voice = models.CharField(max_length=40, blank=True, help_text="Empty for the browser's voice.")
@@ -67,6 +68,15 @@ class Study(models.Model):
     def refresh_from_db(self, *args: Any, **options: Any) -> None:
         super().refresh_from_db(*args, **options)
         vars(self).pop("plan", None)
+
+    @property
+    def subject(self) -> str:
+        """What its calls are about, in a few words."""
+        if self.domain:
+            return self.domain
+        world, file = Choice.of(self.plan.world).name, self.plan.scenarios.rpartition(" ")[0]
+        own = "its own scenarios" if file == world else f"the scenarios of {file}"
+        return f"the world '{world}', with {own}" if world else own
 
     @property
     def is_rehearsal(self) -> bool:
@@ -127,7 +137,7 @@ class StudyArm(models.Model):
         return [
             kind
             for kind, each in self.parts.items()
-            if each["options"] or (kind, each["name"]) not in plain
+            if kind != "world" and (each["options"] or (kind, each["name"]) not in plain)
         ]
 
     @property
@@ -266,7 +276,7 @@ class FormerWorkers(models.Model):
 
 
 class Task(models.Model):
-    """A goal in words. It stands until a call of it counts, so a fault costs no task."""
+    """A goal in words, or a scenario's card. A goal stands until a call of it counts."""
 
     participant = models.ForeignKey(Participant, models.PROTECT, related_name="tasks")
     number = models.PositiveIntegerField()

@@ -1,15 +1,12 @@
 """A study's own copies of what defines it. If one is missing, nothing takes its place."""
 
-import hashlib
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, TypeVar
 
-from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
-from pydantic import ValidationError
 
 from callroom.parts.catalogue import speech_models
 from callroom.parts.registry import registered
@@ -17,31 +14,23 @@ from callroom.parts.saved_policies import SavedPolicy
 from callroom.parts.shipped import Resources
 from dialogue.domains.domain import Domain
 from dialogue.errors import InputError
+from dialogue.pipeline.generation import greeting
 from dialogue.pipeline.reading.network import ReaderNetwork
 from dialogue.pipeline.understanding.model import Understanding
 from dialogue.speech.recogniser import Recogniser
 from dialogue.speech.vocabulary import Vocabulary
+from dialogue.worlds.phrases import PHRASES
+from dialogue.worlds.scenarios import Scenarios
 from dialogue.worlds.search_tool import SearchTool
-from dialogue.worlds.tools import Toolset
+from dialogue.worlds.world_data import WorldData
 from reward.trained_models import NAMES, TrainedModels
-from trial_site.store.files import read_stored
+from trial_site.studies.components import Unavailable as Unavailable
+from trial_site.studies.components import parsed, path_of
 from trial_site.studies.models import Study, StudyArm
 
 _Part = TypeVar("_Part")
 # Callers who arrive together must not each load their own copy of a recogniser.
 LOADING = threading.RLock()
-
-
-class Unavailable(InputError):
-    """Something that a study pins is missing or has changed."""
-
-
-def pin(content: bytes) -> str:
-    """Store a component under its digest, and return that."""
-    digest = hashlib.sha256(content).hexdigest()
-    if not default_storage.exists(_path(digest)):
-        default_storage.save(_path(digest), ContentFile(content))
-    return digest
 
 
 @dataclass(frozen=True)
@@ -56,10 +45,14 @@ class Pinned:
         for kind, digest in {
             each for own in (self.study.components, *by_arm) for each in own.items()
         }:
-            if not default_storage.exists(_path(digest)):
-                raise Unavailable(f"Its {kind} file, {_path(digest)}, is missing. Restore it.")
-        self.domain()
-        self._component("understanding", Understanding.from_bytes)
+            if not default_storage.exists(path_of(digest)):
+                raise Unavailable(f"Its {kind} file, {path_of(digest)}, is missing. Restore it.")
+        if self.study.plan.has_scenarios:
+            self.scenarios()
+            self.world()
+        else:
+            self.domain()
+            self._component("understanding", Understanding.from_bytes)
 
     def check(self) -> None:
         self.check_files()
@@ -76,7 +69,23 @@ class Pinned:
     def domain(self) -> Domain:
         return self._component("domain", Domain.from_bytes)
 
-    def toolset(self) -> Toolset:
+    def table(self) -> Domain | None:
+        """Its domain, unless it has scenarios instead."""
+        return None if self.study.plan.has_scenarios else self.domain()
+
+    def scenarios(self) -> Scenarios:
+        return self._component("scenarios", Scenarios.from_bytes)
+
+    def world(self) -> WorldData | None:
+        has_one = "world" in self.study.components
+        return self._component("world", WorldData.from_bytes) if has_one else None
+
+    def greeting(self) -> str:
+        if domain := self.table():
+            return greeting(domain).text
+        return self.study.plan.greeting or PHRASES.greeting
+
+    def search(self) -> SearchTool:
         return _search(self.study.components["domain"])
 
     def vocabulary(self) -> Vocabulary:
@@ -109,35 +118,19 @@ class Pinned:
 
     def starting_policy(self, arm: StudyArm) -> SavedPolicy | None:
         digest = arm.components.get("starting_policy")
-        return _parsed(digest, SavedPolicy.from_bytes) if digest else None
+        return parsed(digest, SavedPolicy.from_bytes) if digest else None
 
     def _component(self, kind: str, parse: Callable[[bytes], _Part]) -> _Part:
-        return _parsed(self.study.components[kind], parse)
-
-
-def _path(digest: str) -> str:
-    return f"components/{digest}"
-
-
-@lru_cache(maxsize=64)
-def _parsed(digest: str, parse: Callable[[bytes], Any]) -> Any:
-    try:
-        content = read_stored(_path(digest))
-    except FileNotFoundError as error:
-        raise Unavailable(f"The file {_path(digest)} is missing. Restore it.") from error
-    if hashlib.sha256(content).hexdigest() != digest:
-        raise Unavailable(f"The file {_path(digest)} is damaged. Restore it.")
-    try:
-        return parse(content)
-    except (InputError, ValidationError) as error:
-        raise Unavailable(f"The file {_path(digest)} cannot be used. {error}") from error
+        if kind not in self.study.components:
+            raise Unavailable(f"The study '{self.study}' has no {kind}.")
+        return parsed(self.study.components[kind], parse)
 
 
 @lru_cache(maxsize=16)
 def _with_reader(domain: str, understanding: str, reader: str, encoder: str) -> Understanding:
-    whole: Understanding = _parsed(understanding, Understanding.from_bytes).with_reader(
-        _parsed(domain, Domain.from_bytes),
-        _parsed(reader, ReaderNetwork.from_bytes),
+    whole: Understanding = parsed(understanding, Understanding.from_bytes).with_reader(
+        parsed(domain, Domain.from_bytes),
+        parsed(reader, ReaderNetwork.from_bytes),
         speech_models().encoder() if encoder else None,
     )
     whole.warm_up()
@@ -146,17 +139,17 @@ def _with_reader(domain: str, understanding: str, reader: str, encoder: str) -> 
 
 @lru_cache(maxsize=16)
 def _search(domain: str) -> SearchTool:
-    return SearchTool(_parsed(domain, Domain.from_bytes))
+    return SearchTool(parsed(domain, Domain.from_bytes))
 
 
 @lru_cache(maxsize=8)
 def _recogniser(name: str, fingerprint: str, vocabulary: str) -> Recogniser:
-    return speech_models().recogniser(name, _parsed(vocabulary, Vocabulary.from_bytes), fingerprint)
+    return speech_models().recogniser(name, parsed(vocabulary, Vocabulary.from_bytes), fingerprint)
 
 
 @lru_cache(maxsize=16)
 def _trained_models(digests: tuple[str, ...]) -> TrainedModels:
-    return TrainedModels(lambda name: _parsed(digests[NAMES.index(name)], bytes))
+    return TrainedModels(lambda name: parsed(digests[NAMES.index(name)], bytes))
 
 
 def check_packages(arm: StudyArm) -> None:

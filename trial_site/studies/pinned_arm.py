@@ -15,18 +15,21 @@ from callroom.parts.assembling import STAGES, Assembler, learning_guard
 from callroom.parts.hosting.stand_ins import Hosting, Lasting
 from callroom.parts.registry import Choice, registered
 from dialogue.arrays import Arrays
+from dialogue.errors import Outage, PartFailure
 from dialogue.guard import Guard
 from dialogue.pipeline.answerer import PipelineAnswerer
-from dialogue.pipeline.generation import greeting
 from dialogue.pipeline.loop import Policy
 from dialogue.pipeline.system import DialogueSystem
 from dialogue.responder import Line, Responder
+from dialogue.speech.aloud import read_aloud
 from dialogue.speech.listener import Listener, TurnSettings
 from dialogue.turn_taking.answerer import Answerer
 from dialogue.turn_taking.responder import TextResponder
-from dialogue.worlds.tools import ToolLog, Tools
+from dialogue.worlds.playing import NoTools, WorldTools
+from dialogue.worlds.tools import Tools, Toolset
 from policy.learning import LearningPolicy, without_exploration
 from reward.arm import NoReward
+from trial_site.studies.components import content_of
 from trial_site.studies.models import Study, StudyArm
 from trial_site.studies.pinned import LOADING, Pinned, check_packages
 
@@ -52,6 +55,16 @@ def _shared(wanted: _Wanted) -> Any:
     return assembler.guarded(kind, choice, hosted)
 
 
+@lru_cache(maxsize=8)
+def _world(wanted: _Wanted) -> Any:
+    def make() -> Any:
+        runner = wanted.assembler.make("world", wanted.choice)
+        runner.restore(content_of(wanted.pins))
+        return runner
+
+    return Lasting(make) if wanted.hosting else make()
+
+
 def _pause(study_id: int, cause: str) -> None:
     """From a thread of the part's process."""
     _LOG.error("Study %s is paused. %s", study_id, cause)
@@ -73,12 +86,12 @@ class PinnedArm:
         pinned = Pinned(self.arm.study)
         limit_secs = pinned.study.plan.part_limit_secs
         return Assembler(
-            pinned.domain(), pinned.resources(self.arm), limit_secs, self._hosting("calls")
+            pinned.table(), pinned.resources(self.arm), limit_secs, self._hosting("calls")
         )
 
     def _hosting(self, purpose: str) -> Hosting:
         study = self.arm.study
-        owner = (study.pk, study.components["domain"], purpose)
+        owner = (study.pk, study.components.get("domain") or study.components.get("world"), purpose)
         return Hosting(owner, partial(_pause, study.pk))
 
     def _is_outside(self, kind: str) -> bool:
@@ -94,6 +107,27 @@ class PinnedArm:
         with LOADING:
             return _shared(_Wanted(kind, choice, pins, hosting, assembler))
 
+    def toolset(self, scenario: str) -> Toolset:
+        pinned = Pinned(self.arm.study)
+        if not (world := pinned.world()):
+            return NoTools() if scenario else pinned.search()
+        label, runner = registered("world", self.arm.choices["world"].name).label, self._runner()
+        limit_secs = None if self._is_outside("world") else self.assembler.limit_secs
+        return WorldTools(world, runner, Guard(label, limit_secs), scenario)
+
+    def _runner(self) -> Any:
+        """It is loaded now, and not in an agent's time. No arm is to blame if it cannot be."""
+        assembler, digest = self.assembler, self.arm.study.components["world"]
+        hosting = assembler.hosting if self._is_outside("world") else None
+        with LOADING:
+            runner = _world(_Wanted("world", self.arm.choices["world"], digest, hosting, assembler))
+        try:
+            if hosting:
+                runner.load()
+        except PartFailure as error:
+            raise Outage(error.summary) from error
+        return runner
+
     def listener(self) -> Listener:
         settings = _TURN_SETTINGS.validate_python(self.arm.study.turn_settings)
         return Listener(self.part("recogniser"), settings)
@@ -102,9 +136,7 @@ class PinnedArm:
         opening = line.opening
         listener = self.listener() if opening.sample_rate else None
         voice = self.part("voice") if opening.is_aloud else None
-        # Until every line has its tools.
-        tools = getattr(line, "tools", None) or Tools(Pinned(self.arm.study).toolset(), ToolLog())
-        answerer = self.answerer(find_policy, tools, len(opening.turns))
+        answerer = self.answerer(find_policy, line.tools, len(opening.turns))
         return TextResponder(line, answerer, listener, voice)
 
     def answerer(
@@ -143,13 +175,15 @@ class PinnedArm:
         from dialogue.speech.voice import pieces
 
         self.listener()
-        if self.assembler.domain:
+        if self.assembler.table:
             self.assembler.resources.understanding()
+        if "world" in self.arm.parts:
+            self._runner()
         for part in map(self.part, (*STAGES, "agent")):
             # Asking also starts an outside part's process.
             getattr(getattr(part, "part", part), "warm_up", lambda: None)()
         if voice := self.part("voice"):
-            for piece in pieces(greeting(self.assembler.domain).speech):
+            for piece in pieces(read_aloud(Pinned(self.arm.study).greeting())):
                 voice.wav(piece, False)
 
     def _fresh_policy(self, assembler: Assembler) -> Any:

@@ -19,6 +19,7 @@ from trial_site.store.apart import READING_TEXT
 from trial_site.store.documents import read_toml
 from trial_site.studies.plan_rules import RULES, Rule
 from trial_site.studies.plan_settings import PATTERNS, SETTINGS, StudyPlan
+from trial_site.studies.scenario_sources import with_scenarios
 from trial_site.studies.setting import Lock
 
 _PRESETS = Path(__file__).with_name("presets")
@@ -76,6 +77,9 @@ def read_plan(
     if "arms" in given:
         # The preset's comparison names arms that are gone.
         usual = {name: each for name, each in usual.items() if name not in ("baseline", "main_arm")}
+    if given.get("world") or given.get("scenarios"):
+        # A preset's title and table are about its own domain.
+        usual = {name: each for name, each in usual.items() if name not in ("title", "domain")}
     return parse_plan(if_left_out | usual | given, files)
 
 
@@ -88,6 +92,7 @@ def parse_plan(
     """`unread` says what the caller could not read. An edit may keep what `stored` breaks."""
     mistakes = dict(unread or {})
     given = _with_questionnaires(given, files, mistakes)
+    given = with_scenarios(given, files, mistakes, is_new=not stored)
     if isinstance(arms := given.get("arms"), list | tuple):
         given |= {"arms": _named_arms(arms)}
     try:

@@ -6,6 +6,8 @@ from django.db import connection
 from tqdm import tqdm
 
 from callroom.parts.catalogue import speech_models
+from dialogue.agents.chat_model import ChatModel
+from dialogue.agents.endpoints import Endpoint
 from dialogue.errors import InputError
 from dialogue.pipeline.simulation.raters import parse_population
 from trial_site.management.command import (
@@ -15,6 +17,7 @@ from trial_site.management.command import (
     between,
     find_study,
 )
+from trial_site.studies.models import Study
 
 
 class Command(CallroomCommand):
@@ -31,6 +34,8 @@ class Command(CallroomCommand):
             "--leave", type=between(float, 0, 1), default=0, help="the share that leave halfway"
         )
         parser.add_argument("--rater", default="honest", help="as in simulate")
+        parser.add_argument("--endpoint", help="in scenarios, a language model there is the caller")
+        parser.add_argument("--model", default="", help="default: the endpoint's only one")
         add_seed_option(parser)
         add_json_option(parser)
 
@@ -57,19 +62,23 @@ class Command(CallroomCommand):
                     f"No Callroom answers at {site[0]}. Is `serve` running?"
                 ) from error
             sites.append(site[0])
+        model = _callers_model(study, options["endpoint"], options["model"])
         models, copy = speech_models(), rehearsal_of(study)
         mouth = Mouth(models.voice(caller_voices(models)[0])) if options["speak"] else None
         brief = Brief(
             sites,
             copy.slug,
             bot_token(copy.slug),
-            Pinned(copy).domain(),
+            Pinned(copy).table(),
             raters,
             options["seed"],
             mouth,
             options["pace"],
             options["leave"],
             questionnaires=copy.plan.questionnaires,
+            scenarios=Pinned(copy).scenarios() if copy.plan.has_scenarios else {},
+            greeting=Pinned(copy).greeting(),
+            model=model,
         )
         connection.close()
         with tqdm(total=calls, unit="call", disable=None) as bar:
@@ -88,3 +97,15 @@ class Command(CallroomCommand):
             f"In '{copy}': "
             + ", ".join(f"{n} {name.replace('_', ' ')}" for name, n in counts.items())
         )
+
+
+def _callers_model(study: Study, endpoint: str | None, name: str) -> ChatModel | None:
+    if not endpoint:
+        if name:
+            raise InputError("--model needs --endpoint.")
+        return None
+    if not study.plan.has_scenarios:
+        raise InputError(f"A language model calls only in scenarios, and '{study}' has none.")
+    Endpoint.named(endpoint)
+    (model := ChatModel(endpoint, name)).settle_model()
+    return model

@@ -1,11 +1,13 @@
 import sys
 from argparse import ArgumentParser
 from collections.abc import Iterator
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
 from callroom.lab.chatting import Answered, Dialogue
 from callroom.lab.recordings import add_recogniser_option, recognise_files
+from callroom.lab.scenario_chat import ScenarioChat, result_in_words, turn_as_json, turn_in_words
 from callroom.parts.assembling import STAGES
 from callroom.parts.catalogue import find_domain
 from dialogue.acts import NAME, TextHypothesis, to_dstc2, top_text
@@ -14,18 +16,25 @@ from dialogue.errors import InputError
 from trial_site.live.protocol import MAX_TEXT_CHARACTERS
 from trial_site.management.command import (
     CallroomCommand,
-    add_domain_option,
     add_json_option,
     add_part_option,
     add_seed_option,
 )
+from trial_site.management.world_options import add_task_options, chosen_domain
 
 
 class Command(CallroomCommand):
     help = "Talk to a system: a line of standard input, or a recording, a turn."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        add_domain_option(parser)
+        add_task_options(parser)
+        parser.add_argument("--scenario", metavar="ID", help="default: the first")
+        parser.add_argument(
+            "--note",
+            action="append",
+            metavar="QUESTION=ANSWER",
+            help="in a scenario; default: each right answer that the agent says",
+        )
         add_json_option(parser)
         add_seed_option(parser)
         parser.add_argument("--audio", nargs="+", type=Path, metavar="WAV")
@@ -35,7 +44,13 @@ class Command(CallroomCommand):
             add_part_option(parser, kind)
 
     def handle(self, *args: Any, json: bool, audio: list[Path] | None, **options: Any) -> None:
-        domain = find_domain(options["domain"])
+        if not (name := chosen_domain(options)):
+            # What a world prints must not get among the JSON.
+            with redirect_stdout(sys.stderr):
+                return self._in_scenario(json, audio, options)
+        if options["scenario"] or options["note"]:
+            raise InputError("--scenario and --note need --world or --scenarios.")
+        domain = find_domain(name)
         parts = {kind: options[kind] for kind in ("policy", *STAGES, "agent")}
         dialogue = Dialogue(domain, seed=options["seed"], **parts)
         if not json:
@@ -48,6 +63,30 @@ class Command(CallroomCommand):
             if audio or not sys.stdin.isatty():
                 self.stdout.write(f"You: {heard[0].text if heard else '(nothing)'}")
             self.stdout.write(f"System: {answer.reply.text}")
+        return None
+
+    def _in_scenario(self, json: bool, audio: list[Path] | None, options: dict[str, Any]) -> None:
+        call = ScenarioChat(options["world"], options["scenarios"], options["scenario"])
+        note = call.note_in(options["note"]) if options["note"] else None
+        dialogue = Dialogue(seed=options["seed"], agent=options["agent"], toolset=call.toolset)
+        if not json:
+            self.stdout.write(f"{call.card}\n\nSystem: {dialogue.greeting}")
+        replies: list[str] = []
+        for heard in recognise_files(audio, options["recogniser"], None) if audio else _typed():
+            before = len(dialogue.tool_calls)
+            replies.append(dialogue.hear(heard).reply.text)
+            turn = turn_as_json(top_text(heard), dialogue.tool_calls[before:], replies[-1])
+            self._show(json, turn, turn_in_words(turn, bool(audio) or not sys.stdin.isatty()))
+            if dialogue.is_over:
+                break
+        result = call.result(dialogue.tool_calls, replies, note)
+        self._show(json, result, result_in_words(result))
+
+    def _show(self, json: bool, record: dict[str, Any], words: str) -> None:
+        if json:
+            self.print_json(record)
+        else:
+            self.stdout.write(words)
 
 
 def _typed() -> Iterator[tuple[TextHypothesis, ...]]:

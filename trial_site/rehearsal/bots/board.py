@@ -2,13 +2,15 @@
 
 import threading
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from random import Random
 
+from dialogue.agents.chat_model import ChatModel
 from dialogue.domains.domain import Domain
 from dialogue.pipeline.simulation.raters import Rater
+from dialogue.worlds.scenarios import Scenario
 from trial_site.questionnaires.definition import Questionnaire
 from trial_site.rehearsal.bots.speech import Mouth
 
@@ -19,7 +21,8 @@ class Brief:
     urls: Sequence[str]
     study: str
     token: str
-    domain: Domain
+    # None in a study with scenarios.
+    domain: Domain | None
     raters: dict[Rater, float]
     seed: int = 0
     # None types.
@@ -32,6 +35,10 @@ class Brief:
     patience_secs: float = 60.0
     # A page does not say which answers pass, or which questions are reversed.
     questionnaires: Sequence[Questionnaire] = ()
+    scenarios: Mapping[str, Scenario] = field(default_factory=dict)
+    greeting: str = ""
+    # It plays the caller in a scenario. Without one, a bot follows the script.
+    model: ChatModel | None = None
 
 
 @dataclass
