@@ -10,7 +10,7 @@ from django.utils import timezone
 from callroom.home import VERSION
 from trial_site.analysis.standings import STANDINGS, count_standings
 from trial_site.calls.hold import changes_of
-from trial_site.exports import loading, preferences, questionnaires
+from trial_site.exports import labels, loading, preferences, questionnaires
 from trial_site.exports.folder import CHECKSUMS, Folder
 from trial_site.exports.records import FIELDS
 from trial_site.exports.selection import Selection
@@ -62,6 +62,7 @@ def data_card(
         + _table(("Of", "Count"), counts),
         "Workers": "All who entered the study, whatever this export selects.\n\n"
         + _table(("Workers who", "Count"), {STANDINGS[e]: n for e, n in standings.items()}),
+        "Labels": study.rounds.exists() and labels.CONTENTS,
         "Preferences": study.plan.asks_preference and preferences.CONTENTS,
         "Questionnaires": study.plan.questionnaires
         and "\n\n".join(

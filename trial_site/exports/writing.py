@@ -13,6 +13,7 @@ from trial_site.exports.card import data_card
 from trial_site.exports.convlab_format import write_convlab
 from trial_site.exports.dstc2_format import write_dstc2
 from trial_site.exports.folder import Folder
+from trial_site.exports.labels import write_labels
 from trial_site.exports.plain_formats import write_csv, write_jsonl
 from trial_site.exports.preferences import write_preferences
 from trial_site.exports.questionnaires import write_questionnaires
@@ -110,6 +111,7 @@ def _write(
                 write(answer.values())
     write_questionnaires(folder, study, selection)
     write_preferences(folder, study, selection, words=True)
+    write_labels(folder, study, selection)
     card = data_card(study, selection, counts, behaviours, folder, name)
     folder.path("README.md").write_text(card, encoding="utf-8")
     return counts

@@ -19,6 +19,7 @@ from dialogue.errors import InputError
 from trial_site.learning import versions
 from trial_site.learning.models import ModelVersion
 from trial_site.learning.rebuilding import rebuild
+from trial_site.listening.invitations import end_all_access
 from trial_site.operations.models import Heartbeat, Job, UnconfirmedRestore
 from trial_site.privacy import rows
 from trial_site.privacy.pending import erase_again, finish_erasures
@@ -144,6 +145,7 @@ def _restore_tables(
     end_open_calls()
     erase_again()
     sign_staff_out()
+    end_all_access()
     last = records[-1]
     is_known = last.follows(backup) and not last.unreadable
     # Another site may have sent bonuses after its record was made.

@@ -8,6 +8,7 @@ from trial_site.calls.ending import end_abandoned_calls
 from trial_site.domains.jobs import make_domain
 from trial_site.exports.jobs import make_export
 from trial_site.learning.tasks import wake_learners
+from trial_site.listening.labeller import wake_labellers
 from trial_site.operations import jobs
 from trial_site.operations.models import Job
 from trial_site.operations.rate_limits import forget_old_attempts
@@ -25,6 +26,7 @@ _CHORES = (
     forget_old_attempts,
     wake_listings,
     wake_expiry,
+    wake_labellers,
 )
 
 
