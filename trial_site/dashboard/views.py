@@ -29,6 +29,7 @@ from trial_site.dashboard.comparison import (
 from trial_site.dashboard.health import health_of
 from trial_site.dashboard.running_costs import running_costs
 from trial_site.dashboard.tables import FigureTable
+from trial_site.listening.tables import listeners_tables
 from trial_site.preferences.choices import Pair
 from trial_site.preferences.pairs import load_pairs
 from trial_site.preferences.tables import preference_tables
@@ -97,6 +98,10 @@ class Figures:
     def preferences(self) -> list[FigureTable]:
         return [FigureTable(*e) for e in preference_tables(self.study, self._pairs, self.withheld)]
 
+    def listeners(self) -> list[tuple[str, list[FigureTable]]]:
+        found = listeners_tables(self.study)
+        return [(account, [FigureTable(*each) for each in tables]) for account, tables in found]
+
     def accounts(self) -> list[FigureTable]:
         return [accounts_table(self.counted, uses_endpoints(self.study)), running_costs(self.study)]
 
@@ -118,6 +123,7 @@ class Figures:
             self.curves,
             self.comparison,
             self.spot_checks,
+            lambda: [table for _, tables in self.listeners() for table in tables],
             lambda: health_of(self.study, self.counted).tables,
         ):
             for table in source():

@@ -14,13 +14,15 @@ from django.template.loader import render_to_string
 from django.utils import timezone
 
 from dialogue.errors import InputError
-from trial_site.analysis import counting, intervals, reliability, results
+from trial_site.analysis import corrected, counting, intervals, reliability, results
 from trial_site.design.preregistration import preregistration_of
 from trial_site.exports.folder import Folder
+from trial_site.exports.labels import write_labels
 from trial_site.exports.preferences import write_preferences
 from trial_site.exports.questionnaires import write_questionnaires
 from trial_site.exports.selection import Selection
 from trial_site.exports.writing import erasures
+from trial_site.listening import rates
 from trial_site.preferences import choices, ranking
 from trial_site.report import recompute
 from trial_site.report.figures import Report
@@ -32,7 +34,7 @@ from trial_site.studies import measure
 from trial_site.studies.models import Study
 
 _TRIES = 3
-_ANALYSIS = (counting, intervals, measure, reliability, results, choices, ranking)
+_ANALYSIS = (corrected, counting, intervals, measure, reliability, results, choices, ranking, rates)
 
 
 def bundle(study: Study) -> tuple[bytes, dict[str, Any]]:
@@ -84,6 +86,7 @@ def _write(report: Report, folder: Folder) -> dict[str, Any]:
     own = Selection(format="csv", for_publication=True, include_bots=study.is_rehearsal)
     write_questionnaires(folder, study, own)
     write_preferences(folder, study, own, words=False)
+    write_labels(folder, study, own)
     return figures
 
 

@@ -34,6 +34,7 @@ from trial_site.dashboard.comparison import (
 )
 from trial_site.dashboard.questionnaires import score_in_words
 from trial_site.dashboard.tables import FigureTable, Rows
+from trial_site.listening.tables import listeners_tables
 from trial_site.preferences.choices import Pair
 from trial_site.preferences.pairs import load_pairs
 from trial_site.preferences.tables import preference_tables
@@ -79,6 +80,11 @@ class Report:
     @cached_property
     def preferences(self) -> list[FigureTable]:
         return [FigureTable(*e) for e in preference_tables(self.study, self._pairs, self.withheld)]
+
+    @cached_property
+    def listeners(self) -> list[tuple[str, list[FigureTable]]]:
+        found = listeners_tables(self.study)
+        return [(account, [FigureTable(*each) for each in tables]) for account, tables in found]
 
     @cached_property
     def workers(self) -> list[Worker]:
@@ -148,7 +154,8 @@ class Report:
     @property
     def tables(self) -> list[FigureTable]:
         of_calls = (self.flow, self.endings, self.accounts, *self.exploratory, *self.preferences)
-        return [each for each in (*self.main_tables, *of_calls, self.scores) if each.rows]
+        labels = (table for _, tables in self.listeners for table in tables)
+        return [each for each in (*self.main_tables, *of_calls, self.scores, *labels) if each.rows]
 
     @cached_property
     def cautions(self) -> list[str]:
@@ -212,6 +219,7 @@ class Report:
             "measures": list(map(asdict, measures_of(plan).values())),
             "calls_in_block": calls_in_block(plan),
             "asks_preference": plan.asks_preference,
+            "rounds": dict(self.study.rounds.values_list("number", "questions")),
             "standings": STANDINGS,
             "scores": [
                 {

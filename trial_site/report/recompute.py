@@ -28,6 +28,7 @@ from trial_site.analysis.results import (
     exploratory_rows,
     main_rows,
 )
+from trial_site.listening.rates import label_rows, labelled_from
 from trial_site.preferences.choices import Preferred, pairs_from
 from trial_site.preferences.ranking import preference_rows
 from trial_site.studies.measure import Measure
@@ -145,8 +146,10 @@ def recompute(folder: Path, design: Row) -> dict[str, list[Row]]:
         found = Preferred(Findings(Stated(**main), kept), pairs).tables()
     else:
         found = main_rows(Stated(**main), kept, design["locked_version"]) if main else {}
+    labels = labelled_from(read(folder / "labels/labels.csv")) if design["rounds"] else []
     return {
         **found,
+        **label_rows(labels, list(design["arms"]), kept.setting.learning, design["baseline"]),
         **preference_rows(pairs, list(design["arms"]), design["withheld"] == "preference"),
         "workers": flow_rows(workers, kept, design["standings"]),
         "endings": ending_rows(kept),
