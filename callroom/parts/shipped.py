@@ -2,14 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 from typing import TYPE_CHECKING
 
 from callroom.parts import catalogue
 from dialogue.domains.domain import Domain
+from dialogue.errors import InputError
 from dialogue.pipeline.tracker import Tracker
 from dialogue.pipeline.understanding.model import Understanding
 from dialogue.speech.recogniser import Recogniser
+from dialogue.speech.vocabulary import Vocabulary
 from reward.arm import Arm
 from reward.arms import make_arm
 from reward.trained_models import TrainedModels
@@ -31,15 +33,21 @@ class Resources:
     voice: Callable[[str], "Voice"]
 
     @staticmethod
-    def installed(domain: Domain, networks: TrainedModels | None = None) -> "Resources":
+    def installed(domain: Domain | None, networks: TrainedModels | None = None) -> "Resources":
         def recogniser(name: str) -> Recogniser:
             from dialogue.pipeline.understanding.vocabulary import vocabulary_of
 
-            return catalogue.speech_models().recogniser(name, vocabulary_of(domain))
+            vocabulary = vocabulary_of(domain) if domain else Vocabulary((), ())
+            return catalogue.speech_models().recogniser(name, vocabulary)
+
+        def table() -> Domain:
+            if not domain:
+                raise InputError("This part needs a domain's table, and scenarios have none.")
+            return domain
 
         return Resources(
-            cache(partial(catalogue.find_understanding, domain)),
-            cache(partial(catalogue.find_tracker, domain)),
+            cache(lambda: catalogue.find_understanding(table())),
+            cache(lambda: catalogue.find_tracker(table())),
             lambda: networks or catalogue.trained_models(),
             recogniser,
             catalogue.speech_models().voice,
