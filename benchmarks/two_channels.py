@@ -12,8 +12,8 @@ import numpy as np
 import soxr
 from scipy import signal
 
-from benchmarks.real_recognition import recordings
 from benchmarks.real_turns import Clip, louder, real_clips, restaurant_noise
+from benchmarks.recognition import recordings
 from callroom.parts import catalogue
 from dialogue.pipeline.understanding.vocabulary import vocabulary_of
 from dialogue.speech.audio import SAMPLE_RATE, resample

@@ -78,7 +78,7 @@ def events_in(timeline: Timeline) -> list[Event]:
         events += (
             Event("cut_in", reply.start)
             for reply in systems
-            if any(each.start < reply.start < each.end for each in speeches)
+            if any(each.start < reply.start < each.end for each in callers if each.kind != "sound")
         )
     return sorted(events, key=lambda each: each.at_secs)
 

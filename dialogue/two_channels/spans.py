@@ -24,7 +24,8 @@ _UNDER_VOICE, _OVER_ROOM = 25, 4
 _FAINT = 15
 # A stop consonant is silent for about this long. The detector misses no more than the second.
 _CLOSURE_SECS, _REACH_SECS = 0.06, 0.3
-_SHORTEST_SECS = 0.08
+# The start of any sound may pass for speech, for a frame or two.
+_FEWEST_FRAMES, _SHORTEST_SECS = 3, 0.08
 
 
 class Span(NamedTuple):
@@ -50,13 +51,13 @@ def speech_spans(samples: np.ndarray) -> list[Span]:
     voiced, levels = np.repeat(_voiced(frames), _HOPS_IN_FRAME), _levels(frames.ravel())
     if not voiced.any():
         return []
-    voice = speech_level(levels[voiced][::_HOPS_IN_FRAME])
+    voice = _voice_level(levels[voiced])
     reach = round(_REACH_SECS / _HOP_SECS)
     rest = levels[~ndimage.maximum_filter1d(voiced, 2 * reach)]
     room = np.percentile(rest, 90) if len(rest) else SILENT_DB
     spans: list[Span] = []
     for first, last in _runs(voiced):
-        own = speech_level(levels[first:last:_HOPS_IN_FRAME])
+        own = _voice_level(levels[first:last])
         if own < voice - _FAINT:
             continue
         # Even in a room as loud as the voice, its peaks count.
@@ -81,8 +82,12 @@ def _voiced(frames: np.ndarray) -> np.ndarray:
     chances = np.array([detector.probability(frame) for frame in frames])
     voiced = np.zeros(len(frames), bool)
     for first, last in _runs(chances > SILENCE):
-        voiced[first:last] = chances[first:last].max() > SPEECH
+        voiced[first:last] = last - first >= _FEWEST_FRAMES and chances[first:last].max() > SPEECH
     return voiced
+
+
+def _voice_level(levels: np.ndarray) -> float:
+    return speech_level(np.median(levels.reshape(-1, _HOPS_IN_FRAME), axis=1))
 
 
 def _levels(samples: np.ndarray) -> np.ndarray:

@@ -26,6 +26,7 @@ _REACTION_SECS = 0.3
 _LONGEST_BACKCHANNEL_SECS, _LONGEST_WORDLESS_SECS = 1.5, 1.0
 # A recogniser takes no more than this at once, and hears best with a little quiet around it.
 _PIECE_SECS, _MARGIN_SECS = 25.0, 0.2
+_ECHO_PIECE_SECS = 3.0
 
 
 @dataclass(frozen=True)
@@ -55,14 +56,16 @@ class Timeline:
 
 
 def timeline_of(
-    caller: np.ndarray, system: np.ndarray, recogniser: Recogniser, gaps: Sequence[Span] = ()
+    caller: np.ndarray,
+    system: np.ndarray,
+    recogniser: Recogniser,
+    gaps: Sequence[Sequence[float]] = (),
 ) -> Timeline:
     """The two channels are at 16 kHz, on one clock. Nothing was recorded in the `gaps`."""
     played = speech_spans(system)
     caller = _without_echo(caller, system, played)
     spoken = speech_spans(caller)
-    edges = [0.0, *(secs for gap in gaps for secs in gap), len(caller) / SAMPLE_RATE]
-    parts = tuple(map(Span, edges[::2], edges[1::2]))
+    parts = parts_between(gaps, len(caller) / SAMPLE_RATE)
     stretches: list[Stretch] = []
     for part in parts:
         own, others = _within(spoken, part), _within(played, part)
@@ -72,6 +75,11 @@ def timeline_of(
             text = _words(system, spans, recogniser)
             stretches.append(Stretch("system", spans[0].start, spans[-1].end, text=text))
     return Timeline(tuple(sorted(stretches, key=lambda each: each.start)), parts)
+
+
+def parts_between(gaps: Sequence[Sequence[float]], secs: float) -> tuple[Span, ...]:
+    edges = [0.0, *(edge for gap in gaps for edge in gap), secs]
+    return tuple(map(Span, edges[::2], edges[1::2]))
 
 
 def _within(spans: Sequence[Span], part: Span) -> list[Span]:
@@ -90,11 +98,13 @@ def _without_echo(caller: np.ndarray, system: np.ndarray, played: Sequence[Span]
             cleaned.append(echo.clean(np.pad(block, (0, end - start - len(block)))))
 
     for spans in _joined(played, lambda pause: pause.secs <= _BREATH_SECS):
-        reply = Span(spans[0].start, spans[-1].end)
+        reply = Span(spans[0].start - _MARGIN_SECS, spans[-1].end + _MARGIN_SECS)
         pass_until(reply.start)
         echo.begin_reply()
-        echo.add(reply.of(system, _MARGIN_SECS))
-        pass_until(reply.end)
+        # Each is sought only from its own time on, so a repeated phrase is not mistaken.
+        for piece in _divided(reply, _ECHO_PIECE_SECS):
+            echo.add(piece.of(system))
+            pass_until(piece.end)
         echo.end_reply()
         has_echo |= echo.has_echo
     if not has_echo:
@@ -145,6 +155,11 @@ def _joined(spans: Sequence[Span], goes_on: Callable[[Span], bool]) -> Iterator[
         yield group
 
 
+def _divided(span: Span, longest_secs: float) -> list[Span]:
+    edges = np.linspace(span.start, span.end, 2 + int(span.secs / longest_secs)).tolist()
+    return list(map(Span, edges, edges[1:]))
+
+
 def _words(samples: np.ndarray, spans: Sequence[Span], recogniser: Recogniser) -> str:
     """A long stretch is divided at its pauses, where it has any."""
     pieces: list[Span] = []
@@ -152,8 +167,7 @@ def _words(samples: np.ndarray, spans: Sequence[Span], recogniser: Recogniser) -
         if pieces and span.end - pieces[-1].start <= _PIECE_SECS:
             pieces[-1] = Span(pieces[-1].start, span.end)
         else:
-            edges = np.linspace(*span, 2 + int(span.secs / _PIECE_SECS)).tolist()
-            pieces += map(Span, edges, edges[1:])
+            pieces += _divided(span, _PIECE_SECS)
     stream, texts = recogniser.stream(), []
     for piece in pieces:
         stream.accept(piece.of(samples, _MARGIN_SECS))

@@ -9,7 +9,9 @@ import soundfile
 from django.core.files.storage import default_storage
 
 from tests.conftest import eventually
-from tests.trial_site.calling import typed_call
+from tests.trial_site.calling import joined
+from tests.trial_site.recorded_calls import STREAMED
+from trial_site.live.admission import admit
 from trial_site.privacy.withdrawal import withdraw
 from trial_site.recordings.models import Recording
 from trial_site.recordings.recorder import Recorder
@@ -18,7 +20,7 @@ from trial_site.store.files import stored_under
 
 @pytest.fixture
 def call(make_study):
-    return typed_call(make_study(arms=["objective"], starting_policy="empty"), "hello", end="")
+    return admit(joined(make_study(arms=["objective"], starting_policy="empty", **STREAMED)), False)
 
 
 def feed(recorder, secs, left=1000, right=-2000, rate=16_000):
@@ -67,3 +69,10 @@ def test_a_recorder_brings_nothing_back_after_a_withdrawal(call):
         asyncio.run(recorder.close())
     assert not list(stored_under("audio"))
     assert not Recording.objects.exists()
+
+
+def test_nothing_is_recorded_where_the_consent_does_not_say_so(make_study):
+    call = admit(joined(make_study(arms=["objective"], starting_policy="empty")), False)
+    feed(recorder := Recorder(call), 1.5)
+    asyncio.run(recorder.close())
+    assert not list(stored_under("audio"))

@@ -16,6 +16,8 @@ from trial_site.calls import corrections
 from trial_site.calls.models import Call, Turn
 from trial_site.dashboard.call_search import CallFilters
 from trial_site.dashboard.noted import note_beside_row
+from trial_site.recordings.drawing import drawn
+from trial_site.recordings.models import Recording
 from trial_site.store.database import stored_rows
 from trial_site.store.files import read_stored
 from trial_site.studies.access import studies_of
@@ -52,14 +54,17 @@ def call_detail(request: HttpRequest, call_id: UUID) -> HttpResponse:
         "call": call,
         "turns": _described_turns(call),
         "note": note_beside_row(call),
-        "judging_requests": call.requests.filter(turn=None),
+        # A voice agent numbers its own turns, so its requests stand apart from ours.
+        "other_requests": call.requests.filter(Q() if call.caller_spoke else Q(turn=None)),
         "word_errors": _word_errors(call),
     }
+    if recording := Recording.objects.filter(call=call).first():
+        context |= {"recording": recording, "timeline": drawn(recording)}
     return render(request, "dashboard/call.html", context)
 
 
 def _described_turns(call: Call) -> list[dict[str, object]]:
-    requests = call.requests.all()
+    requests = () if call.caller_spoke else call.requests.all()
     return [
         _described(turn) | {"requests": [r for r in requests if r.turn == turn.number]}
         for turn in call.turns.all()
@@ -102,7 +107,17 @@ def _own_turn(request: HttpRequest, turn_id: int) -> Turn:
 
 @for_staff
 def turn_audio(request: HttpRequest, turn_id: int) -> HttpResponse:
-    if not (name := _own_turn(request, turn_id).audio):
+    return _sound(_own_turn(request, turn_id).audio)
+
+
+@for_staff
+def call_audio(request: HttpRequest, call_id: UUID) -> HttpResponse:
+    own = Recording.objects.filter(call__participant__study__in=studies_of(request.user))
+    return _sound(get_object_or_404(own, call=call_id).audio)
+
+
+def _sound(name: str) -> HttpResponse:
+    if not name:
         raise Http404
     try:
         return HttpResponse(read_stored(name), content_type="audio/wav")

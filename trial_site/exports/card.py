@@ -10,7 +10,7 @@ from django.utils import timezone
 from callroom.home import VERSION
 from trial_site.analysis.standings import STANDINGS, count_standings
 from trial_site.calls.hold import changes_of
-from trial_site.exports import labels, loading, preferences, questionnaires
+from trial_site.exports import both_sides, labels, loading, preferences, questionnaires
 from trial_site.exports.folder import CHECKSUMS, Folder
 from trial_site.exports.records import FIELDS
 from trial_site.exports.selection import Selection
@@ -27,6 +27,7 @@ _LAYOUTS = {
     "dstc2": "`data/` has a folder for each call in DSTC2's layout, and `calls.flist` lists them. "
     "`feedback.success` is the rating, or null. Where a turn's `label-source` is `decoder`, its "
     "labels are the system's own guesses: a score against those measures agreement, not accuracy. "
+    "Where it is `none`, as for a voice agent, the turn has no acts. "
     "A recording lies beside its `log.json`. Times are the server's, and a prompt is taken to last "
     "until the caller begins. The fields below stand under DSTC2's names.",
     "convlab": "`data.zip` is a data set called `callroom` in ConvLab-3's unified format. Put this "
@@ -44,7 +45,8 @@ def data_card(
     folder: Folder,
     name: str,
 ) -> str:
-    is_jsonl, has_recordings = selection.format == "jsonl", counts["recordings"] > 0
+    is_jsonl = selection.format == "jsonl"
+    listings = [name for name, (count, *_) in loading.LISTINGS.items() if counts[count]]
     settings = study.plan.model_dump(mode="json", exclude=PRIVATE, exclude_none=True)
     versions = {"callroom": VERSION, "voice": study.voice or "the browser's own"}
     versions |= study.fingerprints | study.components
@@ -63,6 +65,7 @@ def data_card(
         "Workers": "All who entered the study, whatever this export selects.\n\n"
         + _table(("Workers who", "Count"), {STANDINGS[e]: n for e, n in standings.items()}),
         "Labels": study.rounds.exists() and labels.CONTENTS,
+        "Both sides": study.plan.streams and both_sides.CONTENTS,
         "Preferences": study.plan.asks_preference and preferences.CONTENTS,
         "Questionnaires": study.plan.questionnaires
         and "\n\n".join(
@@ -73,8 +76,7 @@ def data_card(
         ),
         "Loading": is_jsonl
         and counts["calls"] > 0
-        and f"From the folder that holds `{name}`:\n\n"
-        + loading.example(folder, name, has_recordings),
+        and f"From the folder that holds `{name}`:\n\n" + loading.example(folder, name, listings),
         "Selection": "One snapshot of the database. Participants who withdrew are in no export. "
         "Ratings that an arm chose to ask for are a biased sample: see `rating_is_unbiased`.\n\n"
         + _block(selection.model_dump_json(indent=1)),
@@ -102,6 +104,8 @@ def data_card(
         ),
         "Fields of a call": _table(("Field", "Meaning"), _meanings("call")),
         "Fields of a turn": _table(("Field", "Meaning"), _meanings("turn")),
+        "Fields of a stretch of speech": study.plan.streams
+        and _table(("Field", "Meaning"), _meanings("stretch")),
         "Checksums": f"`sha256sum -c {folder.name(CHECKSUMS)}` checks all {folder.files} files.\n\n"
         + _table(
             ("File", "SHA-256"),
@@ -114,9 +118,7 @@ def data_card(
     )
     body = "".join(f"\n## {title}\n\n{text}\n" for title, text in parts.items() if text)
     records = loading.records_of(Pinned(study).domain())
-    return (
-        (loading.front_matter(folder, has_recordings, records) if is_jsonl else "") + heading + body
-    )
+    return (loading.front_matter(folder, listings, records) if is_jsonl else "") + heading + body
 
 
 def _meanings(record: str) -> dict[str, str]:

@@ -9,6 +9,7 @@ from dialogue.domains.domain import Domain
 from dialogue.domains.wishes import in_fields, is_plain
 from dialogue.pipeline.loop import standing_acts
 from dialogue.pipeline.tracker import METHODS, Belief, Tracker
+from trial_site.exports.both_sides import NOT_RECORDED
 from trial_site.exports.folder import Folder
 from trial_site.exports.recordings import copy_recording
 from trial_site.exports.records import Record
@@ -26,7 +27,7 @@ FACTS = (
     "behaviour_version",
     *("participant_standing", "left_out", "study_closed_early", "objective_success", "scorer"),
     *("note", "note_is_blank", "typed_turns", "reply_secs", "reply_limit", "cut_replies"),
-    *("got_no_answer", "tokens_in", "tokens_out", "cost"),
+    *("got_no_answer", "tokens_in", "tokens_out", "cost", "turn_count", *NOT_RECORDED),
 )
 
 
@@ -56,7 +57,7 @@ def labelled_acts(turn: Record) -> tuple[Acts, str]:
     """The caller's acts, and who labelled them."""
     if (corrected := turn["corrected_acts"]) is not None:
         return acts_of(corrected), "researcher"
-    return acts_of(turn["acts"][0]["acts"]), "decoder"
+    return (acts_of(turn["acts"][0]["acts"]), "decoder") if turn["acts"] else ((), "none")
 
 
 def task_wishes(call: Record) -> dict[str, str]:
@@ -151,9 +152,9 @@ def _labelled_turns(call: Record) -> Iterator[Record]:
     belief, standing = Belief(), WELCOME
     for index, ((_, system), turn) in enumerate(zip(_outputs(call), call["turns"], strict=False)):
         acts, source = labelled_acts(turn)
-        standing = standing_acts(standing, system)
+        standing = standing_acts(standing, system) if system else ()
         belief = Tracker().update(belief, standing, [ActHypothesis(acts, 1.0)])
-        said = turn["heard"] if turn["typed"] and source == "decoder" else turn["transcription"]
+        said = turn["heard"] if turn["typed"] and source != "researcher" else turn["transcription"]
         method = belief.likeliest_method()
         yield {
             "turn-index": index,

@@ -9,11 +9,17 @@ from typing import Any
 
 from dialogue.acts import NAME
 from dialogue.domains.domain import Domain
+from trial_site.exports.both_sides import STEREO
 from trial_site.exports.folder import Folder
 from trial_site.exports.recordings import RECORDINGS
 from trial_site.exports.records import FIELDS
 
 TYPES = "features.json"
+# Of sound files, by their names in `datasets`: what counts them, their file, and their record.
+LISTINGS = {
+    "recordings": ("recordings", RECORDINGS, "recording"),
+    "stereo": ("stereo recordings", STEREO, "stereo"),
+}
 Records = dict[str, dict[str, list[str]]]
 
 
@@ -22,10 +28,10 @@ def records_of(domain: Domain) -> Records:
     return FIELDS | {"note": {name: ["string", ""] for name in (NAME, *domain.requestable)}}
 
 
-def front_matter(folder: Folder, has_recordings: bool, records: Records) -> str:
+def front_matter(folder: Folder, listings: list[str], records: Records) -> str:
     """For the data card, where `datasets` looks in a folder. JSON is YAML too."""
     parts = {"default": ("calls.jsonl", "call")}
-    parts |= {"recordings": (RECORDINGS, "recording")} if has_recordings else {}
+    parts |= {name: LISTINGS[name][1:] for name in listings}
     configs = [
         {"config_name": name, "data_files": folder.name(file)} for name, (file, _) in parts.items()
     ]
@@ -55,7 +61,7 @@ def features(records: Records, kind: str = "call") -> object:
     return {"_type": "Value", "dtype": kind}
 
 
-def example(folder: Folder, name: str, has_recordings: bool) -> str:
+def example(folder: Folder, name: str, listings: list[str]) -> str:
     """Python that runs in the folder where the export `name` lies."""
     if folder.path(TYPES).exists():
         types, calls = (
@@ -74,7 +80,5 @@ def example(folder: Folder, name: str, has_recordings: bool) -> str:
             "from datasets import load_dataset",
             f'calls = load_dataset({path}, split="train")',
         ]
-        lines += [
-            f'recordings = load_dataset({path}, "recordings", split="train")'
-        ] * has_recordings
+        lines += [f'{each} = load_dataset({path}, "{each}", split="train")' for each in listings]
     return "\n".join(["```python", *lines, "```"])

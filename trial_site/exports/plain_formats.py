@@ -30,7 +30,7 @@ def write_csv(folder: Folder, calls: Iterable[Record], domain: Domain) -> None:
             write_call(_cells(call, call_fields))
             for turn in call["turns"]:
                 acts = {name: turn[name] for name in ("corrected_acts", "system_acts")}
-                acts["acts"] = turn["acts"][0]["acts"]
+                acts["acts"] = turn["acts"][0]["acts"] if turn["acts"] else None
                 flat = turn | {name: _written(each) for name, each in acts.items()}
                 write_turn([call["call"], *_cells(flat, turn_fields)])
 

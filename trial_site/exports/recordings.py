@@ -37,15 +37,18 @@ def _is_whole(content: bytes) -> bool:
     return False
 
 
+def whole_recording(name: str, call: dict[str, Any], to_erase_it: str) -> bytes:
+    if not _is_whole(content := read_stored(name)):
+        raise InputError(
+            f"The recording {name} is cut short or damaged. Put it back from a backup, "
+            f"{to_erase_it} of call {call['call'][:8]}, or export without recordings."
+        )
+    return content
+
+
 def copy_recording(folder: Folder, call: dict[str, Any], turn: dict[str, Any], to: str) -> None:
     """The turn's `file_name` changes from its name in the storage to its name in the export."""
-    if not _is_whole(content := read_stored(turn["file_name"])):
-        raise InputError(
-            f"The recording {turn['file_name']} is cut short or damaged. Put it back from a "
-            f"backup, redact turn {turn['number']} of call {call['call'][:8]}, or export without "
-            "recordings."
-        )
-    folder.write(to, content)
+    folder.write(to, whole_recording(turn["file_name"], call, f"redact turn {turn['number']}"))
     turn["file_name"] = folder.name(to)
 
 

@@ -26,6 +26,7 @@ from trial_site.analysis.call_facts import (
 )
 from trial_site.analysis.main_comparison import stopped_short
 from trial_site.calls.models import COUNTED_STAGES, Call, Score, Stage, Turn
+from trial_site.exports.both_sides import NOT_RECORDED, both_sides_of, time_by_sound
 from trial_site.exports.recordings import length_secs
 from trial_site.exports.selection import Selection, status_of
 from trial_site.store.database import stored_rows
@@ -43,7 +44,7 @@ _CALL_FIELDS = (
     "verdict__probability rating__created_at rating__success rating__quality rating__answers "
     "late_answer__success late_answer__quality late_answer__answers update__reward "
     "update__version__created_at credited scorer note__entries typed_turns reply_secs cut_replies "
-    "tokens_in tokens_out cost"
+    "caller_spoke tokens_in tokens_out cost"
 )
 _TURN_FIELDS = (
     "call_id number created_at typed redacted audio heard caller_acts transcription corrected_acts "
@@ -80,12 +81,19 @@ def call_records(
         for turn in _rows(Turn.objects.all(), _StoredTurn, "call_id", list(taken)):
             turns[turn.call_id].append(turn)
         scores = _scores(list(taken))
+        by_sound = both_sides_of([UUID(str(key)) for key in taken]) if study.plan.streams else {}
         for key, number in taken.items():
             call, own = batch[key], sorted(turns[key], key=attrgetter("number"))
             who = people[call.participant]
             record = _call(call, who, learners[call.learner], number, selection)
             record |= {"scores": scores[key], "study_closed_early": closed_early[who.study_id]}
-            yield record | {"turns": _turns(call, own, who, selection)}
+            record |= NOT_RECORDED | by_sound.get(UUID(record["call"]), {})
+            if not selection.takes_voice(who):
+                record["stereo_file"] = None
+            record["turns"] = _turns(call, own, who, selection)
+            if call.caller_spoke:
+                time_by_sound(record)
+            yield record
         progress((start + len(keys)) / len(order))
 
 
@@ -135,7 +143,7 @@ def _call(
         "turn_count": call.turn_count,
         "typed_turns": call.typed_turns,
         "reply_secs": call.reply_secs,
-        "reply_limit": MAX_REPLY_CHARACTERS if to_agent else None,
+        "reply_limit": MAX_REPLY_CHARACTERS if to_agent and not call.caller_spoke else None,
         "cut_replies": call.cut_replies,
         "got_no_answer": got_no_answer(call.end_reason, to_agent, call.turn_count, call.reply_secs),
         **{name: getattr(call, name) for name in SPENDING},

@@ -9,6 +9,7 @@ from django.template.defaultfilters import pluralize
 
 from dialogue.errors import InputError
 from trial_site.exports import loading
+from trial_site.exports.both_sides import with_stereo_folder
 from trial_site.exports.card import data_card
 from trial_site.exports.convlab_format import write_convlab
 from trial_site.exports.dstc2_format import write_dstc2
@@ -81,6 +82,7 @@ def export(
 
 def summary(counts: Counter[str]) -> str:
     sizes = {noun: counts[f"{noun}s"] for noun in ("call", "recording")}
+    sizes |= {"stereo recording": size} if (size := counts["stereo recordings"]) else {}
     return ", ".join(f"{size:,} {noun}{pluralize(size)}" for noun, size in sizes.items())
 
 
@@ -101,6 +103,8 @@ def _write(
     # DSTC2's layout has a place of its own for recordings.
     if selection.audio and selection.format != "dstc2":
         calls = with_audio_folder(calls, folder)
+    if selection.audio and study.plan.streams:
+        calls = with_stereo_folder(calls, folder)
     _WRITERS[selection.format](folder, calls, Pinned(study).domain())
     answers = closing_answers(study, selection, callers)
     if first := list(islice(answers, 1)):
@@ -125,6 +129,8 @@ def _counted(
         recordings = sum(bool(turn["file_name"]) for turn in call["turns"])
         own = (1, len(call["turns"]), 0, call["rating"] is not None, call["bot"], recordings)
         counts.update(dict(zip(_COUNTED, own, strict=True)) | {f"calls in {call['arm']}": 1})
+        if call["stereo_file"]:
+            counts["stereo recordings"] += 1
         counts["participants"] = len(callers)
         behaviours[call["behaviour_version"]] += 1
         yield call

@@ -37,7 +37,7 @@ def erase_copies(erasure: Erasure) -> None:
     participant, pending = erasure.participant, Erasure.objects.filter(pk=erasure.pk)
     if not erasure.backups_done:
         if erasure.turn:
-            _follow_redaction(erasure.turn, erasure.since)
+            follow_redaction(erasure.turn, erasure.since)
         else:
             marks.mark_withdrawal(participant)
             backups.withdraw_from_backups(participant, erasure.since)
@@ -50,7 +50,7 @@ def erase_copies(erasure: Erasure) -> None:
             pending.delete()
 
 
-def _follow_redaction(turn: Turn, since: datetime | None) -> None:
+def follow_redaction(turn: Turn, since: datetime | None) -> None:
     stored = set(stored_under(turn.call.audio_folder(turn.call.participant.study_id)))
     for name in stored - rows.recordings(rows.SITE, turn.call_id):
         default_storage.delete(name)

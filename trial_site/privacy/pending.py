@@ -1,12 +1,14 @@
 """Erasures that are yet to be finished, or that a restore has undone."""
 
+from uuid import UUID
+
 from django.db import transaction
 from django.utils import timezone
 
-from trial_site.calls.models import Transcript, Turn
+from trial_site.calls.models import Call, Transcript, Turn
 from trial_site.learning.models import Erasure
-from trial_site.privacy import marks
-from trial_site.privacy.copies import erase_copies, or_later
+from trial_site.privacy import marks, rows
+from trial_site.privacy.copies import erase_copies, follow_redaction, or_later
 from trial_site.privacy.redaction import erase_turn, erase_words
 from trial_site.privacy.repeats import repeating
 from trial_site.privacy.withdrawal import erase_calls, note_withdrawal, stored_since
@@ -45,10 +47,19 @@ def erase_again() -> None:
         erase_calls(participant, since=None)
     chosen = marks.marked_passages()
     for call, number in marks.marked_turns():
-        for turn in Turn.objects.filter(call=call, number=number):
-            if turn.redacted:
-                # A redaction in a backup leaves the call's words for searching blank.
-                Transcript.refresh(turn.call)
-            else:
-                # Releases up to 0.3.0 marked no passages.
-                erase_turn(turn, chosen.get(call) or repeating(turn), since=None)
+        if not (turn := Turn.objects.filter(call=call, number=number).first()):
+            _erase_uncut_turn(call, number, chosen.get(call, set()))
+        elif turn.redacted:
+            # A redaction in a backup leaves the call's words for searching blank.
+            Transcript.refresh(turn.call)
+        else:
+            # Releases up to 0.3.0 marked no passages.
+            erase_turn(turn, chosen.get(call) or repeating(turn), since=None)
+
+
+def _erase_uncut_turn(call_id: UUID, number: int, passages: set[rows.PassageKey]) -> None:
+    """The backup may have its sound, from before the turn was stored or cut from the recording."""
+    if call := Call.objects.filter(pk=call_id).exclude(recording=None).first():
+        if rows.erase_turn(rows.SITE, call_id, number, passages) - {Transcript._meta.db_table}:
+            follow_redaction(Turn(call=call, number=number), since=None)
+        Transcript.refresh(call)

@@ -21,7 +21,13 @@ def redact(turn: Turn, passages: _Passages | None = None) -> None:
     """Unless they are given, the passages are those that repeat its words."""
     if turn.call.stage == Stage.OPEN:
         raise InputError("Wait until the call has ended.")
-    erase_turn(turn, repeating(turn) if passages is None else passages, turn.created_at)
+    erase_turn(turn, repeating(turn) if passages is None else passages, stored_since(turn))
+
+
+def stored_since(turn: Turn) -> datetime:
+    """What goes with it. A recording of both sides goes whole, and began with the call."""
+    is_whole = rows.is_recorded_whole(rows.SITE, turn.call_id)
+    return turn.call.started_at if is_whole else turn.created_at
 
 
 def erase_turn(turn: Turn, passages: _Passages, since: datetime | None) -> None:
@@ -41,4 +47,4 @@ def erase_words(turn: Turn, passages: _Passages) -> None:
         # A lab's own policy may have learned from the words.
         if turn.call.learner.arm.has_outside_code and turn.call.learner.arm.learns:
             want_rebuild([turn.call.learner_id])
-        delete_exports_since(turn.call.participant.study, turn.created_at)
+        delete_exports_since(turn.call.participant.study, stored_since(turn))

@@ -13,7 +13,7 @@ from django.apps.registry import Apps
 from django.db.models import Model, QuerySet
 
 from trial_site.privacy.acts import figures_in, without
-from trial_site.privacy.fields import OUTLAST_WITHDRAWAL, TABLES, TURNS, Kind, Table
+from trial_site.privacy.fields import CALLS, OUTLAST_WITHDRAWAL, TABLES, TURNS, Kind, Table
 
 # A turn's number for all that the system gave in that turn, or else the name of a table.
 PassageKey = str
@@ -147,12 +147,28 @@ def figures_said(database: Database, call: UUID, number: int) -> set[float]:
     return figures_in([turn.caller_acts for turn in own])
 
 
+def is_recorded_whole(database: Database, call: UUID) -> bool:
+    """Any part of such a call's sound may then hold a turn's words, or their echo."""
+    recorded = database.rows("recordings_recording")
+    return recorded is not None and recorded.filter(call=call).exists()
+
+
+def _is_to_voice_agent(database: Database, call: UUID) -> bool:
+    calls = database.rows(CALLS.name)
+    return (
+        any(getattr(row, "caller_spoke", False) for row in calls.filter(pk=call))
+        if calls is not None
+        else False
+    )
+
+
 def erase_turn(
     database: Database, call: UUID, number: int, chosen: Collection[PassageKey]
 ) -> set[str]:
     """With its reply and the chosen passages. It returns the names of the tables that changed."""
     keys, figures = {str(number), *chosen}, figures_said(database, call, number)
-    left = passages(database, call)
+    left, has_both_sides = passages(database, call), is_recorded_whole(database, call)
+    is_to_voice_agent = _is_to_voice_agent(database, call)
     # A turn's state repeats the last reply.
     replies = {text for key in keys for table, text in left.get(key, ()) if table is TURNS and text}
     changed = set()
@@ -160,8 +176,12 @@ def erase_turn(
         for row in each.in_call(call).select_for_update():
             turn, new = each.turn_of(row), each.blanks(Kind.BY_PRODUCT)
             if turn in (number, None):
-                new |= each.blanks(Kind.SAID, Kind.RECORDING)
-            if each.passage_of(row) in keys:
+                new |= each.blanks(Kind.SAID)
+            if turn in (number, None) or has_both_sides:
+                new |= each.blanks(Kind.RECORDING)
+            # A voice agent took its own turns, so any that it numbered may be this one.
+            is_unplaced = is_to_voice_agent and each.table.turn and each.table is not TURNS
+            if each.passage_of(row) in keys or is_unplaced:
                 new |= each.blanks(Kind.PASSAGE)
             if turn is None or turn >= number:
                 for name in each.blanks(Kind.UNDERSTOOD):

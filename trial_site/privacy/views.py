@@ -9,6 +9,7 @@ from trial_site.calls.models import Turn
 from trial_site.operations.models import Job
 from trial_site.privacy import redaction
 from trial_site.privacy.repeats import passages_after
+from trial_site.recordings.models import Recording
 from trial_site.studies.access import studies_of
 from trial_site.web.roles import for_staff, require_admin
 
@@ -34,8 +35,9 @@ def redact(request: HttpRequest, turn_id: int) -> HttpResponse:
 def _question(request: HttpRequest, turn: Turn) -> HttpResponse:
     study = turn.call.participant.study
     held = Job.objects.filter(study__in=(study.pk, study.original_id), state=Job.State.DONE)
-    exports = held.filter(seen_at__gte=turn.created_at).count()
+    exports = held.filter(seen_at__gte=redaction.stored_since(turn)).count()
     context = {"study": study, "turn": turn, "exports": exports, "passages": passages_after(turn)}
+    context["recording"] = Recording.objects.filter(call=turn.call).first()
     return render(request, "privacy/redact.html", context)
 
 

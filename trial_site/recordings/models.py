@@ -1,8 +1,10 @@
 from itertools import zip_longest
 
 from django.db import models
+from django.db.models import Q
 from django.utils import timezone
 
+from dialogue.two_channels.timeline import Stretch, Timeline, parts_between
 from trial_site.calls.models import Call
 
 
@@ -49,6 +51,16 @@ class Recording(models.Model):
     def __str__(self) -> str:
         return f"recording of {self.call_id}"
 
+    def timeline(self) -> Timeline:
+        """Without its words."""
+        names = ("speaker", "start_secs", "end_secs", "kind")
+        stretches = tuple(Stretch(*map(each.get, names)) for each in self.stretches)
+        return Timeline(stretches, parts_between(self.gaps, self.secs or 0))
+
     def transcript(self) -> list[dict[str, object]]:
         """Each stretch with its words, or with None if they have been erased."""
         return [each | {"text": text} for each, text in zip_longest(self.stretches, self.words)]
+
+
+# Calls to a voice agent that have yet to get their turns, and so cannot be judged.
+AWAITS_TURNS = Q(caller_spoke=True, recording__state=Recording.State.WAITING)

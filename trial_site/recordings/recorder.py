@@ -84,7 +84,9 @@ class Recorder:
         call = self._call
         with _own_connection(), transaction.atomic():
             staying = Participant.objects.filter(pk=call.participant_id, withdrawn_at=None)
-            if not (participant := staying.select_for_update().first()):
+            participant = staying.select_for_update().first()
+            # Only such a study's consent says that whole calls are recorded.
+            if not (participant and participant.study.plan.streams):
                 self._is_over = True
                 return
             began_at = timezone.now() - timedelta(seconds=self._waiting_secs())
@@ -97,6 +99,8 @@ class Recorder:
                 return
             rate = min(self._waiting[0][2], _HIGHEST_RATE)
             self._file = file = GrowingWav(Path(default_storage.path(row.audio)), rate)
+            # Its header, so that no row names a file that cannot be read.
+            file.write(b"")
             if not is_new:
                 stopped_secs = file.secs
                 file.skip_to((began_at - row.created_at).total_seconds())

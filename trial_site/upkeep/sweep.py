@@ -14,6 +14,7 @@ from trial_site.operations.models import Job
 from trial_site.operations.rate_limits import forget_old_attempts
 from trial_site.privacy.pending import finish_erasures
 from trial_site.prolific.watching import wake_listings
+from trial_site.recordings.transcribing import wake_transcription
 from trial_site.review.expiry import wake_expiry
 from trial_site.store.database import OUTAGES
 
@@ -22,6 +23,7 @@ _CHORES = (
     wake_learners,
     end_abandoned_calls,
     finish_erasures,
+    wake_transcription,
     jobs.wake_jobs,
     forget_old_attempts,
     wake_listings,

@@ -1,21 +1,22 @@
 """Checking a study's record: its learners against the log, and its files against the database."""
 
-import io
 from contextlib import suppress
 from dataclasses import dataclass, field
 
 import soundfile
 from django.core.exceptions import ObjectDoesNotExist
+from django.core.files.storage import default_storage
 from django.db.models import Count, F, Q
 
 from callroom import learner as learning
 from dialogue.errors import InputError
-from trial_site.calls.models import Call, Stage, Turn
+from trial_site.calls.models import Call, Stage
 from trial_site.learning import versions
 from trial_site.learning.models import ModelVersion, Update
 from trial_site.learning.replaying import TOLERANCE, Replay, differences, replay, updates_in
+from trial_site.privacy.fields import Kind
+from trial_site.privacy.rows import SITE
 from trial_site.store.database import snapshot
-from trial_site.store.files import read_stored
 from trial_site.studies.models import Learner, Study
 from trial_site.studies.pinned import Pinned, Unavailable
 
@@ -108,18 +109,26 @@ def _check_calls(study: Study, found: Findings) -> None:
 
 
 def _check_recordings(study: Study, found: Findings) -> None:
-    turns = Turn.objects.filter(call__learner__arm__study=study, typed=False, redacted=False)
-    # A turn whose recording has expired names none.
-    turns = turns.filter(call__participant__withdrawn_at=None).exclude(audio="")
-    # As a list: while SQLite has a cursor open, every query sees the database as it was.
-    for pk, name in list(turns.order_by().values_list("pk", "audio")):
-        try:
-            content = read_stored(name)
-            soundfile.info(io.BytesIO(content))
-            whole = int.from_bytes(content[4:8], "little") + 8 == len(content)
-        except (OSError, soundfile.LibsndfileError):
-            whole = False
-        found.recordings += whole
-        # It may have been erased since it was listed.
-        if not whole and turns.filter(pk=pk).exists():
-            found.problems.append(f"The recording {name} is missing or damaged.")
+    for listed in SITE.listed(Kind.RECORDING):
+        for column in listed.blanks(Kind.RECORDING):
+            # A recording that has expired, or was redacted, is named by no row.
+            own = listed.rows.filter(call__learner__arm__study=study).exclude(**{column: ""})
+            own = own.filter(call__participant__withdrawn_at=None).order_by()
+            # As a list: while SQLite has a cursor open, every query sees the database as it was.
+            for pk, name in list(own.values_list("pk", column)):
+                found.recordings += (is_whole := _is_whole(name))
+                # It may have been erased since it was listed.
+                if not is_whole and own.filter(pk=pk).exists():
+                    found.problems.append(f"The recording {name} is missing or damaged.")
+
+
+def _is_whole(name: str) -> bool:
+    """One of both sides may hold a last second that its header has yet to count."""
+    try:
+        with default_storage.open(name) as file:
+            size = int.from_bytes(file.read(8)[4:], "little") + 8
+            file.seek(0)
+            soundfile.info(file)
+            return bool(size <= file.size)
+    except (OSError, soundfile.LibsndfileError):
+        return False
