@@ -52,6 +52,7 @@ _for_staff: list[URLPattern | URLResolver] = [
     path("studies/<slug:slug>/", include(_for_a_study)),
     path("calls/", call_views.call_list, name="staff-calls"),
     path("calls/<uuid:call_id>/", call_views.call_detail, name="staff-call"),
+    path("calls/<uuid:call_id>/audio.wav", call_views.call_audio, name="call-audio"),
     path("turns/<int:turn_id>/audio.wav", call_views.turn_audio, name="turn-audio"),
     path("turns/<int:turn_id>/correction/", call_views.correct, name="correct-turn"),
     path("turns/<int:turn_id>/redaction/", privacy.redact, name="redact-turn"),

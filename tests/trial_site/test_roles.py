@@ -9,6 +9,7 @@ from django.test import Client
 from django.urls import get_resolver
 
 from tests.trial_site.calling import process, spoken_call
+from trial_site.recordings.models import Recording
 from trial_site.studies.models import Participant
 from trial_site.upkeep.sweep import run_job
 from trial_site.web.logs import RedactingFormatter
@@ -24,7 +25,9 @@ ALLOWED = {
     **dict.fromkeys(["staff", "new-study", "domains", "domain-chat", "sign-in"], STAFF),
     **dict.fromkeys(["dashboard", "figure", "study-settings", "study-file", "edit-study"], OWNERS),
     **dict.fromkeys(["study-action", "preview", "review", "participant", "reports"], OWNERS),
-    **dict.fromkeys(["staff-calls", "staff-call", "turn-audio", "correct-turn"], OWNERS),
+    **dict.fromkeys(
+        ["staff-calls", "staff-call", "turn-audio", "call-audio", "correct-turn"], OWNERS
+    ),
     **dict.fromkeys(
         ["payments", "exports", "export-file", "erase", "redact-turn", "metrics"], ADMIN
     ),
@@ -72,6 +75,7 @@ def browsers(paid_study):
 def test_every_url_admits_only_its_roles(browsers):
     who = Participant.objects.order_by("pk").first()
     call = process(spoken_call(who), rating=True)
+    Recording.objects.create(call=call, audio=call.turns.get().audio)
     job = who.study.jobs.create(kind="export", arguments={"format": "csv"})
     run_job(job.pk)
     values = {"slug": "paid", "call_id": call.pk, "turn_id": call.turns.get().pk, "job_id": job.pk}
