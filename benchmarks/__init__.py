@@ -18,6 +18,7 @@ LONG_BENCHMARKS = (
     "realism",
     "learning",
     "unseen",
+    "pydial",
     "ceiling",
     "off_line",
     "reward_arms",

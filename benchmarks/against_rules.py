@@ -3,20 +3,19 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
 from random import Random
+from typing import Protocol
 
 import numpy as np
 from scipy import stats
 
 from dialogue.domains.domain import Domain
 from dialogue.pipeline.loop import Policy
-from dialogue.pipeline.simulation.calls import SimulatedCall, Simulator
-from policy.baselines import Eager, HandWritten
+from dialogue.pipeline.simulation.calls import SimulatedCall
+from policy.baselines import eager, hand_written
 from policy.gp_sarsa import gp_sarsa
-from policy.learning import LearningPolicy, call_return, without_exploration
+from policy.learning import Episode, LearningPolicy, call_return, without_exploration
 from policy.shared_gp import shared_gp
-from policy.training import while_learning
 
 SEEDS, CALLS, TEST_CALLS = 10, 500, 300
 LEARNERS: dict[str, Callable[[Domain], LearningPolicy]] = {
@@ -26,6 +25,15 @@ LEARNERS: dict[str, Callable[[Domain], LearningPolicy]] = {
 }
 # A domain and an environment.
 Setting = tuple[str, str]
+
+
+class Callers(Protocol):
+    """Callroom's simulator, or another."""
+
+    @property
+    def domain(self) -> Domain: ...
+
+    def call(self, policy: Policy, rng: Random) -> SimulatedCall: ...
 
 
 @dataclass(frozen=True)
@@ -43,42 +51,51 @@ def return_of(call: SimulatedCall) -> float:
     return call_return(call.objective, len(call.said))
 
 
-def greedy_calls(
-    simulator: Simulator, policy: Policy, seed: str, count: int
-) -> list[SimulatedCall]:
+def greedy_calls(callers: Callers, policy: Policy, seed: str, count: int) -> list[SimulatedCall]:
     """Each call draws apart, so that two policies meet the same goals."""
     greedy = without_exploration(policy)
-    return [simulator.call(greedy, Random(f"test {seed}/{number}")) for number in range(count)]
+    return [callers.call(greedy, Random(f"test {seed}/{number}")) for number in range(count)]
 
 
-def _tested(simulator: Simulator, policy: Policy, seed: str) -> float:
-    return float(np.mean(list(map(return_of, greedy_calls(simulator, policy, seed, TEST_CALLS)))))
+def _tested(callers: Callers, policy: Policy, seed: str) -> float:
+    return float(np.mean(list(map(return_of, greedy_calls(callers, policy, seed, TEST_CALLS)))))
 
 
 def _seeds(setting: Setting, seed: int) -> list[str]:
     return [f"{' '.join(setting)} {seed}/{number}" for number in range(SEEDS)]
 
 
-def rules_in(settings: Mapping[Setting, Simulator], seed: int) -> dict[Setting, np.ndarray]:
-    def better(setting: Setting, simulator: Simulator) -> np.ndarray:
-        seeds, both = _seeds(setting, seed), (HandWritten(), Eager())
-        return max((np.array([_tested(simulator, p, s) for s in seeds]) for p in both), key=np.mean)
+def returns_in(
+    settings: Mapping[Setting, Callers], make: Callable[[Domain], Policy], seed: int
+) -> dict[Setting, np.ndarray]:
+    """Of a policy as it begins, on each seed's test calls."""
+    return {
+        setting: np.array([_tested(callers, policy, each) for each in _seeds(setting, seed)])
+        for setting, callers in settings.items()
+        for policy in [make(callers.domain)]
+    }
 
-    return {setting: better(setting, simulator) for setting, simulator in settings.items()}
+
+def rules_in(settings: Mapping[Setting, Callers], seed: int) -> dict[Setting, np.ndarray]:
+    both = [returns_in(settings, make, seed) for make in (hand_written, eager)]
+    return {setting: max((each[setting] for each in both), key=np.mean) for setting in settings}
 
 
 def lives_in(
-    settings: Mapping[Setting, Simulator], name: str, seed: int, count: int = SEEDS
+    settings: Mapping[Setting, Callers], name: str, seed: int, count: int = SEEDS
 ) -> dict[Setting, Lives]:
-    def life(simulator: Simulator, own: str) -> tuple[list[bool], list[float], float]:
-        policy = LEARNERS[name](simulator.domain)
-        calls = list(islice(while_learning(policy, simulator, Random(f"learn {own}")), CALLS))
-        successes = [call.objective for call in calls]
-        return successes, list(map(return_of, calls)), _tested(simulator, policy, own)
+    def life(callers: Callers, own: str) -> tuple[list[bool], list[float], float]:
+        policy, successes, returns = LEARNERS[name](callers.domain), [], []
+        for number in range(CALLS):
+            call = callers.call(policy, Random(f"learn {own}/{number}"))
+            policy.learn(Episode.of(call.exchanges, call.objective, number))
+            successes.append(call.objective)
+            returns.append(return_of(call))
+        return successes, returns, _tested(callers, policy, own)
 
     return {
-        setting: Lives(*map(np.array, zip(*(life(simulator, own) for own in seeds), strict=True)))
-        for setting, simulator in settings.items()
+        setting: Lives(*map(np.array, zip(*(life(callers, own) for own in seeds), strict=True)))
+        for setting, callers in settings.items()
         for seeds in [_seeds(setting, seed)[:count]]
     }
 

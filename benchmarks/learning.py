@@ -14,7 +14,7 @@ from benchmarks.against_rules import (
     rules_in,
 )
 from callroom.lab.workbench import assembler_for, simulator_of
-from dialogue.pipeline.simulation.environments import ENVIRONMENTS
+from dialogue.pipeline.simulation.environments import FAMILIAR
 
 DOMAINS = ("restaurants", "city_restaurants", "hotels", "laptops")
 _BLOCK = 50
@@ -25,7 +25,7 @@ def run(seed: int) -> dict[str, object]:
     settings = {
         (domain, environment): simulator_of(assembler_for(domain), environment)
         for domain in DOMAINS
-        for environment in ENVIRONMENTS
+        for environment in FAMILIAR
     }
     rules = rules_in(settings, seed)
     own = {" ".join(setting): interval(returns, "") for setting, returns in rules.items()}
@@ -53,7 +53,7 @@ def figures(lives: Mapping[Setting, Lives], rules: Mapping[Setting, np.ndarray])
         "gain": interval(np.mean(list(gains.values()), axis=0)),
         "gain_by_environment": {
             name: interval(np.mean([gains[domain, name] for domain in DOMAINS], axis=0))
-            for name in ENVIRONMENTS
+            for name in FAMILIAR
         },
         "gain_by_setting": {" ".join(setting): interval(each) for setting, each in gains.items()},
         "while_learning": while_learning(list(lives)),

@@ -15,6 +15,8 @@ from policy.learning import SUCCESS_REWARD
 
 SHIPPED_PRIOR = Path(__file__).with_name("trained") / "prior.npz"
 _FORMAT = ("policy-prior", 1)
+# About the middle of its values.
+USUAL_RETURN = 12.0
 
 
 @dataclass(frozen=True)
@@ -30,9 +32,19 @@ class Prior:
         one = np.eye(len(NAMES))[:, [NAMES.index("one")]]
         return Prior(one, np.full((len(KINDS), 1, 1), float(SUCCESS_REWARD)))
 
+    @property
+    def callers(self) -> int:
+        """How many kinds it knows."""
+        return self.outputs.shape[1]
+
     def values(self, rows: np.ndarray, kinds: Sequence[int]) -> np.ndarray:
         """Q for each row of features, and each kind of caller."""
-        units = np.maximum(rows.dot(self.hidden), 0)
+        return self.values_of(self.units(rows), kinds)
+
+    def units(self, rows: np.ndarray) -> np.ndarray:
+        return np.maximum(rows.dot(self.hidden), 0)
+
+    def values_of(self, units: np.ndarray, kinds: Sequence[int]) -> np.ndarray:
         return (self.outputs.take(kinds, 0) @ units[:, :, None])[:, :, 0]
 
     def to_bytes(self) -> bytes:

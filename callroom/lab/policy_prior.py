@@ -19,7 +19,7 @@ from dialogue.responder import MAX_TURNS
 from policy.baselines import Eager, HandWritten
 from policy.choice_features import KINDS, NAMES, ChoiceFeatures, kind_numbers
 from policy.learning import SUCCESS_REWARD
-from policy.prior import Prior
+from policy.prior import USUAL_RETURN, Prior
 
 # Each environment's kind of caller. A mask is no trait of theirs.
 CALLERS = {"standard": 0, "unmasked": 0, "noisy": 1, "unfriendly": 2, "real": 3}
@@ -27,7 +27,7 @@ CALLERS = {"standard": 0, "unmasked": 0, "noisy": 1, "unfriendly": 2, "real": 3}
 # random, and the passes over all calls so far.
 ROUNDS = ((800, 0.12, 10), (1700, 0.03, 10), (2500, 0.02, 12), (5000, 0.015, 24))
 _UNITS, _BATCH, _RATE, _DECAY = 64, 1024, 0.01, 0.1
-_TRACE, _TEMPERATURE, _USUAL_RETURN = 0.25, 0.25, 12.0
+_TRACE, _TEMPERATURE = 0.25, 0.25
 
 
 class _Explorer:
@@ -96,7 +96,7 @@ class _Network(torch.nn.Module):
     def forward(self, rows: torch.Tensor, outputs: torch.Tensor) -> torch.Tensor:
         weights = self.outputs().view(-1, _UNITS + 1).index_select(0, outputs)
         units = self.layer(rows - self.centre).relu()
-        return _USUAL_RETURN + (units * weights[:, :-1]).sum(1) + weights[:, -1]
+        return USUAL_RETURN + (units * weights[:, :-1]).sum(1) + weights[:, -1]
 
     @torch.no_grad()
     def as_prior(self) -> Prior:
@@ -104,7 +104,7 @@ class _Network(torch.nn.Module):
         hidden, outputs = np.pad(self.layer.weight.T.numpy(), ((0, 0), (0, 1))), self.outputs()
         biases = self.layer.bias - self.layer.weight @ self.centre
         hidden[NAMES.index("one")] += np.append(biases.numpy(), 1)
-        outputs[:, :, -1] += _USUAL_RETURN
+        outputs[:, :, -1] += USUAL_RETURN
         return Prior(hidden.astype(float), outputs.double().numpy())
 
 

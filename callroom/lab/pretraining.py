@@ -11,7 +11,7 @@ from dialogue.acts import Action
 from dialogue.errors import InputError
 from dialogue.pipeline.loop import Decision, Policy
 from dialogue.pipeline.simulation.calls import SimulatedCall, Simulator
-from dialogue.pipeline.simulation.environments import ENVIRONMENTS, simulator_in
+from dialogue.pipeline.simulation.environments import FAMILIAR, simulator_in
 from dialogue.pipeline.state import Situation
 from policy.baselines import Eager, HandWritten
 from policy.gp_sarsa import GPSarsa
@@ -97,7 +97,7 @@ def _varied_calls(simulator: Simulator, rng: Random) -> Iterator[SimulatedCall]:
 def training_calls(simulators: Sequence[Simulator], count: int, seed: int) -> list[TrainingCall]:
     """From each one's domain, in every environment and with no errors at all, shuffled."""
     rng = Random(seed)
-    mix = [simulator_in(name, s.domain, s.tracker) for s in simulators for name in ENVIRONMENTS]
+    mix = [simulator_in(name, s.domain, s.tracker) for s in simulators for name in FAMILIAR]
     mix += [replace(each, error_rate=0.0) for each in simulators]
     calls = [
         TrainingCall(

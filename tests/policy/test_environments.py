@@ -1,6 +1,7 @@
 import zlib
 from dataclasses import replace
 from random import Random
+from statistics import mean
 
 import pytest
 
@@ -19,6 +20,9 @@ FROZEN = {
     "unmasked": "c3998e61 65a16c6e 48c4addb",
     "unfriendly": "0fe6505f ead171e8 ab300e32",
     "real": "833c22bc a53ba1cf 7cdd77d0",
+    "rambling": "a8fd97fa 369414f4 87d06713",
+    "vague": "d053eb09 e575848f f73f2031",
+    "rambling_vague": "9c15922f 4d3ea119 edb002ba",
 }
 
 
@@ -53,6 +57,20 @@ def test_lifting_the_mask_adds_actions_and_leaves_the_rules_as_strong():
         for turn in call.exchanges:
             assert set(turn.allowed) > set(allowed_actions(turn.situation))
     assert FROZEN["unmasked"].split()[:2] == FROZEN["standard"].split()[:2]
+
+
+def test_rambling_callers_take_longer_and_succeed_as_often():
+    standard, rambling = (list(calls_in(name, Eager(), 60)) for name in ("standard", "rambling"))
+    assert sum(len(c.said) for c in rambling) > 1.2 * sum(len(c.said) for c in standard)
+    assert sum(c.objective for c in rambling) >= sum(c.objective for c in standard)
+
+
+def test_vague_confidences_hardly_tell_right_from_wrong():
+    by_rightness = {True: [], False: []}
+    for call in calls_in("rambling_vague", Eager()):
+        for said, turn in zip(call.said, call.exchanges, strict=True):
+            by_rightness[set(said) == set(turn.caller[0].acts)].append(turn.caller[0].probability)
+    assert list(map(mean, by_rightness.values())) == pytest.approx([0.74, 0.74], abs=0.04)
 
 
 def test_real_is_the_fit_to_dstc2_train_and_is_nearer_to_it_than_standard(corpora):

@@ -4,16 +4,20 @@ from random import Random
 
 import numpy as np
 import pytest
+from scipy import optimize, special, stats
 
 from benchmarks.against_rules import greedy_calls, return_of
 from callroom.lab.policy_prior import fit_prior
 from dialogue.errors import InputError
 from dialogue.pipeline.simulation.environments import simulator_in
-from policy.baselines import AtRandom, Eager
-from policy.choice_features import ChoiceFeatures, kind_numbers
+from policy.baselines import Eager
+from policy.choice_features import KINDS, NAMES, kind_numbers
+from policy.features import state_features
 from policy.gp_sarsa import gp_sarsa
 from policy.learning import Episode
-from policy.shared_gp import shared_gp
+from policy.prior import shipped_prior
+from policy.shared_designs import Wary, WarySettings
+from policy.shared_gp import as_retired, is_retired, shared_gp
 from policy.shared_kernel import ADVANTAGE_COLUMNS, SITUATION_COLUMNS, kernel_features
 from policy.training import while_learning
 
@@ -41,9 +45,16 @@ def values(policy, episode):
     return np.array(list(map(policy.value, episode.features, episode.actions)))
 
 
+def stacked(policy, episodes):
+    """m and φ of every turn, and the prior covariance of w under each account."""
+    design = Wary(policy.prior, policy.settings)
+    kinds = kind_numbers([action for each in episodes for action in each.actions])
+    return *design.points(np.vstack([e.features for e in episodes]), kinds), design.covariances
+
+
 @pytest.mark.parametrize("trace", [1.0, 0.4])
 def test_the_mean_is_the_textbook_gps_on_its_own_lambda_returns(domain, episodes, trace):
-    policy = taught(domain, episodes, trace=trace, noise=3, situation_scale=0.4)
+    policy = taught(domain, episodes, prior=False, trace=trace, noise=3, situation_scale=0.4)
     returns = []
     for episode in episodes:
         own = [20 * episode.success - 1]
@@ -52,37 +63,65 @@ def test_the_mean_is_the_textbook_gps_on_its_own_lambda_returns(domain, episodes
         returns += own
     rows = np.vstack([each.features for each in episodes])
     kinds = kind_numbers([action for each in episodes for action in each.actions])
-    by_caller, settings = policy.prior.values(rows, kinds), policy.settings
-    prior = by_caller.mean(1)
-    scales = (
-        [2.0] + [0.4] * (SITUATION_COLUMNS - 1) + [settings.advantage_scale] * ADVANTAGE_COLUMNS
-    )
-    apart = (by_caller - prior[:, None]) * settings.caller_scale
-    points = np.hstack([kernel_features(rows, kinds) * scales, apart])
+    scales = [2.0] + [0.4] * (SITUATION_COLUMNS - 1) + [0.7] * ADVANTAGE_COLUMNS
+    points = kernel_features(rows, kinds) * scales
     gram = points @ points.T
-    expected = prior + gram @ np.linalg.solve(gram + 9 * np.eye(len(gram)), returns - prior)
+    expected = 20 + gram @ np.linalg.solve(gram + 9 * np.eye(len(gram)), np.array(returns) - 20)
     assert np.concatenate([values(policy, each) for each in episodes]) == pytest.approx(expected)
+
+
+def test_the_accounts_are_weighed_by_the_textbook_gps_evidence(domain, episodes):
+    policy = taught(domain, episodes, trace=1, noise=6)
+    prior, points, covariances = stacked(policy, episodes)
+    errors = np.concatenate([each.returns for each in episodes]) - prior
+    variance = 2 * (errors @ errors + 10 * 36) / (len(errors) + 10)
+    grams = [variance * (points @ s @ points.T / 36 + np.eye(len(errors))) for s in covariances]
+    evidence = [stats.multivariate_normal(cov=gram).logpdf(errors) for gram in grams]
+    assert np.log(policy.account_chances) == pytest.approx(special.log_softmax(evidence), abs=1e-6)
+
+
+def test_bounded_shares_give_the_likeliest_weights_within_the_bounds():
+    design, rng = Wary(shipped_prior(), WarySettings()), np.random.default_rng(0)
+    for _ in range(20):
+        root, weights = rng.normal(size=(7, 12)), rng.normal(size=7) / 2
+        precision = np.linalg.inv(root @ root.T)
+        best = optimize.minimize(
+            lambda w, mean=weights, precision=precision: (w - mean) @ precision @ (w - mean),
+            np.zeros(7),
+            bounds=[(-0.25, None)] * 4 + [(None, None)] * 3,
+            constraints={"type": "ineq", "fun": lambda w: -w[:4].sum()},
+            tol=1e-14,
+        )
+        assert design.bounded(weights, root @ root.T) == pytest.approx(best.x, abs=1e-4)
 
 
 def test_order_and_storing_change_nothing_and_a_call_can_be_taken_out(domain, episodes):
     first, rest = episodes[0], episodes[1:]
     arrays, alone = dict(taught(domain, episodes).to_arrays()), taught(domain, [first]).to_arrays()
-    arrays |= {name: arrays[name] - alone[name] for name in ("trace_sums", "return_sums")}
+    arrays |= {name: arrays[name] - alone[name] for name in arrays if name.endswith("_sums")}
     restored = shared_gp(domain, prior=False)
     restored.restore(arrays)
     assert values(restored, first) == pytest.approx(values(taught(domain, rest[::-1]), first))
     assert values(restored, first) != pytest.approx(values(taught(domain, episodes), first))
 
 
-def test_it_learns_from_a_call_that_another_policy_took(domain, simulator):
-    call, features = simulator.call(AtRandom(), Random(3)), ChoiceFeatures(domain)
-    foreign = Episode.of(call.exchanges, 1.0)
-    rows = [features(each.situation, each.allowed) for each in call.exchanges]
-    places = [each.allowed.index(each.decision.action) for each in call.exchanges]
-    own = replace(foreign, features=np.array(list(map(np.ndarray.__getitem__, rows, places))))
+@pytest.mark.parametrize("other", ["gp_sarsa", "retired"])
+def test_a_call_with_other_features_teaches_what_its_own_would(domain, episodes, other):
+    own = episodes[0]
+    features = {
+        "gp_sarsa": np.array(list(map(state_features, own.situations))),
+        "retired": own.features[:, : len(NAMES)],
+    }
+    foreign = replace(own, features=features[other])
     assert values(taught(domain, [foreign]), own) == pytest.approx(
         values(taught(domain, [own]), own)
     )
+
+
+def test_only_the_plain_design_on_a_fitted_prior_is_retired(domain):
+    policies = [as_retired(shared_gp(domain), {}), shared_gp(domain), shared_gp(domain, False)]
+    found = [is_retired(each.to_arrays()) for each in (*policies, gp_sarsa(domain))]
+    assert found == [True, False, False, False]
 
 
 @pytest.mark.parametrize("make", [gp_sarsa, lambda domain: shared_gp(domain, prior=False)])
@@ -105,7 +144,26 @@ def mean_return(simulator, policy, calls):
 def test_it_beats_eager_on_callers_like_real_ones(domain, simulator):
     policy = shared_gp(domain)
     list(islice(while_learning(policy, simulator, Random(0)), 200))
-    assert mean_return(simulator, policy, 500) > mean_return(simulator, Eager(), 500) + 0.3
+    assert mean_return(simulator, policy, 2000) > mean_return(simulator, Eager(), 2000) + 0.3
+
+
+def test_callers_that_the_prior_was_fitted_to_are_found_familiar(domain, simulator):
+    policy = shared_gp(domain)
+    list(islice(while_learning(policy, simulator, Random(0)), 200))
+    assert policy.account_chances[0] > 0.9
+
+
+def test_a_prior_that_hangs_back_is_outgrown(domain, understanding):
+    policy, simulator = shared_gp(domain), simulator_in("standard", domain, understanding.tracker)
+    arrays = dict(policy.to_arrays())
+    # The last hidden unit is always 1.
+    arrays["prior.outputs"] = arrays["prior.outputs"].copy()
+    arrays["prior.outputs"][KINDS.index("pardon"), :, -1] += 3
+    policy.restore(arrays)
+    assert mean_return(simulator, policy, 50) < 10
+    list(islice(while_learning(policy, simulator, Random(0)), 150))
+    assert mean_return(simulator, policy, 200) > mean_return(simulator, Eager(), 200) - 0.4
+    assert policy.account_chances[1] > 0.9
 
 
 def test_without_its_prior_it_learns_from_nothing(domain, simulator):
@@ -121,7 +179,7 @@ def test_a_fitted_prior_values_a_calls_end_above_its_start(domain, understanding
     first = [(each.features[0], each.actions[0]) for each in episodes]
     early, late = (
         prior.values(
-            np.array([row for row, _ in turns]), kind_numbers([a for _, a in turns])
+            np.array([row[: len(NAMES)] for row, _ in turns]), kind_numbers([a for _, a in turns])
         ).mean()
         for turns in (first, last)
     )

@@ -27,6 +27,7 @@ from trial_site.calls.models import (
 from trial_site.celery import ALL_QUEUES
 from trial_site.dashboard.hearing import hearing_tables
 from trial_site.dashboard.tables import FigureTable, Rows
+from trial_site.learning.mending import mending_notice
 from trial_site.learning.versions import out_of_rotation
 from trial_site.live.admission import obstacle
 from trial_site.live.assignment import fills
@@ -136,12 +137,13 @@ def _troubles(
     why = set_aside.values_list("last_error", flat=True).first()
     reports = study.reports.filter(read=False).count()
     stale = Learner.stale().filter(arm__study=study).count()
-    damaged = len(out_of_rotation(study))
+    damaged, notice = len(out_of_rotation(study)), mending_notice(study)
     last = f"of the last {counts['all']} calls"
     signs = {
         f"No call can start. {reason}": reason,
         f"{damaged} learner{pluralize(damaged, ' takes,s take')} no calls, because of a damaged "
         f"file. Run `callroom rebuild {study}`.": damaged,
+        notice: notice,
         f"No worker process is alive for: {missing}. Calls are kept until one is. "
         "Start `callroom worker`, or restart the site.": missing,
         f"Learning is {behind:.0f} s behind. Check that Redis is up and the disk has room, "

@@ -7,6 +7,7 @@ from django.db.models import Count, Max, Q
 from dialogue import behaviour
 from trial_site.calls.hold import calls_by_version, hold_of
 from trial_site.calls.models import COUNTED_STAGES, FAULTS, Call, Stage, ready_to_learn
+from trial_site.learning.mending import mending_notice
 from trial_site.learning.versions import out_of_rotation
 from trial_site.studies.models import Learner, Study
 
@@ -60,6 +61,7 @@ def study_status(study: Study) -> dict[str, Any]:
     status |= {
         "state": study.effective_state,
         "hold": hold and hold.text,
+        "notice": mending_notice(study) or None,
         "behaviour_version": behaviour.VERSION,
         "calls_by_behaviour_version": calls_by_version(study),
     }

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 from django.db.models import Q
@@ -13,9 +14,10 @@ from callroom.parts.saved_policies import SavedPolicy
 from dialogue.acts import Action
 from dialogue.arrays import Arrays, part
 from dialogue.guard import Guard
+from policy.choice_features import NAMES
 from policy.gp_sarsa import GPSarsa
 from policy.learning import LearningPolicy
-from policy.shared_gp import SharedGP
+from policy.shared_gp import SharedGP, as_retired, is_retired
 from policy.training import SHIPPED_START, pretrain
 from trial_site.calls.models import Turn
 from trial_site.learning import versions
@@ -34,11 +36,15 @@ def first_learner(arm: StudyArm, policy: Arrays | None = None) -> LearnerParts:
     if isinstance(learner.policy, LearningPolicy):
         if arrays := policy or _stored_start(arm):
             learner.policy.restore(arrays)
-        elif _start_of(arm) == "simulated":
-            assembler = pinned.assembler
-            training = (learner.policy, assembler.domain, assembler.resources.tracker(), 0)
-            Guard(f"The policy '{arm.choices['policy'].name}'").run(pretrain, *training)
+        else:
+            _pretrain_if_planned(learner.policy, pinned)
     return learner
+
+
+def _pretrain_if_planned(policy: LearningPolicy, pinned: PinnedArm) -> None:
+    if _start_of(pinned.arm) == "simulated":
+        training = (policy, pinned.assembler.domain, pinned.assembler.resources.tracker(), 0)
+        Guard(f"The policy '{pinned.arm.choices['policy'].name}'").run(pretrain, *training)
 
 
 def _start_of(arm: StudyArm) -> str:
@@ -66,10 +72,12 @@ def recover_first_version(learner: Learner) -> bytes:
     alike = Q(learner__arm__study=study) | Q(learner__arm__study__original=study)
     alike |= Q(learner__arm__study__rehearsal=study)
     firsts = ModelVersion.objects.filter(alike, number=0).exclude(learner=learner)
+    retired = _began_retired(learner)
     for twin in firsts.filter(learner__arm__name=learner.arm.name):
         with suppress(Unavailable):
-            return versions.read_version(twin)
-    for start in _possible_starts(learner.arm, list(firsts)):
+            if retired in (None, versions.holds_retired_design(twin.file)):
+                return versions.read_version(twin)
+    for start in _possible_starts(learner.arm, list(firsts), retired):
         content = start.to_bytes()
         if _gives_logged_values(learner, start) and _leads_to_latest(learner, content):
             return content
@@ -79,20 +87,49 @@ def recover_first_version(learner: Learner) -> bytes:
     )
 
 
-def _possible_starts(arm: StudyArm, others: list[ModelVersion]) -> Iterator[LearnerParts]:
+def _was_mended(learner: Learner) -> bool:
+    return learner.versions.filter(mended_at__isnull=False).exists()
+
+
+def _began_retired(learner: Learner) -> bool | None:
+    """Whether it has `shared_gp`'s retired design, or None if nothing tells."""
+    if _was_mended(learner):
+        return False
+    with suppress(Unavailable):
+        return versions.holds_retired_design(versions.latest_version(learner).file)
+    choice = learner.arm.choices.get("policy")
+    if choice and choice.name == "shared_gp" and choice.options.get("prior", True):
+        turns = Turn.objects.filter(call__learner=learner).order_by("pk")
+        if features := turns.values_list("policy_features", flat=True).first():
+            # Only that design stored no more than these.
+            return len(features) == len(NAMES) or None
+    return None
+
+
+def _possible_starts(
+    arm: StudyArm, others: list[ModelVersion], retired: bool | None
+) -> Iterator[LearnerParts]:
     """Making a policy anew may take a minute, so that comes last."""
     for version in others:
         other = version.learner.arm
         same_policy = other.parts.get("policy") == arm.parts.get("policy")
         if same_policy and _start_of(other) == _start_of(arm):
             with suppress(Unavailable):
-                arrays = stored_arrays(versions.read_version(version))
-                yield first_learner(arm, part("policy", arrays))
-    yield first_learner(arm)
+                arrays = part("policy", stored_arrays(versions.read_version(version)))
+                if retired in (None, is_retired(arrays)):
+                    yield first_learner(arm, arrays)
+    if retired and not Pinned(arm.study).starting_policy(arm):
+        fresh = (pinned := PinnedArm(arm)).fresh_learner()
+        assert isinstance(fresh.policy, SharedGP)
+        policy = as_retired(fresh.policy, arm.choices["policy"].options)
+        _pretrain_if_planned(policy, pinned)
+        yield replace(fresh, policy=policy)
+    else:
+        yield first_learner(arm)
 
 
 def _gives_logged_values(learner: Learner, start: LearnerParts) -> bool:
-    if not isinstance(policy := start.policy, GPSarsa | SharedGP):
+    if not isinstance(policy := start.policy, GPSarsa | SharedGP) or _was_mended(learner):
         return True
     turns = Turn.objects.filter(call__learner=learner, call__policy_version=0, q_mean__isnull=False)
     for turn in turns[:_TURNS_COMPARED]:

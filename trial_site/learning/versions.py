@@ -14,6 +14,7 @@ from callroom import learner as learning
 from callroom.parts.saved_policies import SavedPolicy
 from dialogue.arrays import part
 from dialogue.pipeline.loop import Policy
+from policy.shared_gp import is_retired
 from trial_site.calls.models import Call, Stage
 from trial_site.learning.models import ModelVersion
 from trial_site.store.files import read_stored
@@ -47,7 +48,7 @@ def replace_file(version: ModelVersion, content: bytes) -> None:
         locked(version.learner)
         replaced = ModelVersion.objects.filter(pk=version.pk, file=version.file).update(file=file)
     if spare := version.file if replaced else file:
-        default_storage.delete(spare)
+        transaction.on_commit(lambda: default_storage.delete(spare))
 
 
 def from_content(learner: Learner, content: bytes) -> learning.LearnerParts:
@@ -63,6 +64,11 @@ def load(version: ModelVersion) -> learning.LearnerParts:
 
 def read_version(version: ModelVersion) -> bytes:
     return _read(version.file)
+
+
+@lru_cache(maxsize=1024)
+def holds_retired_design(file: str) -> bool:
+    return is_retired(part("policy", learning.stored_arrays(_read(file))))
 
 
 def locked(learner: Learner) -> Learner:

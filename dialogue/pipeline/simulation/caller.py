@@ -33,6 +33,11 @@ class Habits:
     overlooks_mismatch: float = 0.0
     takes_on_trust: float = 0.0
     thanks_first: float = 0.1
+    # Opens with a greeting alone. Says "okay" or "thanks" to a reply, and waits.
+    only_greets: float = 0.0
+    only_acknowledges: float = 0.0
+    # Asks for another offer, in place of stating the wish that this one left out.
+    asks_on: float = 0.0
     # Finds that the details given are no good, and says no. No shipped model has met this failure.
     disappointed: float = 0.0
     # The others hang up without a word, content or not.
@@ -54,6 +59,15 @@ BRUSQUE = replace(
     thanks_first=0.0,
     bye_when_done=0.3,
     bye_when_giving_up=0.7,
+)
+# Their calls are long, and yet go well.
+RAMBLING = replace(
+    PAPERS_HABITS,
+    patience=(12, 18),
+    checks_offer=0.25,
+    only_greets=0.5,
+    only_acknowledges=0.25,
+    asks_on=0.25,
 )
 
 
@@ -106,7 +120,7 @@ class AgendaCaller:
         self._last = acts
         digresses = self._chance(self._habits.digresses)
         # A caller does not hold their own small talk and double checks against the system.
-        self._was_on_task = not digresses and acts[0].kind not in ("thankyou", "confirm")
+        self._was_on_task = not digresses and acts[0].kind not in ("thankyou", "ack", "confirm")
         if digresses:
             return self._digress()
         self._agenda = [slot for slot in self._agenda if not set(self._inform(slot)) <= set(acts)]
@@ -115,7 +129,11 @@ class AgendaCaller:
     def _answer(self, system: SystemTurn) -> Acts:
         first = system.acts[0]
         if system.row is not None and first.kind != "compare":
-            return self._consider(system.row, system.acts)
+            acts = self._consider(system.row, system.acts)
+            is_content = self._accepted[-1:] == [system.row] and not self.is_disappointed
+            if is_content and not self._finished and self._has(self._habits.only_acknowledges):
+                return (Act(self._rng.choice(("ack", "thankyou"))),)
+            return acts
         if first.kind in ("request", "select", "expl-conf"):
             # Each slot may be asked for once and checked once; more is a waste.
             self._reach(first.kind == "request", first.slot, self._wants.get(first.slot))
@@ -123,6 +141,8 @@ class AgendaCaller:
             case "welcomemsg" | "restart":
                 self._reach("opened")
                 self._fill_agenda()
+                if self._has(self._habits.only_greets):
+                    return (Act("hello"),)
                 hello = (Act("hello"),) if self._chance(0.1) else ()
                 return (*hello, *self._carry_on())
             case "request" | "select":
@@ -156,6 +176,8 @@ class AgendaCaller:
             return (*prefix, *self._state(slot, afresh=True))
         untold = [slot for slot in self._wants if slot not in told]
         if untold and not self._lets_pass(row, self._habits.takes_on_trust):
+            if self._has(self._habits.asks_on):
+                return (Act("reqalts"),)
             return self._rng.choice([self._check(untold[0]), self._state(untold[0])])
         if has_extreme(self._wants) and row not in self._accepted:
             # Only the system can know which is the cheapest, so its wishes must be the caller's.
@@ -269,6 +291,10 @@ class AgendaCaller:
 
     def _reach(self, *milestone: object) -> None:
         self._milestones.add(milestone)
+
+    def _has(self, habit: float) -> bool:
+        """No number is drawn for a habit that they lack, so their calls stay as they were."""
+        return bool(habit) and self._chance(habit)
 
     def _chance(self, probability: float) -> bool:
         return self._rng.random() < probability

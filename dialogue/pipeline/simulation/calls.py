@@ -13,7 +13,7 @@ from dialogue.pipeline.full_acts import SystemTurn
 from dialogue.pipeline.loop import Decision, Exchange, Mask, OpenTurn, Policy, open_turn
 from dialogue.pipeline.objective import objective_success
 from dialogue.pipeline.simulation.caller import AgendaCaller, Habits, draw_caller_goal
-from dialogue.pipeline.simulation.channel import ErrorChannel
+from dialogue.pipeline.simulation.channel import Confidences, ErrorChannel
 from dialogue.pipeline.simulation.fitted_channel import FittedChannel, Hearing
 from dialogue.pipeline.simulation.speaking import in_words
 from dialogue.pipeline.state import State, TrackerPart
@@ -44,6 +44,7 @@ class Simulator:
     mask: Mask = allowed_actions
     # With one, the channel's hypotheses are put into words for it to decode.
     decoder: "DecoderPart | None" = None
+    confidences: Confidences = field(default_factory=Confidences)
 
     def call(self, policy: Policy, rng: Random) -> SimulatedCall:
         call = OngoingCall(self, rng)
@@ -65,7 +66,7 @@ class OngoingCall:
         self._channel = (
             FittedChannel(domain, simulator.hearing, rng)
             if simulator.hearing
-            else ErrorChannel(domain, simulator.error_rate)
+            else ErrorChannel(domain, simulator.error_rate, simulator.confidences)
         )
         self._said: list[Acts] = []
         self._exchanges: list[Exchange] = []

@@ -1,7 +1,9 @@
 """The error channel: a caller's true acts become an N-best list with imperfect confidences."""
 
+from collections import Counter
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import starmap
 from operator import attrgetter
 from random import Random
 
@@ -23,11 +25,21 @@ N_BEST = 5
 # These match the error model of PyDial's 15% benchmark.
 # How often the truth is still somewhere in the list when the top hypothesis is wrong:
 _TRUTH_SURVIVES = 0.27
-# Beta distributions of the top confidence, with means 0.87 and 0.76. They overlap widely.
-_CONFIDENCE_WHEN_RIGHT = (2.54, 0.38)
-_CONFIDENCE_WHEN_WRONG = (1.95, 0.61)
 # Most of a turn's acts are made and sorted here. These two do it several times faster.
 _act, _ORDER = lru_cache(4096)(Act), attrgetter("kind", "slot", "value")
+
+
+@dataclass(frozen=True)
+class Confidences:
+    # Beta distributions of the top one. These have means of 0.87 and 0.76, and overlap widely.
+    when_right: tuple[float, float] = (2.54, 0.38)
+    when_wrong: tuple[float, float] = (1.95, 0.61)
+    # The share of the rest that goes to "nothing was said".
+    to_nothing: float = 0.0
+
+
+# Means of 0.75 and 0.72: never sure, and hardly less so when wrong.
+VAGUE = Confidences((15.0, 5.0), (10.8, 4.2), 0.6)
 
 
 @dataclass(frozen=True)
@@ -35,6 +47,7 @@ class ErrorChannel:
     domain: Domain
     # The semantic error rate: the probability that the top hypothesis is not what was said.
     error_rate: float
+    confidences: Confidences = Confidences()
 
     def transmit(self, acts: Acts, rng: Random) -> tuple[ActHypothesis, ...]:
         truth = tuple(sorted(acts, key=_ORDER))
@@ -47,8 +60,10 @@ class ErrorChannel:
         elif rng.random() < _TRUTH_SURVIVES:
             ranked.insert(min(1 + int(rng.expovariate(1.0)), N_BEST - 1), truth)
         del ranked[N_BEST:]
-        top = rng.betavariate(*(_CONFIDENCE_WHEN_RIGHT if right else _CONFIDENCE_WHEN_WRONG))
-        return scored(ranked, top, rng)
+        confidences = self.confidences
+        top = rng.betavariate(*(confidences.when_right if right else confidences.when_wrong))
+        heard = scored(ranked, top, rng)
+        return _with_nothing(heard, confidences.to_nothing) if confidences.to_nothing else heard
 
     def _confuse(self, truth: Acts, rng: Random) -> Acts:
         """Substitute, delete or insert one item."""
@@ -79,6 +94,14 @@ def scored(ranked: list[Acts], top: float, rng: Random) -> tuple[ActHypothesis, 
     total = sum(scores)
     scores.sort(reverse=True)
     return tuple(map(ActHypothesis, ranked, [score / total for score in scores]))
+
+
+def _with_nothing(heard: tuple[ActHypothesis, ...], share: float) -> tuple[ActHypothesis, ...]:
+    top, *others = heard
+    chances = Counter({each.acts: each.probability * (1 - share) for each in others})
+    chances[top.acts] = top.probability
+    chances[()] += (1 - top.probability) * share
+    return tuple(starmap(ActHypothesis, chances.most_common()))
 
 
 def near_act(domain: Domain, act: Act, rng: Random) -> Act:

@@ -11,8 +11,9 @@ from dialogue.domains.domain import Domain
 from dialogue.errors import InputError
 from dialogue.pipeline.actions import allowed_actions, possible_actions
 from dialogue.pipeline.loop import Mask
-from dialogue.pipeline.simulation.caller import Habits
+from dialogue.pipeline.simulation.caller import RAMBLING, Habits
 from dialogue.pipeline.simulation.calls import Simulator
+from dialogue.pipeline.simulation.channel import VAGUE, Confidences
 from dialogue.pipeline.simulation.fitted_channel import Hearing
 from dialogue.pipeline.state import TrackerPart
 
@@ -31,18 +32,27 @@ class Environment:
     habits: Habits = field(default_factory=Habits)
     hearing: Hearing | None = None
     mask: Mask = allowed_actions
+    confidences: Confidences = field(default_factory=Confidences)
 
 
 # From `fit_habits` and `fit_hearing` on DSTC2's training calls.
 DSTC2 = TypeAdapter(Population).validate_json(Path(__file__).with_name("dstc2.json").read_bytes())
 DEFAULT_ENVIRONMENT = "standard"
-ENVIRONMENTS = {
+# The shipped models were fitted in these.
+FAMILIAR = {
     "standard": Environment(),
     "noisy": Environment(error_rate=0.3),
     "unmasked": Environment(mask=possible_actions),
     "unfriendly": Environment(habits=Habits(volunteers_constraint=0.05, asks_together=0.1)),
     "real": Environment(habits=DSTC2.habits, hearing=DSTC2.hearing),
 }
+# Ways in which PyDial's callers differ from ours. No shipped model has met them.
+UNFAMILIAR = {
+    "rambling": Environment(habits=RAMBLING),
+    "vague": Environment(confidences=VAGUE),
+    "rambling_vague": Environment(0.3, RAMBLING, confidences=VAGUE),
+}
+ENVIRONMENTS = FAMILIAR | UNFAMILIAR
 
 
 def simulator_in(environment: str, domain: Domain, tracker: TrackerPart) -> Simulator:

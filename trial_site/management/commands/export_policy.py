@@ -14,8 +14,14 @@ class Command(CallroomCommand):
         parser.add_argument("--arm", help="default: the only one with a policy that learns")
         parser.add_argument("--learner", type=int, default=1, help="its number in the arm")
         parser.add_argument("--out", type=Path, required=True)
+        parser.add_argument(
+            "--mend",
+            action="store_true",
+            help="teach shared_gp's mended design the learner's calls; the study stays as it is",
+        )
 
     def handle(self, *args: Any, arm: str | None, learner: int, out: Path, **options: Any) -> None:
+        from trial_site.learning.mending import mended_policy_of, to_mend
         from trial_site.learning.versions import saved_policy_of
 
         arms = find_study(options["study"]).arms.filter(learns=True)
@@ -27,5 +33,6 @@ class Command(CallroomCommand):
             raise InputError(f"'{chosen[0].name}' has learners 1 to {chosen[0].learners.count()}.")
         if out.exists():
             raise InputError(f"{out} exists already. Choose another name.")
-        out.write_bytes(saved_policy_of(found).to_bytes())
+        mend = options["mend"] and found in to_mend(found.arm.study)
+        out.write_bytes((mended_policy_of if mend else saved_policy_of)(found).to_bytes())
         self.report(f"Wrote the policy of {found} to {out}")

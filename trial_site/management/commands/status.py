@@ -23,6 +23,8 @@ class Command(CallroomCommand):
         for label, learner in rows:
             if learner["damage"]:
                 self.stdout.write(f"{label} takes no calls. {learner['damage']}")
+        if status["notice"]:
+            self.stdout.write(status["notice"])
         for arm, reasons in status["end_reasons"].items():
             ended = ", ".join(f"{count} {reason}" for reason, count in reasons.items())
             self.stdout.write(f"How {arm}'s calls ended: {ended}")
