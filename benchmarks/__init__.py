@@ -29,4 +29,5 @@ LONG_BENCHMARKS = (
     "faults",
     "growth",
     "power",
+    "two_channels",
 )
