@@ -103,16 +103,17 @@ class Pinned:
         digests = self.study.components | (arm.components if arm else {})
         return _trained_models(tuple(digests[name] for name in NAMES))
 
-    def resources(self, arm: StudyArm) -> Resources:
-        def recogniser(name: str) -> Recogniser:
-            vocabulary = self.study.components["vocabulary"]
-            return _recogniser(name, self.study.fingerprints[name], vocabulary)
+    def recogniser(self, name: str, purpose: str = "calls") -> Recogniser:
+        """Each purpose has a copy of its own, and so never waits for another."""
+        vocabulary = self.study.components["vocabulary"]
+        return _recogniser(name, self.study.fingerprints[name], vocabulary, purpose)
 
+    def resources(self, arm: StudyArm) -> Resources:
         return Resources(
             self.understanding,
             lambda: self._component("understanding", Understanding.from_bytes).tracker,
             lambda: self.trained_models(arm),
-            recogniser,
+            self.recogniser,
             speech_models().voice,
         )
 
@@ -143,7 +144,7 @@ def _search(domain: str) -> SearchTool:
 
 
 @lru_cache(maxsize=8)
-def _recogniser(name: str, fingerprint: str, vocabulary: str) -> Recogniser:
+def _recogniser(name: str, fingerprint: str, vocabulary: str, purpose: str) -> Recogniser:
     return speech_models().recogniser(name, parsed(vocabulary, Vocabulary.from_bytes), fingerprint)
 
 
