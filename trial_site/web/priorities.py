@@ -66,11 +66,11 @@ def out_of_turn() -> Iterator[None]:
         turn.take()
 
 
-def _give_way() -> None:
+def give_way() -> None:
     # Elsewhere, a priority belongs to the whole process.
     if sys.platform == "linux":
         os.nice(_NICENESS)
 
 
 # For the rest of a reply, which is not needed until its beginning has been heard.
-LOW_PRIORITY_POOL = ThreadPoolExecutor(os.cpu_count(), "low-priority", _give_way)
+LOW_PRIORITY_POOL = ThreadPoolExecutor(os.cpu_count(), "low-priority", give_way)
