@@ -124,17 +124,24 @@ class Preferred:
 
     def tables(self) -> dict[str, list[Row]]:
         """As `results.main_rows` gives them for any other outcome."""
-        main, readings = [], []
+        readings = [
+            {"reading": reading} | row
+            for arm in self.findings.stated.arms
+            for pairs in [self._in_range(arm)]
+            for reading, shares in _readings(arm, pairs)
+            if (row := self._row(arm, pairs, shares))
+        ]
+        return {"main": self.main_rows(), "readings": readings}
+
+    def main_rows(self) -> list[Row]:
+        rows = []
         for arm in self.findings.stated.arms:
             pairs = self._in_range(arm)
-            if not (row := self._row(arm, pairs, [each.share_of(arm) for each in pairs])):
-                continue
-            asked = [e for e in pairs if e.share_of(arm) is not None or e.missing == "unanswered"]
-            answered = 100 * sum(bool(each.choice) for each in asked) / len(asked)
-            main.append(row | {"measure": OUTCOME, "share_rated": round(answered, 4)})
-            for reading, shares in _readings(arm, pairs):
-                readings.append({"reading": reading} | self._row(arm, pairs, shares))
-        return {"main": main, "readings": readings}
+            if row := self._row(arm, pairs, [each.share_of(arm) for each in pairs]):
+                asked = row["calls"] + sum(each.missing == "unanswered" for each in pairs)
+                answered = round(100 * sum(bool(each.choice) for each in pairs) / asked, 4)
+                rows.append(row | {"measure": OUTCOME, "share_rated": answered})
+        return rows
 
     def _in_range(self, arm: str) -> list[Pair]:
         stated = self.findings.stated
