@@ -19,6 +19,7 @@ from orjson import loads
 
 from dialogue.scoring.notes import is_blank
 from trial_site.calls.models import COUNTED_STAGES, FAULTS, Call, EndReason, Stage, StoredRequest
+from trial_site.recordings.facts import BY_SOUND, TURN_TAKING
 from trial_site.store.database import stored_rows
 from trial_site.studies.endpoints import endpoint_names
 from trial_site.studies.models import Learner, Study
@@ -80,9 +81,11 @@ def load_facts(study: Study, with_ids: bool = False) -> dict[str, Sequence[Any]]
     stored = _STORED | ({"call": "pk"} if with_ids else {})
     stored |= {name: spent(name) for name in SPENDING if uses_endpoints(study)}
     stored |= {"note": "note__entries"} if study.plan.scorer == "note" else {}
+    # Every arm is then counted and timed in one way, by the sound.
+    stored |= BY_SOUND | TURN_TAKING if study.plan.streams else {}
     rows = stored_rows(calls.values_list(*stored.values()))
     facts: dict[str, Sequence[Any]] = dict.fromkeys(
-        (*stored, *SPENDING, "note_is_blank"), [None] * len(rows)
+        (*stored, *SPENDING, *TURN_TAKING, "note_is_blank"), [None] * len(rows)
     )
     facts.update(zip(stored, zip(*rows, strict=True), strict=False))
     excluded = set(study.participants.exclude(excluded_for="").values_list("pk", flat=True))
@@ -96,5 +99,5 @@ def load_facts(study: Study, with_ids: bool = False) -> dict[str, Sequence[Any]]
         "excluded": [each in excluded for each in facts["caller"]],
         "fault": [each in FAULTS for each in facts["end_reason"]],
         "rating_is_unbiased": list(map(or_, asks, facts["spot_check"])),
-        "got_no_answer": list(map(got_no_answer, *answers)),
+        "got_no_answer": facts.get("got_no_answer") or list(map(got_no_answer, *answers)),
     }

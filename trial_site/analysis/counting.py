@@ -193,7 +193,7 @@ def _values(calls: Columns, setting: Setting, scorers: tuple[str, ...], version:
             values[f"{key}, asked"] = asked
         if measure.is_return:
             own = measure.best * own - calls["turn_count"]
-        if key == "reply_time":
+        if key in ("reply_time", "response_rate"):
             own = np.where(calls["got_no_answer"] == 1, measure.worst, own)
         if version > 1:
             own = np.where(broken, measure.worst, own)

@@ -260,7 +260,7 @@ def account_rows(calls: CallColumns) -> list[Row]:
         every = calls.all_ended().of_arm(name)
         kept = every.kept()
         arm, lost = kept.where(kept["counted"]), kept.where(~kept["counted"])
-        unrated, turns = np.isnan(arm["rating"]), arm["turn_count"].sum()
+        unrated, turns = np.isnan(arm["rating"]), np.nansum(arm["turn_count"])
         notes, replies, cut = (
             _known(arm[n]) for n in ("note_is_blank", "reply_secs", "cut_replies")
         )
@@ -276,6 +276,7 @@ def account_rows(calls: CallColumns) -> list[Row]:
                 "share_typed": round(100 * arm["typed_turns"].sum() / turns, 4) if turns else None,
                 "reply_secs": round(float(replies.mean()), 4) if len(replies) else None,
                 "cut_replies": int(cut.sum()) if len(cut) else None,
+                "untranscribed": int(np.isnan(arm["turn_count"]).sum()) or None,
                 "got_no_answer": int(kept["got_no_answer"].sum()),
                 "tokens": int(np.nansum([every["tokens_in"], every["tokens_out"]])),
                 "cost": round(float(np.nansum(every["cost"])), 4),

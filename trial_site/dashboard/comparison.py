@@ -26,6 +26,7 @@ _ACCOUNTS = {
     "share_typed": "Turns that were typed, %",
     "reply_secs": "Mean time of the replies given, s",
     "cut_replies": "Replies cut for their length",
+    "untranscribed": "Not transcribed, and so in no figure of turns or timing",
     "got_no_answer": "Calls that got no answer",
     "tokens": "Tokens",
     "cost": "Cost of tokens",

@@ -4,7 +4,9 @@ import numpy as np
 
 from trial_site.analysis.counting import CallColumns
 from trial_site.dashboard.tables import FigureTable, Rows
+from trial_site.studies.turn_taking_outcomes import TURN_TAKING
 
+_UNDRAWN = ("quality", "reply_time", *(each.key for each in TURN_TAKING))
 _POINTS = 150
 _PAPER_WINDOW = 150
 
@@ -22,7 +24,7 @@ def learning_curves(counted: CallColumns, window: int) -> list[FigureTable]:
             key, measure.title, [row for each in arms.items() for row in _curve(*each, key, window)]
         )
         for key, measure in counted.measures.items()
-        if key not in ("quality", "reply_time") and measure.given_with != "questionnaire"
+        if key not in _UNDRAWN and measure.given_with != "questionnaire"
     ]
     asked = [row for each in arms.items() for row in _curve(*each, "asked", None)]
     return [*tables, FigureTable("asked", "Questions the arm asked", asked)]

@@ -16,6 +16,7 @@ from trial_site.calls.models import Call, Stage, ready_to_learn
 from trial_site.celery import wake
 from trial_site.learning import rebuilding, steps, versions
 from trial_site.learning.models import ModelVersion
+from trial_site.recordings.models import AWAITS_TURNS
 from trial_site.store.database import OUTAGES
 from trial_site.studies.models import Learner
 from trial_site.studies.pinned import Unavailable
@@ -32,7 +33,7 @@ _CALLS = Call.objects.select_related("participant", "learner__arm__study")
 @shared_task(name="judge_call")
 def judge_call(call_id: str) -> None:
     with suppress(*OUTAGES):
-        if call := _CALLS.filter(pk=call_id, stage=Stage.ENDED).first():
+        if call := _CALLS.filter(~AWAITS_TURNS, pk=call_id, stage=Stage.ENDED).first():
             if "endpoint" in call.learner.arm.choices.get("reward", Choice("")).options:
                 wake("judge_at_endpoint", call_id)
             else:
@@ -71,7 +72,7 @@ def learn_calls(learner_id: int) -> None:
 
 
 def wake_learners() -> None:
-    unjudged = Call.objects.filter(stage=Stage.ENDED).order_by("-ended_at")
+    unjudged = Call.objects.filter(~AWAITS_TURNS, stage=Stage.ENDED).order_by("-ended_at")
     for call_id in unjudged.values_list("pk", flat=True)[: 5 * _BATCH]:
         wake("judge_call", str(call_id))
     ready = Call.objects.filter(ready_to_learn()).order_by().values_list("learner", flat=True)

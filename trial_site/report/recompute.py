@@ -39,6 +39,7 @@ WORDS = ("end_reason", "scorer")
 NUMBERS = (
     *("evaluation", "credited", "turn_count", "typed_turns", "reply_secs", "cut_replies"),
     *("got_no_answer", "tokens_in", "tokens_out", "cost", "objective_success", "note_is_blank"),
+    *("response_rate", "cut_in_rate", "yield_rate", "yield_secs", "talk_through_rate"),
     *("rating", "rating_is_unbiased", "quality", "verdict_success"),
 )
 # No arm can have this name.

@@ -11,6 +11,7 @@ from policy.learning import SUCCESS_REWARD
 from trial_site.questionnaires.definition import Questionnaire
 from trial_site.questionnaires.scoring import scale_of
 from trial_site.studies.measure import Measure
+from trial_site.studies.turn_taking_outcomes import TURN_TAKING
 
 if TYPE_CHECKING:
     from trial_site.studies.plan_settings import StudyPlan
@@ -107,6 +108,7 @@ _OF_CALLS = (
 
 
 def _reply_time(plan: "StudyPlan") -> Measure:
+    until = "the reply begins in the recording" if plan.streams else "the reply is ready to begin"
     limit = plan.agent_limit_secs if any(arm.agent for arm in plan.arms) else plan.part_limit_secs
     return Measure(
         "reply_time",
@@ -120,7 +122,7 @@ def _reply_time(plan: "StudyPlan") -> Measure:
         usual_difference=0.25,
         assumed_deviation=1,
         meaning="A call's reply time is the mean wait from the end of the worker's turn until "
-        "the reply is ready to begin. A call that the arm breaks, or that gets no reply, counts "
+        f"{until}. A call that the arm breaks, or that gets no reply, counts "
         f"as the time limit of {limit:g} s.",
     )
 
@@ -193,7 +195,8 @@ def measures_of(plan: "StudyPlan") -> dict[str, Measure]:
     )
     # Return goes by objective success where there are tasks, and otherwise by the rating.
     own = (m for m in _OF_CALLS if not (m.is_scored or m.is_return) or m.is_scored == plan.tasks)
-    return {each.key: each for each in (*own, _reply_time(plan), *scores)}
+    by_sound = TURN_TAKING if plan.streams else ()
+    return {each.key: each for each in (*own, _reply_time(plan), *by_sound, *scores)}
 
 
 def main_measure(plan: "StudyPlan") -> Measure:
@@ -205,7 +208,7 @@ def main_choices(plan: "StudyPlan | None" = None) -> dict[str, str]:
     usual = {each.key: each.title for each in _OF_CALLS if each.usual_difference}
     scores = (each for each in measures_of(plan).values() if each.usual_difference) if plan else ()
     usual |= {"reply_time": _REPLY_TIME, "preference": _PREFERENCE}
-    return usual | {each.key: each.title for each in scores}
+    return usual | {each.key: each.title for each in (*TURN_TAKING, *scores)}
 
 
 def outcome_mistakes(plan: "StudyPlan") -> dict[str, str]:
@@ -219,6 +222,8 @@ def outcome_mistakes(plan: "StudyPlan") -> dict[str, str]:
                     "after each call or block, or at the end of a study between workers."
                 }
         return {"main_outcome": f"There is no outcome '{key}', only {', '.join(choices)}."}
+    if key in (each.key for each in TURN_TAKING) and not plan.streams:
+        return {"recording": "This outcome comes from both sides' sound. Record continuously."}
     if key not in (*measures_of(plan), "preference"):
         return {"main_outcome": "This needs objective success, so the study needs tasks."}
     if key == "quality" and plan.main_phase != "evaluation":
