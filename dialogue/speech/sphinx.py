@@ -26,6 +26,10 @@ _SCORE_SCALE = 100.0
 
 class Sphinx:
     def __init__(self, vocabulary: Vocabulary) -> None:
+        # With no table to expect talk of, its general model hears far more.
+        self._files = self._own_files(vocabulary) if vocabulary.sentences else {}
+
+    def _own_files(self, vocabulary: Vocabulary) -> dict[str, str]:
         sentences = [sentence.split() for sentence in vocabulary.sentences]
         background = _common_words()
         words = sorted({word for sentence in sentences for word in sentence} | background.keys())
@@ -40,9 +44,10 @@ class Sphinx:
         self._words, self._model = (Path(self._folder.name, name) for name in ("dict", "lm"))
         self._words.write_text("\n".join(lines) + "\n", encoding="utf-8")
         self._model.write_text(arpa(sentences, background, _BACKGROUND_SHARE), encoding="utf-8")
+        return {"dict": str(self._words), "lm": str(self._model)}
 
     def stream(self) -> "SphinxStream":
-        return SphinxStream(dict=str(self._words), lm=str(self._model))
+        return SphinxStream(**self._files)
 
 
 class SphinxStream:
