@@ -4,6 +4,7 @@ from callroom.parts.registry import Choice
 from dialogue.responder import MAX_TURNS
 from trial_site.analysis.intervals import FOR_LOOKS, MISS
 from trial_site.analysis.main_comparison import VERSION_IN_WORDS, MainComparison
+from trial_site.learning.mending import mending_statement
 from trial_site.questionnaires.definition import MOMENTS, Questionnaire
 from trial_site.studies.costs import counted, listed
 from trial_site.studies.models import Study, StudyArm
@@ -39,6 +40,7 @@ def design_in_words(study: Study) -> str:
         f"{voice}{', with the replies also shown as text' * plan.show_replies}.",
         f"The study has {counted(len(arms), 'arm')}.",
         *map(_arm_in_words, arms),
+        *map(mending_statement, arms),
         _assignment(plan) * (len(arms) > 1),
         _ratings(plan),
         _EVALUATION * (study.evaluating or plan.main_phase == "evaluation"),
