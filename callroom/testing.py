@@ -10,6 +10,7 @@ from callroom.lab.contracts import (
     TrackerContract,
     VoiceContract,
 )
+from callroom.lab.world_contract import WorldContract
 
 __all__ = [
     "AgentContract",
@@ -20,4 +21,5 @@ __all__ = [
     "RewardContract",
     "TrackerContract",
     "VoiceContract",
+    "WorldContract",
 ]
