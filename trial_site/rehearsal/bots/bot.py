@@ -2,6 +2,7 @@
 
 import html
 import io
+import json
 import re
 import secrets
 import time
@@ -17,8 +18,10 @@ from pydantic import TypeAdapter
 from dialogue.domains.goals import Goal, draw_goal
 from dialogue.errors import InputError
 from dialogue.speech.audio import SAMPLE_RATE, to_pcm
+from trial_site.calls.notes import field_name
 from trial_site.rehearsal.bots.answering import WRITTEN, made_up_answers, made_up_choice
 from trial_site.rehearsal.bots.board import Board
+from trial_site.rehearsal.bots.callers import Caller, GoalCaller, ModelCaller, ScriptedCaller
 from trial_site.rehearsal.bots.calling import BREAKS, BotCall
 from trial_site.rehearsal.phone import Phone
 
@@ -101,7 +104,7 @@ class Bot:
             case "questionnaire":
                 self._fill_in(text)
             case "preference":
-                sides = self._successes[-text.count("<ol>") :]
+                sides = self._successes[-len(re.findall('<ol>|class="scenario-card"', text)) :]
                 self._post("preference/", choice=made_up_choice(sides, self._rng))
             case "survey":
                 self._post("survey/", **self._choices(text))
@@ -171,22 +174,36 @@ class Bot:
                 break
         if answer.status_code == 200:
             self._phone.call_path = answer.json()["call"]
-            given = re.search(r'<script id="goal".*?>(.*?)</script>', page)
-            goal = given and _GOAL.validate_json(given[1])
-            goal = goal or draw_goal(self._brief.domain, self._rng)
-            self._call, self._answer = BotCall(self._board, self._phone, goal, self._rng), None
+            self._call, self._answer = (
+                BotCall(self._board, self._phone, self._caller(page), self._rng),
+                None,
+            )
         return answer.status_code == 200
 
+    def _caller(self, page: str) -> Caller:
+        brief, given = self._brief, dict(re.findall(r'<script id="(\w+)".*?>(.*?)</script>', page))
+        if not brief.domain:
+            scenario = brief.scenarios[json.loads(given["scenario"])]
+            if brief.model:
+                return ModelCaller(scenario, brief.greeting, brief.model)
+            return ScriptedCaller(scenario)
+        goal = _GOAL.validate_json(given.get("goal", "null")) or draw_goal(brief.domain, self._rng)
+        scripts = brief.mouth.scripts if brief.mouth else ()
+        script = self._rng.choice(scripts) if scripts else None
+        return GoalCaller(brief.domain, goal, self._rng, script)
+
     def _write_note(self, page: str) -> None:
-        written = self._call.note() if self._call else {}
-        fields = {f"note-{key}": text for key, text in written.items()}
+        written = self._call.caller.note() if self._call else {}
+        fields = {field_name(key): text for key, text in written.items()}
         self._checked(
             self._phone.post(_find(r'action="(\S+/note/)"', page), None, done="", **fields)
         )
 
     def _rate(self, page: str) -> None:
         if self._answer is None:
-            self._answer = self._rater.rate(bool(self._call and self._call.succeeded), self._rng)
+            self._answer = self._rater.rate(
+                bool(self._call and self._call.caller.succeeded), self._rng
+            )
         fields = self._choices(page) | {"answer": "yes" if self._answer else "no"}
         fields["quality"] = str(
             self._rng.randint(3, 5) if self._answer else self._rng.randint(0, 2)
@@ -198,7 +215,7 @@ class Bot:
         if self._answer is not None and "and your answer are saved" in page:
             self._board.journal.ratings[self._call.id] = self._answer
         self._board.settle(self._call.id, counted)
-        self._successes += [bool(self._call.succeeded)] * counted
+        self._successes += [self._call.caller.succeeded] * counted
         self._call, self._claimed, self._made = None, False, self._made + counted
 
     def _fill_in(self, page: str) -> None:

@@ -8,66 +8,42 @@ from typing import Any
 
 import numpy as np
 import soundfile
-from pydantic import TypeAdapter
 from websockets.exceptions import WebSocketException
 
-from dialogue.acts import Act
-from dialogue.domains.goals import Goal
-from dialogue.pipeline.full_acts import SystemTurn
-from dialogue.pipeline.objective import objective_success
-from dialogue.pipeline.simulation.caller import AgendaCaller, Habits
-from dialogue.pipeline.simulation.speaking import verbalise
-from dialogue.responder import MAX_TURNS
 from dialogue.speech.audio import SAMPLE_RATE, to_pcm
 from trial_site.live.protocol import PAGE_CLOSED_CODES
 from trial_site.rehearsal.bots.board import Board
-from trial_site.rehearsal.following.replies import follow, note_from
+from trial_site.rehearsal.bots.callers import Caller
 from trial_site.rehearsal.phone import Phone
 from trial_site.rehearsal.synthetic_speech import room
 
 BREAKS = (OSError, WebSocketException)
-_SYSTEM_TURN = TypeAdapter(SystemTurn)
 _FRAME = SAMPLE_RATE // 25
 _LONGEST_QUIET_SECS, _FRAMES_TOGETHER = 8, 3
 
 
 class BotCall:
-    def __init__(self, board: Board, phone: Phone, goal: Goal, rng: Random) -> None:
+    def __init__(self, board: Board, phone: Phone, caller: Caller, rng: Random) -> None:
         self._board, self._brief, self._phone, self._rng = board, board.brief, phone, rng
-        self._goal, self._caller = goal, AgendaCaller(board.brief.domain, goal, Habits(), rng)
+        self.caller, self.turns = caller, 0
         self._noise = np.random.default_rng(rng.getrandbits(32))
-        scripts = self._brief.mouth.scripts if self._brief.mouth else ()
-        self._script = list(rng.choice(scripts)) if scripts else None
         self.id = phone.call_path.split("/")[2]
-        self._replies: list[SystemTurn] = []
         # The journal's line for the last turn, which a joined turn replaces.
         self._noted = (self.id, 0, "")
         # What it means to say next. None hangs up.
-        self._line = self._think()
-
-    @property
-    def turns(self) -> int:
-        return len(self._replies)
-
-    @property
-    def succeeded(self) -> bool:
-        return objective_success(self._brief.domain, self._goal, self._replies)
-
-    def note(self) -> dict[str, str]:
-        """What it has written down: the name, and each detail under its column."""
-        return note_from(self._brief.domain, self._goal, self._replies)
+        self._line = caller.line()
 
     def talk(self, walks_out: bool) -> None:
         """Until the call ends. A break raises one of BREAKS, and calling this again resumes."""
         try:
             opening = self._phone.pick_up(spoken=bool(self._brief.mouth))
             history = (turn for message in opening for turn in message.get("turns", ()))
-            for turn in list(history)[len(self._replies) :]:
+            for turn in list(history)[self.turns :]:
                 self._take(turn)
             over = opening[-1]["type"] != "spoken"
             self._turn_at = time.monotonic() - self._rng.random() * self._brief.pace_secs
             while not over:
-                if walks_out and self._replies:
+                if walks_out and self.turns:
                     return self._phone.socket.close(PAGE_CLOSED_CODES[1])
                 if self._line is None or self._board.stopping.is_set():
                     return self._phone.hang_up()
@@ -77,25 +53,15 @@ class BotCall:
             with suppress(AttributeError):
                 self._phone.socket.close(4000)
 
-    def _think(self) -> str | None:
-        if self._script is not None:
-            return self._script.pop(0) if self._script else None
-        last = self._replies[-1] if self._replies else SystemTurn((Act("welcomemsg"),))
-        acts = self._caller.respond(last)
-        return None if acts is None else verbalise(self._brief.domain, acts, self._rng)
-
     def _take(self, turn: dict[str, Any]) -> None:
-        if turn["number"] <= len(self._replies):
-            self._replies.pop()
+        if turn["number"] <= self.turns:
             self._board.journal.turns.remove(self._noted)
-        if not turn["acts"]:
-            reply = follow(self._brief.domain, self._goal, self._replies, turn["reply"])
         else:
-            reply = _SYSTEM_TURN.validate_python(turn["acts"])
-        self._replies.append(reply)
-        self._noted = (self.id, len(self._replies), turn["caller"])
+            self.turns += 1
+        self.caller.hear(self.turns, turn["reply"], turn["acts"])
+        self._noted = (self.id, self.turns, turn["caller"])
         self._board.journal.turns.append(self._noted)
-        self._line = self._think()
+        self._line = self.caller.line()
 
     def _take_turn(self, line: str) -> bool:
         """Whether the call is over."""
@@ -115,8 +81,7 @@ class BotCall:
         self._take(turn)
         if last["type"] != "spoken":
             return True
-        ends = self._replies[-1].acts[0].kind == "bye" or len(self._replies) >= MAX_TURNS
-        return bool((ends or last.get("last")) and self._phone.until("ended"))
+        return bool(last.get("last") and self._phone.until("ended"))
 
     def _wait(self, secs: float) -> None:
         """Like a page, it sends its microphone while the reply plays."""
