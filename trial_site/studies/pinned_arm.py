@@ -132,7 +132,13 @@ class PinnedArm:
         settings = _TURN_SETTINGS.validate_python(self.arm.study.turn_settings)
         return Listener(self.part("recogniser"), settings)
 
+    @property
+    def hears_for_itself(self) -> bool:
+        return getattr(self.part("agent"), "hears_for_itself", False)
+
     def responder(self, line: Line, find_policy: Callable[[], Policy]) -> Responder:
+        if self.hears_for_itself:
+            return self.assembler.make("agent", self.arm.choices["agent"])
         opening = line.opening
         listener = self.listener() if opening.sample_rate else None
         voice = self.part("voice") if opening.is_aloud else None
