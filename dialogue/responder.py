@@ -13,6 +13,7 @@ from typing import Any, Literal, Protocol, TypeVar
 import numpy as np
 
 from dialogue.acts import Acts, TextHypothesis, top_text
+from dialogue.domains.domain import Domain
 from dialogue.worlds.tools import Tools
 
 MAX_TURNS = 30
@@ -191,16 +192,26 @@ class Thinking:
 @dataclass(frozen=True)
 class Noticed:
     # "listening": what took the floor was no turn. "noise_gate": pure silence is no fault here.
-    what: Literal["listening", "silent_microphone", "noise_gate"]
+    # "speech": the caller has spoken, though no turn shows it.
+    what: Literal["listening", "silent_microphone", "noise_gate", "speech"]
+
+
+@dataclass(frozen=True)
+class Said:
+    """What a responder that speaks for itself says that it said. No caller is shown it."""
+
+    text: str
 
 
 @dataclass(frozen=True)
 class End:
-    reason: Literal["goodbye", "turn_limit", "caller_silent"] = "goodbye"
+    reason: Literal["goodbye", "turn_limit", "time_limit", "caller_silent"] = "goodbye"
 
 
-SystemEvent = (Audio | Speaking | ReadOut | Spoken | Hush | Prompt | Thinking | Noticed) | (
-    TurnTaken | ReplyGrew | ReplyHeard | End
+# All that a responder gives if it hears for itself.
+VoiceEvent = Audio | Speaking | Spoken | Hush | Said | End
+SystemEvent = (VoiceEvent | ReadOut | Prompt | Thinking | Noticed) | (
+    TurnTaken | ReplyGrew | ReplyHeard
 )
 
 
@@ -235,6 +246,8 @@ class Opening:
     voice_level: float | None = None
     room_level: float | None = None
     has_noise_gate: bool = False
+    # Sound goes both ways without a break, and its timing is measured.
+    is_streamed: bool = False
 
 
 class Line(Protocol):
@@ -261,11 +274,20 @@ class Line(Protocol):
 class Responder:
     """One for each call, and a new one if the call is resumed.
 
-    It is made in a thread, and may block then. Its other methods run in the site's event loop.
+    It is made in a thread, and may block then. Its other methods run in an event loop.
     """
 
-    def __init__(self, line: Line) -> None:
-        self.line = line
+    # It decides when to speak, and tells of no turns. The site then follows the call by its sound.
+    hears_for_itself = True
+    # A new one can go on with a call that another has begun.
+    resumes = False
+    # The caller's audio comes at this rate.
+    sample_rate = 16_000
+    # It is given this before `open`.
+    line: Line
+
+    def __init__(self, domain: Domain | None = None) -> None:
+        pass
 
     async def open(self) -> None:
         """The caller is there."""

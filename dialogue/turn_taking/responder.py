@@ -26,11 +26,13 @@ _TICK_SECS, _PIECE_SECS = 2.0, 0.2
 
 
 class TextResponder(Responder):
+    hears_for_itself, resumes = False, True
+
     def __init__(
         self, line: Line, answerer: Answerer, listener: Listener | None, voice: VoicePart | None
     ) -> None:
-        super().__init__(line)
-        opening = line.opening
+        self.line, opening = line, line.opening
+        self.sample_rate = opening.sample_rate or SAMPLE_RATE
         waiting = Waiting(opening.call, opening.greeting, self._wake, line.bill)
         may_join = not line.tools.changes_things
         self._taker = TurnTaker(opening, waiting, answerer, listener, voice, may_join)
@@ -102,7 +104,7 @@ class TextResponder(Responder):
 
     def _hear_frames(self) -> Events:
         """All that has come. A reply may begin after any piece, so pieces stay short."""
-        most = _PIECE_SECS * 2 * (self.line.opening.sample_rate or SAMPLE_RATE)
+        most = _PIECE_SECS * 2 * self.sample_rate
         while self._frames and not self._is_closed:
             pcm = b""
             while self._frames and len(pcm) < most:

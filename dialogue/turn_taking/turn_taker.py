@@ -99,7 +99,8 @@ class TurnTaker:
     @property
     def cue_at(self) -> float | None:
         """When to `advance` even if a reply has no news."""
-        pending = self._pending
+        # Where the time to answer is measured from the sound, a cue would pass for the answer.
+        pending = None if self._opening.is_streamed else self._pending
         is_due = pending and not (pending.has_cued or self._turns[-1].reply.text)
         return pending.since + THINKING_SECS if pending and is_due else None
 

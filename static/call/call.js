@@ -4,6 +4,7 @@ import { Microphone } from "./microphone.js";
 import { Note } from "./note.js";
 import { openSound } from "./sound.js";
 import { Speaker, localVoice, wakeVoice } from "./speaker.js";
+import { Stream } from "./stream.js";
 import { clearTrouble, troubleOf } from "./troubles.js";
 import * as view from "./view.js";
 import { keepAwake } from "./wake_lock.js";
@@ -16,6 +17,7 @@ let loudest = 0;
 const { element } = view;
 const page = element("call").dataset;
 const microphone = new Microphone();
+const stream = "streams" in page ? new Stream(microphone) : null;
 const note = element("note") && new Note(element("note"), () => page.call);
 let context, speaker, connection;
 // Audio is sent during replies too. The server tells the caller from its own echo.
@@ -57,6 +59,7 @@ async function start(withMicrophone) {
     onDropped() {
       sending = false;
       speaker.stop();
+      stream?.reset();
       view.show("reconnecting");
     },
     onLost: () => stop("lost"),
@@ -104,8 +107,9 @@ function showMute() {
   else clearTrouble("muted");
 }
 
-function onFrame({ pcm, peak }) {
+function onFrame({ pcm, peak, played }) {
   if (!sending) return;
+  if (stream) return connection.send(stream.carry({ pcm, peak, played }));
   frames.push(new Int16Array(pcm));
   if (!speaker.isPlaying) view.showLevel(peak);
   loudest = Math.max(peak, 0.98 * loudest);
@@ -127,6 +131,7 @@ function signal(type, more = {}) {
 function stopReply() {
   if (speaker.isPlaying && !ended) signal("interrupt", { secs: speaker.playedSecs });
   speaker.stop();
+  stream?.hush();
 }
 
 function onPlayed() {
@@ -154,7 +159,10 @@ function onMessage(message) {
 }
 
 const handlers = {
-  history: view.showHistory,
+  history(history) {
+    if (stream) sending = true;
+    else view.showHistory(history);
+  },
   turn(turn) {
     view.showTrouble(null);
     view.addTurn(turn);
@@ -175,7 +183,8 @@ const handlers = {
     if (!localVoice() && element("alert").hidden) view.showTrouble("voiceless");
     speaker.readOut(speech);
   },
-  audio: ({ wav }) => speaker.add(wav),
+  audio: ({ bytes }) => (stream ? stream.play(bytes) : speaker.add(bytes)),
+  hush: () => stream.hush(),
   spoken: () => speaker.finish(),
   hearing() {
     stopReply();

@@ -39,7 +39,7 @@ export class Connection {
     socket.onmessage = ({ data }) => {
       this.#lostAt = null;
       this.#watch();
-      onMessage(typeof data === "string" ? JSON.parse(data) : { type: "audio", wav: data });
+      onMessage(typeof data === "string" ? JSON.parse(data) : { type: "audio", bytes: data });
     };
     this.#socket = socket;
     this.#watch();

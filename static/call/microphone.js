@@ -14,15 +14,21 @@ export class Microphone {
     const capture = new AudioWorkletNode(context, "capture", {
       channelCount: 1,
       channelCountMode: "explicit",
+      outputChannelCount: [1],
     });
     capture.port.onmessage = ({ data }) => onFrame(data);
     const source = context.createMediaStreamSource(this.#stream);
-    // The node writes no output, but some browsers run only what leads to the speakers.
+    // Even where it plays nothing: some browsers run only what leads to the speakers.
     source.connect(capture).connect(context.destination);
     this.#nodes = [source, capture];
     const [track] = this.#stream.getAudioTracks();
     track.addEventListener("ended", onLost);
     for (const event of ["mute", "unmute"]) track.addEventListener(event, onMute);
+  }
+
+  /** To its node, which also plays the sound of a call that streams. */
+  tell(message) {
+    this.#nodes.at(-1)?.port.postMessage(message);
   }
 
   /** By the device or its system, where they tell the browser. The server notices the rest. */

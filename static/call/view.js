@@ -13,6 +13,7 @@ const STATES = {
   connecting: ["Connecting…", "", []],
   waiting: ["All lines are busy", "", []],
   speaking: ["The system is speaking", "Wait, or press Interrupt.", IN_CALL],
+  sounding: ["The system is speaking", "You can speak at any time.", IN_CALL],
   thinking: ["The system is thinking", "Its answer is on the way.", IN_CALL],
   listening: ["Your turn", "Speak now. There is no button to hold.", IN_CALL],
   hearing: ["Listening…", "Pause when you have finished.", IN_CALL],
@@ -22,6 +23,11 @@ const STATES = {
   elsewhere: ["This call has moved to another tab", "Carry on there, or reload to bring it back here.", ["reload"]],
   ending: ["The call is over", "One moment…", []],
 };
+// Not every system of a study that streams can go on with a call, and the page must not say which.
+if ("streams" in element("call").dataset) {
+  STATES.interrupted[1] = "Try to resume it within a minute. A call in which you were heard is still paid.";
+  STATES.reconnecting[1] = "Stay on this page while we reconnect.";
+}
 const CONTROLS = ["start", "start-typing", "reload", ...IN_CALL];
 
 export function show(state) {

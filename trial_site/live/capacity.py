@@ -6,7 +6,7 @@ from django.db.models import Sum
 from trial_site.calls.models import Call, Stage
 from trial_site.studies.models import Participant
 
-CALLS_PER_CORE = {"typed": 100, "pocketsphinx": 12, "whisper": 11, "vosk": 4}
+CALLS_PER_CORE = {"typed": 100, "relayed": 100, "pocketsphinx": 12, "whisper": 11, "vosk": 4}
 
 
 def is_aloud(participant: Participant, typed: bool) -> bool:

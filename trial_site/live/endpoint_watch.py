@@ -3,6 +3,8 @@
 from datetime import timedelta
 from itertools import takewhile
 
+from django.db.models import F, Sum
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from trial_site.calls.model_use import is_over_budget
@@ -15,6 +17,8 @@ FIRST_WAIT, _MOST_DOUBLINGS = timedelta(minutes=1), 4
 
 
 def endpoint_obstacle(study: Study) -> str:
+    if study.plan.streams and _agents_minutes(study) >= (minutes := study.plan.minutes_budget):
+        return f"Its {minutes:,} minutes are spent. Raise minutes_budget to go on."
     if not any(endpoint_names(study.plan)):
         return ""
     if trouble := endpoint_trouble(study.plan, for_people=not study.is_rehearsal):
@@ -34,3 +38,10 @@ def endpoint_obstacle(study: Study) -> str:
                 why = outages[0].part_error or "An endpoint is down."
                 return f"{why} It is tried again at {until:%H:%M:%S} UTC."
     return ""
+
+
+def _agents_minutes(study: Study) -> float:
+    """With those of the calls that are open."""
+    calls = Call.objects.filter(learner__arm__study=study, learner__arm__parts__has_key="agent")
+    spent = calls.aggregate(all=Sum(Coalesce("ended_at", "last_seen_at") - F("started_at")))["all"]
+    return spent / timedelta(minutes=1) if spent else 0.0

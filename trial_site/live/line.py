@@ -10,6 +10,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 from channels.db import DatabaseSyncToAsync
+from django.utils import timezone
 
 from dialogue.responder import (
     CallerEvent,
@@ -22,6 +23,7 @@ from dialogue.responder import (
     SystemEvent,
     TurnTaken,
 )
+from dialogue.turn_taking.streaming import Streamed, Terms
 from dialogue.worlds.tools import Tools
 from trial_site.calls.models import Call, EndReason
 from trial_site.learning.versions import policy_of
@@ -32,6 +34,7 @@ from trial_site.live.protocol import TRY_AGAIN_CODE
 from trial_site.live.record import Record, Recorded
 from trial_site.operations.health import STOPPING
 from trial_site.operations.metrics import REPLY_SECONDS
+from trial_site.recordings.recorder import Recorder
 from trial_site.scenarios.call_tools import tools_of
 from trial_site.store.database import OUTAGES
 from trial_site.studies.pinned import Pinned
@@ -43,6 +46,8 @@ _POOL = ThreadPoolExecutor(4 * (os.cpu_count() or 1), thread_name_prefix="call")
 # Outside code may hold a thread until its time is up, and must not keep other arms waiting.
 _OUTSIDE_POOL = ThreadPoolExecutor(500, thread_name_prefix="outside")
 _TICK_SECS = 2.0
+# What is noticed in a call, and the field that keeps it.
+_FLAGS = {"noise_gate": "noise_gate", "speech": "caller_spoke"}
 _Result = TypeVar("_Result")
 
 
@@ -68,6 +73,8 @@ class CallLine:
         self.bill = self._record.bill
         self._pool = _OUTSIDE_POOL if call.learner.arm.has_outside_code else _POOL
         self._responder: Responder | None = None
+        # It stays idle unless the study streams. It is closed before the call ends.
+        self._recorder = Recorder(call)
         self._tasks: set[asyncio.Task[None]] = set()
         # The record has, or is about to have, the call's end. The goodbye may still be playing.
         self._is_ending = False
@@ -94,8 +101,10 @@ class CallLine:
                 _LOG.exception("Call %s failed as it closed", self._call.pk)
         for task in self._tasks:
             task.cancel()
+        await self._recorder.close()
+        leave = self._lease.suspend if self._can_resume else self._lease.end
         with suppress(*OUTAGES):
-            await with_database(self._lease.suspend, reason)
+            await with_database(leave, reason)
 
     async def send(self, event: SystemEvent) -> None:
         if isinstance(event, TurnTaken | ReplyGrew):
@@ -105,8 +114,8 @@ class CallLine:
             await with_database(self._record.keep, event)
         elif isinstance(event, End):
             await self._end(event.reason, caller_chose=event.reason != EndReason.CALLER_SILENT)
-        elif isinstance(event, Noticed) and event.what == "noise_gate":
-            await with_database(self._record.note_noise_gate)
+        elif isinstance(event, Noticed) and event.what in _FLAGS:
+            await with_database(self._record.note, _FLAGS[event.what])
         if message := self._page.message(event):
             await self._show(message)
 
@@ -123,8 +132,16 @@ class CallLine:
         task.add_done_callback(lambda _: work.close())
         return task
 
+    @property
+    def _can_resume(self) -> bool:
+        """Before the caller has spoken, any responder can begin again."""
+        return not self._responder or self._responder.resumes or not self._call.caller_spoke
+
     async def _open(self, sample_rate: int | None) -> None:
         self._responder = await with_database(self._answer, sample_rate, pool=self._pool)
+        if not self._can_resume:
+            await with_database(self._lease.end, EndReason.CONNECTION)
+            raise Displaced
         await self._show(self._page.history(self.opening))
         await self._responder.open()
 
@@ -135,7 +152,12 @@ class CallLine:
         recogniser = arm.arm.choices["recogniser"].name
         self._lease.take(load_of(call.participant, sample_rate is None, recogniser))
         self.opening, self.tools = self._record.opening(sample_rate), tools_of(call)
-        return arm.responder(self, partial(policy_of, call))
+        responder = arm.responder(self, partial(policy_of, call))
+        if not (plan := call.participant.study.plan).streams:
+            return responder
+        secs_left = 60 * plan.call_minutes - (timezone.now() - call.started_at).total_seconds()
+        terms = Terms(secs_left, plan.agent_limit_secs, plan.telephone_sound)
+        return Streamed(self, responder, terms, self._recorder.add)
 
     async def _take(self, responder: Responder, event: CallerEvent) -> None:
         await responder.take(event)
@@ -146,6 +168,7 @@ class CallLine:
     async def _end(self, reason: str, caller_chose: bool) -> None:
         self._is_ending = True
         fault = self._responder and self._responder.fault(caller_chose)
+        await self._recorder.close()
         await with_database(self._lease.end, fault or reason)
 
     def _time(self, event: TurnTaken | ReplyGrew) -> None:
@@ -181,6 +204,7 @@ class CallLine:
             except Exception as error:
                 _LOG.exception("Call %s failed", self._call.pk)
                 self._is_ending = True
+                await self._recorder.close()
                 await with_database(self._lease.fail, error)
                 await self._show({"type": "ended"})
         except OUTAGES:

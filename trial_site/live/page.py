@@ -11,6 +11,7 @@ from dialogue.responder import (
     Prompt,
     ReadOut,
     ReplyGrew,
+    Said,
     Speaking,
     Spoken,
     SystemEvent,
@@ -26,14 +27,35 @@ Message = dict[str, object] | bytes
 class Page:
     def __init__(self, participant: Participant) -> None:
         self._is_bot, self._shows_replies = participant.is_bot, participant.study.plan.show_replies
+        self._streams = participant.study.plan.streams
         self._last_shown: Turn | None = None
 
     def history(self, opening: Opening) -> Message:
+        if self._streams and not self._is_bot:
+            return {"type": "history", "greeting": "", "turns": []}
         self._last_shown = opening.turns[-1] if opening.turns else None
         turns = list(map(self._words, opening.turns))
         return {"type": "history", "greeting": self._visible(opening.greeting), "turns": turns}
 
     def message(self, event: SystemEvent) -> Message | None:
+        return self._in_stream(event) if self._streams else self._by_turns(event)
+
+    def _in_stream(self, event: SystemEvent) -> Message | None:
+        """Nothing here tells a worker one arm from another."""
+        match event:
+            case Audio(pcm):
+                return pcm
+            case Hush():
+                return {"type": "hush"}
+            case Noticed("silent_microphone") | End():
+                return self._by_turns(event)
+            case Said(text) if self._is_bot:
+                return {"type": "said", "text": text}
+            case TurnTaken() | ReplyGrew() if self._is_bot:
+                return self._by_turns(event)
+        return None
+
+    def _by_turns(self, event: SystemEvent) -> Message | None:
         match event:
             case Audio():
                 return event.to_wav()

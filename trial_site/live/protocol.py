@@ -1,10 +1,12 @@
 """What a page may send on the call socket. `page.py` has what it is sent."""
 
+import struct
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, StringConstraints, TypeAdapter
 
-from dialogue.responder import HangUp, Played, Playing
+from dialogue.responder import Audio, HangUp, Played, Playing
+from dialogue.turn_taking.playout import Frame
 
 MAX_FRAME_BYTES = 256 * 1024
 MAX_TEXT_CHARACTERS = 500
@@ -13,6 +15,22 @@ PAGE_CLOSED_CODES = (1001, 4001)
 MICROPHONE_LOST_CODE = 4002
 # The server's own: connect again to resume; and too much was sent.
 TRY_AGAIN_CODE, TOO_FAST_CODE = 4012, 4008
+# Where a study streams, this opens each frame: a `Frame`'s position, offset and count.
+FRAME_HEADER = struct.Struct("<IHH")
+
+
+def read_audio(data: bytes, sample_rate: int, is_streamed: bool) -> Audio | None:
+    """None unless it is well formed."""
+    if len(data) % 2 or len(data) < FRAME_HEADER.size * is_streamed:
+        return None
+    if not is_streamed:
+        return Audio(data, sample_rate)
+    frame = Frame(data[FRAME_HEADER.size :], sample_rate, *FRAME_HEADER.unpack_from(data))
+    return frame if frame.offset + frame.count <= len(frame.pcm) // 2 else None
+
+
+def write_frame(frame: Frame) -> bytes:
+    return FRAME_HEADER.pack(frame.position, frame.offset, frame.count) + frame.pcm
 
 
 class Start(BaseModel):

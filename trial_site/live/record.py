@@ -26,6 +26,7 @@ Recorded = TurnTaken | ReplyGrew | ReplyHeard
 class Record:
     def __init__(self, lease: Lease) -> None:
         self._lease, self._call = lease, lease.call
+        self._streams = lease.call.participant.study.plan.streams
 
     def opening(self, sample_rate: int | None) -> Opening:
         """Read it once the lease is held, so that no other socket adds a turn after it."""
@@ -40,6 +41,7 @@ class Record:
             participant.voice_level,
             participant.room_level,
             call.noise_gate,
+            self._streams,
         )
 
     def keep(self, event: Recorded) -> None:
@@ -59,10 +61,10 @@ class Record:
                     own = self._call.turns.filter(number=number)
                     own.update(reply_played=share, unheard=list(unheard))
 
-    def note_noise_gate(self) -> None:
-        if not self._call.noise_gate:
-            self._call.noise_gate = True
-            self._lease.renew(noise_gate=True)
+    def note(self, flag: str) -> None:
+        if not getattr(self._call, flag):
+            setattr(self._call, flag, True)
+            self._lease.renew(**{flag: True})
 
     def bill(self, turn: int, requests: Sequence[ModelRequest]) -> None:
         """From a thread that the site does not own."""
@@ -104,8 +106,11 @@ class Record:
         self._lease.renew()
 
     def _end_after(self, turn: responder.Turn, is_whole: bool) -> None:
-        """With its last turn, so that no kill comes between the two."""
-        if is_whole and turn.ends_call:
+        """With its last turn, so that no kill comes between the two.
+
+        A streamed call goes on until its last words have been played and recorded.
+        """
+        if is_whole and turn.ends_call and not self._streams:
             self._lease.end(EndReason.GOODBYE if turn.reply.ends_call else EndReason.TURN_LIMIT)
 
 

@@ -13,8 +13,9 @@ from channels.generic.websocket import AsyncWebsocketConsumer
 from pydantic import ValidationError
 
 from dialogue.errors import first_problem
-from dialogue.responder import Audio, Typed
+from dialogue.responder import Typed
 from dialogue.speech.audio import SAMPLE_RATE
+from dialogue.speech.conversion import SAMPLE_RATES
 from trial_site.calls.models import Call, EndReason
 from trial_site.live.admission import own_calls
 from trial_site.live.line import CallLine, with_database
@@ -29,6 +30,7 @@ from trial_site.live.protocol import (
     Signal,
     Start,
     Text,
+    read_audio,
 )
 from trial_site.operations.health import STOPPING
 from trial_site.store.database import OUTAGES
@@ -65,20 +67,20 @@ class CallSocket(AsyncWebsocketConsumer):
         if call is None:
             await self.close()
             return
-        self._call = call
+        self._call, self._streams = call, call.participant.study.plan.streams
         await self.accept()
         self._start_deadline = asyncio.create_task(self._close_unless_started())
 
     async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
         if self._over:
             return
-        audio = Audio(bytes_data or b"", self._sample_rate)
-        if not self._allowance.spend(audio.secs if self._line else 0, time.monotonic()):
+        audio = read_audio(bytes_data or b"", self._sample_rate, self._streams)
+        if not self._allowance.spend(audio.secs if audio and self._line else 0, time.monotonic()):
             await self._refuse("This page is sending faster than anyone speaks.")
             await self._close(TOO_FAST_CODE)
         elif text_data is not None:
             await self._take(text_data)
-        elif self._line and len(audio.pcm) % 2 == 0:
+        elif self._line and audio:
             await self._line.take(audio)
         else:
             await self._refuse("Audio comes after 'start', in whole 16-bit samples.")
@@ -104,6 +106,8 @@ class CallSocket(AsyncWebsocketConsumer):
             await self._refuse(first_problem(error))
             return
         match message, self._line:
+            case Start(sample_rate=rate), None if self._streams and rate not in SAMPLE_RATES:
+                await self._refuse("This study needs a microphone, at a usual sample rate.")
             case Start(sample_rate=rate), None:
                 self._line = CallLine(self._call, self._show, self._close)
                 self._sample_rate = rate or SAMPLE_RATE
@@ -111,7 +115,7 @@ class CallSocket(AsyncWebsocketConsumer):
                 await self._line.open(rate)
             case (Start(), _) | (_, None):
                 await self._refuse("A call begins with one 'start' message.")
-            case Text(), _ if not self._call.participant.may_type:
+            case Text(), _ if self._streams or not self._call.participant.may_type:
                 await self._refuse("This study takes speech only.")
             case Text(text=said), CallLine() as line:
                 await line.take(Typed(said, received_at))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from callroom.parts.registry import Choice, hears_for_itself
 from dialogue.agents.endpoints import Endpoint
 from dialogue.errors import InputError
 from trial_site.studies.plan_settings import StudyPlan
@@ -9,24 +10,32 @@ from trial_site.studies.plan_settings import StudyPlan
 
 def endpoint_names(plan: StudyPlan) -> Iterator[object]:
     """Any part names one by its option `endpoint`."""
-    choices = (each for arm in plan.arms for each in plan.parts_of(arm).values())
-    return (each.options["endpoint"] for each in choices if "endpoint" in each.options)
+    return (choice.options["endpoint"] for _, choice in _with_endpoints(plan))
 
 
 def endpoint_trouble(plan: StudyPlan, for_people: bool = True) -> str:
     """Why the study cannot open; or "" if it can."""
     try:
-        outside = [
-            each.name for each in map(Endpoint.named, endpoint_names(plan)) if each.is_outside
-        ]
+        endpoints = list(map(Endpoint.named, endpoint_names(plan)))
     except InputError as error:
         return str(error)
-    if outside and for_people and not plan.words_go_to:
-        return (
-            f"The endpoint '{outside[0]}' is not on this machine, so the consent must say who "
-            "receives workers' words. Set words_go_to."
-        )
+    for (kind, choice), endpoint in zip(_with_endpoints(plan), endpoints, strict=True):
+        if not (for_people and endpoint.is_outside):
+            continue
+        hears = plan.streams and kind == "agent" and hears_for_itself(choice.name)
+        setting = "voice_goes_to" if hears else "words_go_to"
+        if not getattr(plan, setting):
+            gets = "hears workers' voices" if hears else "receives workers' words"
+            return (
+                f"The endpoint '{endpoint.name}' is not on this machine, so the consent must say "
+                f"who {gets}. Set {setting}."
+            )
     return ""
+
+
+def _with_endpoints(plan: StudyPlan) -> Iterator[tuple[str, Choice]]:
+    parts = (each for arm in plan.arms for each in plan.parts_of(arm).items())
+    return ((kind, choice) for kind, choice in parts if "endpoint" in choice.options)
 
 
 def require_endpoints(plan: StudyPlan) -> None:

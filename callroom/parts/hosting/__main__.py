@@ -1,5 +1,6 @@
 """A part's process. It runs each request in a thread, and ends when the site closes its input."""
 
+import asyncio
 import faulthandler
 import os
 import pickle
@@ -11,11 +12,14 @@ import traceback
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, BinaryIO
 
 import cloudpickle
 
 from callroom.parts.hosting import wire
+from callroom.parts.hosting.peers import SITE, Peer
+from callroom.parts.hosting.responders import HostedLine
 from callroom.parts.hosting.wire import Frame
 from callroom.parts.registry import KINDS, Choice, registered
 from callroom.parts.shipped import Resources
@@ -27,7 +31,10 @@ _METHODS = (
     *(name for names in KINDS.values() for name in names),
     *("greedy", "warm_up", "accept", "partial", "result", "finished", "reset"),
 )
-_VALUES = ("speculative", "sample_rate", "sees_objective", "reads_transcript", "always_asks")
+_VALUES = (
+    *("speculative", "sample_rate", "sees_objective", "reads_transcript", "always_asks"),
+    *("hears_for_itself", "resumes"),
+)
 # To end once it has been told, and to come back from a wait in which it cannot be told.
 _ENDING_SECS, _WAITING_SECS = 0.5, 60.0
 _LOCKED_SECS = 180.0
@@ -36,6 +43,7 @@ _LOCKED_SECS = 180.0
 @dataclass
 class _Request:
     number: int
+    site: Peer
     thread: threading.Thread | None = None
     is_wanted: bool = True
     progress: Progress | None = None
@@ -60,11 +68,14 @@ class _Host:
     def take(self, frame: Frame) -> None:
         match frame.kind, self._requests.get(frame.number):
             case "call", _:
-                new = self._requests[frame.number] = _Request(frame.number)
+                site = Peer(partial(self._post, frame.number))
+                new = self._requests[frame.number] = _Request(frame.number, site)
                 new.thread = threading.Thread(target=self._answer, args=[new, frame.content])
                 new.thread.start()
             case "forget", _:
                 self._objects.pop(frame.number, None)
+            case "message", _Request() as request:
+                request.site.receive(frame.content)
             case "enough", _Request() as request:
                 request.is_wanted = False
             case "cancel", _Request() as request:
@@ -75,6 +86,7 @@ class _Host:
     def _answer(self, request: _Request, content: bytes) -> None:
         guard = Guard(self._source.label)
         arguments: list[Any] = []
+        SITE.set(request.site)
         try:
             target, method, arguments = guard.run(pickle.loads, content)
             result = guard.run(self._run, request, self._objects[target], method, arguments)
@@ -91,6 +103,11 @@ class _Host:
     def _run(self, request: _Request, target: Any, method: str, arguments: list[Any]) -> object:
         if (self._source.kind, method) == ("agent", "reply"):
             self._stream(request, target, *arguments)
+            return None
+        if method == "converse":
+            request.progress = wanted = Progress()
+            if request.is_wanted:
+                asyncio.run(HostedLine(*arguments).converse(target, wanted))
             return None
         result = getattr(target, method)(*arguments)
         if method not in wire.GIVE_OBJECTS:
@@ -132,6 +149,9 @@ class _Host:
             os._exit(wire.WOULD_NOT_STOP)
         # It may have been stopped just as it answered.
         self._send(Frame(request.number, "stopped"))
+
+    def _post(self, number: int, message: bytes) -> None:
+        self._send(Frame(number, "message", message))
 
     def _send(self, frame: Frame) -> None:
         with self._sending:

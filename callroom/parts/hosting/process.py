@@ -9,12 +9,15 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
 from contextlib import suppress
+from functools import partial
 from itertools import count
 from queue import Empty, SimpleQueue
 from typing import Any
 
 from callroom.parts.hosting import wire
+from callroom.parts.hosting.peers import Peer, Serve
 from callroom.parts.hosting.wire import Frame
 from callroom.parts.registry import Choice, registered
 from dialogue.domains.domain import Domain
@@ -28,6 +31,21 @@ _STOPPING_SECS = 1.5
 _IDLE_SECS = 3600.0
 
 
+class _Request(SimpleQueue[Frame]):
+    """The frames of its answer."""
+
+    peer: Peer
+    ended: Future[None] | None
+
+    def take(self, frame: Frame) -> None:
+        if frame.kind == "message":
+            return self.peer.receive(frame.content)
+        self.put(frame)
+        if self.ended and not self.ended.done():
+            self.ended.set_result(None)
+        return None
+
+
 class PartProcess:
     def __init__(
         self, kind: str, choice: Choice, domain: Domain, on_stuck: Callable[[str], None]
@@ -35,7 +53,7 @@ class PartProcess:
         """`on_stuck` is told, in words, if the part could be stopped only by ending this."""
         self.kind, self.label, self._on_stuck = kind, registered(kind, choice.name).label, on_stuck
         self._numbers, self._outgoing = count(1), SimpleQueue[object]()
-        self._answers: dict[int, SimpleQueue[Frame]] = {}
+        self._answers: dict[int, _Request] = {}
         self._lock, self._used_at = threading.Lock(), time.monotonic()
         # Why it is over, once it is.
         self._end, self._is_stuck = "", False
@@ -60,15 +78,29 @@ class PartProcess:
             self._used_at = time.monotonic()
             return not self._end
 
-    def tell(self, number: int, kind: str) -> None:
-        self._outgoing.put(Frame(number, kind))
+    def tell(self, number: int, kind: str, content: bytes = b"") -> None:
+        self._outgoing.put(Frame(number, kind, content))
 
-    def begin(self, target: int, method: str, arguments: Sequence[object]) -> int:
-        content = wire.pack_request(target, method, arguments)
+    def peer(self, number: int) -> Peer:
+        return self._answers[number].peer
+
+    def begin(
+        self,
+        target: int,
+        method: str,
+        arguments: Sequence[object],
+        serve: Serve | None = None,
+        ended: Future[None] | None = None,
+    ) -> int:
+        """`serve` answers what the part asks meanwhile. `ended` is set once it has answered."""
+        content, request = wire.pack_request(target, method, arguments), _Request()
         with self._lock:
             if self._end:
                 raise PartFailure(self._end)
-            self._answers[number := next(self._numbers)] = SimpleQueue()
+            self._answers[number := next(self._numbers)] = request
+            request.peer, request.ended = Peer(partial(self.tell, number, "message")), ended
+            if serve:
+                request.peer.serve = serve
             self._used_at = time.monotonic()
         self._outgoing.put(Frame(number, "call", content))
         return number
@@ -127,7 +159,7 @@ class PartProcess:
             while True:
                 frame = pickle.load(pipe)
                 if waiting := self._answers.get(frame.number):
-                    waiting.put(frame)
+                    waiting.take(frame)
         self._process.kill()
         status = self._process.wait()
         atexit.unregister(self._process.kill)
@@ -141,7 +173,7 @@ class PartProcess:
             except Exception:
                 _LOG.exception("Could not pause a study: %s", self._end)
         for number, waiting in list(self._answers.items()):
-            waiting.put(Frame(number, "gone"))
+            waiting.take(Frame(number, "gone"))
 
 
 def _within(secs: float, frames: SimpleQueue[Frame]) -> Iterator[Frame]:

@@ -9,7 +9,9 @@ from functools import partial
 from typing import Any
 
 from callroom.parts.hosting import wire
+from callroom.parts.hosting.peers import use_tools
 from callroom.parts.hosting.process import PartProcess
+from callroom.parts.hosting.responders import HostedResponder
 from callroom.parts.registry import Choice
 from dialogue.agents.interface import AgentTurn
 from dialogue.domains.domain import Domain
@@ -50,12 +52,17 @@ class _Handle:
         (result,) = process.answers(number, arguments, _LIMITS.get(method, self.limit_secs))
         if method not in wire.GIVE_OBJECTS:
             return result
+        if result.values.get("hears_for_itself"):
+            responder = HostedResponder(process, number, self.limit_secs, result.values)
+            weakref.finalize(responder, process.tell, number, "forget")
+            return responder
         handle = _Handle(process, number, self.limit_secs)
         weakref.finalize(handle, process.tell, number, "forget")
         return StandIn(handle, result)
 
     def _reply(self, turn: AgentTurn) -> Iterator[object]:
-        process, number = self.process, self.process.begin(self.number, "reply", [turn])
+        process = self.process
+        number = process.begin(self.number, "reply", [turn], partial(use_tools, turn.tools))
         turn.progress.on_cancel(partial(process.tell, number, "cancel"))
         answers = process.answers(number, [turn], turn.progress.limit_secs)
         try:

@@ -9,8 +9,10 @@ from functools import partial
 from random import Random
 from typing import Any, NamedTuple
 
+from callroom.parts.hosting.peers import SitesTools
 from dialogue.agents.interface import AgentTurn
 from dialogue.domains.domain import Domain
+from dialogue.worlds.tools import Tools
 from policy.learning import Episode
 from reward.arm import Observation
 
@@ -40,6 +42,7 @@ def pack_request(target: int, method: str, arguments: Sequence[object]) -> bytes
     packer.dispatch_table = copyreg.dispatch_table | {
         Domain: lambda domain: (_own_domain, ()),
         Episode: _with_situations,
+        Tools: lambda own: (SitesTools, (own.instructions, own.definitions, own.changes_things)),
     }
     packer.dump((target, method, arguments))
     return packed.getvalue()
