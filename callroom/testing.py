@@ -8,6 +8,7 @@ from callroom.lab.contracts import (
     RecogniserContract,
     RewardContract,
     TrackerContract,
+    VoiceAgentContract,
     VoiceContract,
 )
 from callroom.lab.world_contract import WorldContract
@@ -20,6 +21,7 @@ __all__ = [
     "RecogniserContract",
     "RewardContract",
     "TrackerContract",
+    "VoiceAgentContract",
     "VoiceContract",
     "WorldContract",
 ]

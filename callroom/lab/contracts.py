@@ -9,9 +9,12 @@ from typing import Any, ClassVar
 import numpy as np
 
 from callroom.lab.chatting import Dialogue
+from callroom.lab.voice_call import voice_call
+from callroom.lab.voice_chat import GREETING_SECS
 from callroom.lab.workbench import assembler_for
 from callroom.learner import CallRecord, LearnerParts
-from callroom.parts.assembling import CHECKED, USUAL_LIMIT_SECS
+from callroom.parts.assembling import AGENT_LIMIT_SECS, CHECKED, USUAL_LIMIT_SECS
+from callroom.parts.catalogue import speech_models
 from callroom.parts.checked import CheckedRecogniser, CheckedVoice
 from callroom.parts.registry import Choice, Written
 from dialogue.acts import TextHypothesis
@@ -20,8 +23,11 @@ from dialogue.guard import Guard
 from dialogue.pipeline.loop import Exchange
 from dialogue.pipeline.simulation.calls import SimulatedCall, Simulator
 from dialogue.pipeline.tracker import Tracker
-from dialogue.speech.audio import SAMPLE_RATE
+from dialogue.speech.audio import SAMPLE_RATE, resample
 from dialogue.speech.levels import level_of
+from dialogue.worlds.mcp_server import ServedLog
+from dialogue.worlds.search_tool import SearchTool
+from dialogue.worlds.tools import Tools
 from policy.baselines import AtRandom
 from policy.learning import Episode, LearningPolicy, without_exploration
 from reward.arm import Verdict
@@ -188,6 +194,24 @@ class AgentContract(_Contract):
         dialogue = Dialogue(self.domain, agent=self.part)
         for text in _ODD_TEXTS:
             _require(dialogue.say(text), "It must reply in words.")
+
+
+class VoiceAgentContract(_Contract):
+    """For an agent that hears for itself. It runs in real time, with a synthetic voice."""
+
+    kind = "agent"
+
+    def test_it_answers_speech_with_sound_and_lets_the_caller_hang_up(self) -> None:
+        domain, voice = assembler_for(self.domain).domain, speech_models().voice()
+        speech = resample(
+            voice.samples("Hello, can you help me find something?"), voice.sample_rate
+        )
+        tools = Tools(SearchTool(domain), ServedLog())
+        with voice_call(self.make(), "Hello!", tools) as (caller, _):
+            caller.listen(GREETING_SECS)
+            caller.say(speech)
+            answer = caller.listen(AGENT_LIMIT_SECS)
+        _require(answer.pcm, f"It must make a sound within {AGENT_LIMIT_SECS:g} s.")
 
 
 class RecogniserContract(_Contract):

@@ -24,7 +24,7 @@ class Endpoint:
             )
         prefix = f"CALLROOM_MODEL_{name.upper()}"
         url, key = (os.environ.get(f"{prefix}_{each}", "").strip() for each in ("URL", "KEY"))
-        if not re.fullmatch(r"https?://([\w.-]+|\[[\da-fA-F:]+\])(:\d{1,5})?(/[^\s#]*)?", url):
+        if not re.fullmatch(r"(http|ws)s?://([\w.-]+|\[[\da-fA-F:]+\])(:\d{1,5})?(/[^\s#]*)?", url):
             raise InputError(
                 f"The endpoint '{name}' needs {prefix}_URL in the site's environment, such as "
                 "http://localhost:8080/v1."
@@ -40,6 +40,10 @@ class Endpoint:
             return Endpoint.named(name)
         except InputError as error:
             raise Outage(str(error)) from error
+
+    @property
+    def socket_url(self) -> str:
+        return re.sub("^http", "ws", self.url)
 
     @property
     def is_outside(self) -> bool:

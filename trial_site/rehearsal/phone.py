@@ -1,5 +1,6 @@
 """A participant without a browser, who goes through the real pages and socket."""
 
+import html
 import json
 import os
 import re
@@ -40,13 +41,22 @@ class Phone:
             timeout=_TIMEOUT_SECS,
         )
 
+    def consent(self) -> None:
+        page = self.get(f"/s/{self.study}/").text
+        hidden = re.findall(r'type="hidden" name="(\w+)" value="(.*?)"', page, re.DOTALL)
+        fields = {name: html.unescape(value) for name, value in hidden}
+        self.post(f"/s/{self.study}/consent/", None, agree="yes", **fields).raise_for_status()
+
     def dial(self, spoken: bool = False) -> list[Any]:
         """Start a call, or resume the open one, and hear the system out."""
+        self.ask_for_call()
+        return self.pick_up(spoken)
+
+    def ask_for_call(self) -> None:
         page = self.get(f"/s/{self.study}/")
         page.raise_for_status()
         task, *_ = re.findall(r'data-task="(\d+)"', page.text)
         self.call_path = self.post(f"/s/{self.study}/calls/", task=task).json()["call"]
-        return self.pick_up(spoken)
 
     def pick_up(self, spoken: bool) -> list[Any]:
         self.connect()

@@ -23,6 +23,7 @@ from trial_site.rehearsal.bots.answering import WRITTEN, made_up_answers, made_u
 from trial_site.rehearsal.bots.board import Board
 from trial_site.rehearsal.bots.callers import Caller, GoalCaller, ModelCaller, ScriptedCaller
 from trial_site.rehearsal.bots.calling import BREAKS, BotCall
+from trial_site.rehearsal.bots.streaming import StreamedBotCall
 from trial_site.rehearsal.phone import Phone
 
 _GOAL: TypeAdapter[Goal | None] = TypeAdapter(Goal | None)
@@ -174,10 +175,9 @@ class Bot:
                 break
         if answer.status_code == 200:
             self._phone.call_path = answer.json()["call"]
-            self._call, self._answer = (
-                BotCall(self._board, self._phone, self._caller(page), self._rng),
-                None,
-            )
+            kind = StreamedBotCall if "data-streams" in page else BotCall
+            self._call = kind(self._board, self._phone, self._caller(page), self._rng)
+            self._answer = None
         return answer.status_code == 200
 
     def _caller(self, page: str) -> Caller:
