@@ -17,7 +17,20 @@ if TYPE_CHECKING:
     from dialogue.pipeline.loop import Decision, Exchange  # noqa: F401
     from dialogue.pipeline.state import PastTurn, Situation  # noqa: F401
     from dialogue.pipeline.tracker import Belief  # noqa: F401
-    from dialogue.responder import ModelRequest  # noqa: F401
+    from dialogue.responder import (  # noqa: F401
+        Audio,
+        End,
+        HangUp,
+        Hush,
+        Line,
+        ModelRequest,
+        Played,
+        Playing,
+        Responder,
+        Said,
+        Speaking,
+        Spoken,
+    )
     from dialogue.speech.recogniser import WholeTurnRecogniser  # noqa: F401
     from policy.features import state_features  # noqa: F401
     from policy.learning import Episode  # noqa: F401
@@ -27,7 +40,9 @@ if TYPE_CHECKING:
 _NAMES = {
     "dialogue.acts": "Act ActHypothesis Action TextHypothesis",
     "dialogue.agents.interface": "AgentTurn",
-    "dialogue.responder": "ModelRequest",
+    "dialogue.responder": (
+        "Audio End HangUp Hush Line ModelRequest Played Playing Responder Said Speaking Spoken"
+    ),
     "dialogue.domains.domain": "Domain",
     "dialogue.errors": "InputError Outage",
     "dialogue.pipeline.generation": "Templates",
