@@ -1,6 +1,7 @@
 """Calls of a study that records both sides, made without the socket."""
 
 import asyncio
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
@@ -36,7 +37,9 @@ def recorded_call(study, sound, as_voice_agent=True, transcribed=True, **worker)
     call = admit(joined(study, **worker), typed=False)
     recorder = Recorder(call)
     recorder.add(*map(to_pcm, sound), SAMPLE_RATE)
-    asyncio.run(recorder.close())
+    # A browser test has an event loop in this thread.
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(asyncio.run, recorder.close()).result()
     if as_voice_agent:
         Call.objects.filter(pk=call.pk).update(caller_spoke=True)
     else:

@@ -1,6 +1,7 @@
 """The job that transcribes and measures a recording. Its row is the work item."""
 
 import logging
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import asdict
 from datetime import timedelta
@@ -13,8 +14,10 @@ from django.db import transaction
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
+from callroom.parts.registry import registered
 from dialogue.errors import Outage
 from dialogue.speech.audio import SAMPLE_RATE, resample
+from dialogue.speech.recogniser import Recogniser
 from dialogue.two_channels import measures
 from dialogue.two_channels.exchanges import exchanges_in
 from dialogue.two_channels.timeline import Timeline, timeline_of
@@ -23,9 +26,10 @@ from trial_site.celery import wake
 from trial_site.recordings.models import Recording
 from trial_site.recordings.turns import store_turns
 from trial_site.store.database import OUTAGES
-from trial_site.studies.models import Study, StudyArm
+from trial_site.studies.models import Study
 from trial_site.studies.pinned import Pinned, Unavailable
 from trial_site.studies.pinned_arm import PinnedArm
+from trial_site.web.priorities import give_way
 
 _LOG = logging.getLogger(__name__)
 _MOST_ATTEMPTS = 3
@@ -33,6 +37,8 @@ _MOST_ATTEMPTS = 3
 _LAST_WRITE = timedelta(seconds=5)
 # After so long, the sweep takes a worker for dead, or tries again what had to wait.
 _LEASE, _RETRY = timedelta(minutes=5), timedelta(seconds=30)
+# Live calls go first, or this work would add to the delays that it measures.
+_BACKGROUND = ThreadPoolExecutor(1, "transcribing", give_way)
 
 
 def wake_transcription() -> None:
@@ -79,12 +85,12 @@ def _attempt(row: Recording) -> None:
 
 def _transcribe(row: Recording) -> None:
     Pinned(study := row.call.participant.study).check()
-    arm = _listening_arm(study)
+    name, recogniser = _recogniser_of(study)
     with default_storage.open(row.audio) as file:
         sound, rate = soundfile.read(file, dtype="int16")
     caller, system = (resample(side / np.float32(2**15), rate) for side in sound.T)
-    timeline = timeline_of(caller, system, PinnedArm(arm).part("recogniser"), row.gaps)
-    _store(row, timeline, caller, f"{arm.choices['recogniser'].name}/{measures.VERSION}")
+    timeline = _BACKGROUND.submit(timeline_of, caller, system, recogniser, row.gaps).result()
+    _store(row, timeline, caller, f"{name}/{measures.VERSION}")
 
 
 @transaction.atomic
@@ -112,7 +118,11 @@ def _store(row: Recording, timeline: Timeline, caller: np.ndarray, method: str) 
         store_turns(row, exchanges, caller)
 
 
-def _listening_arm(study: Study) -> StudyArm:
-    """One with the study's own recogniser, or else the first. That then hears every arm's calls."""
+def _recogniser_of(study: Study) -> tuple[str, Recogniser]:
+    """The study's own if any arm has it, or else the first arm's. It hears every arm's calls."""
     arms = study.arms.order_by("pk")
-    return min(arms, key=lambda arm: arm.choices["recogniser"].name != study.recogniser)
+    arm = min(arms, key=lambda each: each.choices["recogniser"].name != study.recogniser)
+    if registered("recogniser", name := arm.choices["recogniser"].name).is_outside:
+        return name, PinnedArm(arm).part("recogniser")
+    # Its threads take their priority from the one that loads it.
+    return name, _BACKGROUND.submit(Pinned(study).recogniser, name, "recordings").result()
