@@ -19,7 +19,7 @@ from trial_site.studies.plan import parse_plan
 
 LOOKS = 20
 _A_LAYOUT = 250
-_MEASURES = measures_of(parse_plan({"name": "made-up", "consent": ""}))
+MEASURES = measures_of(parse_plan({"name": "made-up", "consent": ""}))
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Arm:
     drawn: float = 1
 
 
-def _fixed(rate: float, walk_outs: float = 0, drawn: float = 1) -> Arm:
+def fixed(rate: float, walk_outs: float = 0, drawn: float = 1) -> Arm:
     return Arm(rate, rate, 0, walk_outs, drawn)
 
 
@@ -50,23 +50,23 @@ class World:
 
 
 CURVES = {
-    "flat_and_fixed": World((_fixed(0.8), _fixed(0.8))),
-    "flat_and_fixed_between": World((_fixed(0.8), _fixed(0.8)), between=True),
-    "flat_and_small": World((_fixed(0.8), _fixed(0.8)), calls=100),
-    "flat_and_nearly_all_succeed": World((_fixed(0.97), _fixed(0.97)), calls=100),
+    "flat_and_fixed": World((fixed(0.8), fixed(0.8))),
+    "flat_and_fixed_between": World((fixed(0.8), fixed(0.8)), between=True),
+    "flat_and_small": World((fixed(0.8), fixed(0.8)), calls=100),
+    "flat_and_nearly_all_succeed": World((fixed(0.97), fixed(0.97)), calls=100),
     "flat_learners": World((Arm(0.8, 0.8), Arm(0.8, 0.8))),
-    "five_learners_that_differ": World((Arm(0.8, 0.8), _fixed(0.8)), by_learner=0.1),
-    "three_learners_that_differ": World((Arm(0.8, 0.8, 3), _fixed(0.8)), 450, by_learner=0.1),
-    "70_to_95": World((Arm(0.7, 0.95), _fixed(0.825)), calls=2500),
-    "50_to_92": World((Arm(0.5, 0.92), _fixed(0.71)), calls=2500),
-    "50_to_92_between": World((Arm(0.5, 0.92), _fixed(0.71)), calls=2500, between=True),
-    "50_to_92_in_one_learner": World((Arm(0.5, 0.92, 1), _fixed(0.71)), by_learner=0),
+    "five_learners_that_differ": World((Arm(0.8, 0.8), fixed(0.8)), by_learner=0.1),
+    "three_learners_that_differ": World((Arm(0.8, 0.8, 3), fixed(0.8)), 450, by_learner=0.1),
+    "70_to_95": World((Arm(0.7, 0.95), fixed(0.825)), calls=2500),
+    "50_to_92": World((Arm(0.5, 0.92), fixed(0.71)), calls=2500),
+    "50_to_92_between": World((Arm(0.5, 0.92), fixed(0.71)), calls=2500, between=True),
+    "50_to_92_in_one_learner": World((Arm(0.5, 0.92, 1), fixed(0.71)), by_learner=0),
     "50_to_92_against_65_to_77": World((Arm(0.5, 0.92), Arm(0.65, 0.77)), calls=2500),
 }
 WALK_OUTS = {
-    "walk_outs": World((_fixed(0.75, 0.2), _fixed(0.75, 0.02))),
-    "walk_outs_and_spot_checks": World((_fixed(0.75, 0.2, drawn=0.3), _fixed(0.75, 0.02))),
-    "walk_outs_and_70_to_95": World((Arm(0.7, 0.95, 5, 0.05, drawn=0.3), _fixed(0.825, 0.15))),
+    "walk_outs": World((fixed(0.75, 0.2), fixed(0.75, 0.02))),
+    "walk_outs_and_spot_checks": World((fixed(0.75, 0.2, drawn=0.3), fixed(0.75, 0.02))),
+    "walk_outs_and_70_to_95": World((Arm(0.7, 0.95, 5, 0.05, drawn=0.3), fixed(0.825, 0.15))),
 }
 
 
@@ -74,9 +74,9 @@ def with_curves(world: World, studies: int, rng: np.random.Generator) -> dict[st
     """Many studies at once, through the function that gives the main comparison's interval."""
     found = []
     for _ in range(studies // _A_LAYOUT):
-        pair, hidden = _hidden_sums(world, _A_LAYOUT, rng)
+        pair, hidden = hidden_sums(world, _A_LAYOUT, rng)
         values = [
-            100.0 * (own < ndtri(_curve(arm, len(own)))[:, None])
+            100.0 * (own < ndtri(curve(arm, len(own)))[:, None])
             for arm, own in zip(world.arms, hidden, strict=True)
         ]
         looks = []
@@ -87,7 +87,7 @@ def with_curves(world: World, studies: int, rng: np.random.Generator) -> dict[st
                 for calls, own in zip(pair, values, strict=True)
             )
             own, other = ((1 - share) * bool(arm.learners) for arm in world.arms)
-            look = (first, second, _MEASURES["rated"], share, (own, other), 1)
+            look = (first, second, MEASURES["rated"], share, (own, other), 1)
             looks.append([at_a_look(*look, version).excludes_zero for version in (2, 1)])
         found.append(np.any(looks, axis=0).mean(axis=1))
     return _shares(found)
@@ -104,12 +104,12 @@ def with_walk_outs(world: World, studies: int, rng: np.random.Generator) -> dict
         for look in range(1, LOOKS + 1):
             made = 2 * round(look / LOOKS * world.calls)
             calls = made_up({name: each[:made] for name, each in facts.items()}, sizes, learning)
-            looks.append([_finds(Findings(stated, e)) for e in (calls, calls.as_in_version(1))])
+            looks.append([finds(Findings(stated, e)) for e in (calls, calls.as_in_version(1))])
         found.append(np.any(looks, axis=0))
     return _shares(found)
 
 
-def _finds(findings: Findings) -> bool:
+def finds(findings: Findings) -> bool:
     arms = findings.chosen
     has_values = all(arm.count("rated") for arm in arms.values())
     return has_values and bool(findings.difference("a", arms, "rated").excludes_zero)
@@ -119,7 +119,7 @@ def _one_study(world: World, rng: np.random.Generator) -> Columns:
     """The arms' calls alternate."""
     of_arms = []
     for place, (arm, calls, hidden) in enumerate(
-        zip(world.arms, *_hidden_sums(world, 1, rng), strict=True)
+        zip(world.arms, *hidden_sums(world, 1, rng), strict=True)
     ):
         size, luck = len(hidden), hidden[:, 0]
         walks_out, drawn = luck > ndtri(1 - arm.walk_outs), rng.random(size) < arm.drawn
@@ -129,7 +129,7 @@ def _one_study(world: World, rng: np.random.Generator) -> Columns:
                 "caller": calls.workers,
                 "end_reason": np.where(walks_out, "page_closed", "hung_up"),
                 "rating_is_unbiased": drawn,
-                "rating": np.where(drawn & ~walks_out, luck < ndtri(_curve(arm, size)), np.nan),
+                "rating": np.where(drawn & ~walks_out, luck < ndtri(curve(arm, size)), np.nan),
             }
         )
     return {name: np.stack([each[name] for each in of_arms], 1).ravel() for name in of_arms[0]}
@@ -145,14 +145,14 @@ def made_up(given: Columns, learners: dict[str, int], learning: list[str]) -> Ca
     arms = {
         name: [100 * n + each for each in range(learners[name])] for n, name in enumerate(learners)
     }
-    return counted_calls(facts | given, Setting(arms, learning, _MEASURES))
+    return counted_calls(facts | given, Setting(arms, learning, MEASURES))
 
 
-def _curve(arm: Arm, calls: int) -> np.ndarray:
+def curve(arm: Arm, calls: int) -> np.ndarray:
     return np.linspace(arm.first, arm.last, calls)
 
 
-def _hidden_sums(
+def hidden_sums(
     world: World, studies: int, rng: np.random.Generator
 ) -> tuple[list[Calls], list[np.ndarray]]:
     """Standard normal, so that a threshold gives exactly the rate that is wanted."""

@@ -7,6 +7,7 @@ from random import Random
 import numpy as np
 from scipy.special import expit
 
+from benchmarks import sampled_ratings
 from benchmarks.false_findings import (
     CURVES,
     LOOKS,
@@ -62,7 +63,8 @@ def run(seed: int) -> dict[str, object]:
     watched = {name: with_curves(world, _WATCHED, rng) for name, world in CURVES.items()}
     watched |= {name: with_walk_outs(world, _STUDIES, rng) for name, world in WALK_OUTS.items()}
     simulated = {"learners_in_the_simulator": _simulated(seed, rng)}
-    return {**results, f"over_{LOOKS}_looks": watched, **simulated}
+    sampled = {"sampled_ratings": sampled_ratings.figures(2 * _STUDIES, rng)}
+    return {**results, f"over_{LOOKS}_looks": watched, **simulated, **sampled}
 
 
 def coverage(world: World, design: str, studies: int, rng: np.random.Generator) -> dict[str, float]:

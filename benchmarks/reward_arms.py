@@ -9,7 +9,7 @@ from callroom.lab.reproduce.statistics import locked_in, mean_and_error, share
 from policy.learning import SUCCESS_REWARD
 
 _SEEDS, _CALLS = 10, 400
-_UNDONE = ("no learned flip rates", "hard rewards", "no lean on the RNN", "equal doubt of failures")
+_UNDONE = ("no learned flip rates", "hard rewards", "no lean on the RNN", "no words")
 _RUNS = (
     *(Run(arm, "honest", _CALLS) for arm in ("objective", "offline_rnn", "active_gp")),
     *(

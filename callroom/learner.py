@@ -14,7 +14,7 @@ from dialogue.guard import Guard
 from dialogue.pipeline.loop import Exchange, Policy
 from dialogue.responder import ModelRequest
 from policy.learning import Episode, LearningPolicy
-from reward.arm import Arm, Observation, Verdict
+from reward.arm import Arm, Observation, SpokenTurn, Verdict, transcript_of
 from reward.features import call_features
 
 _KIND, _VERSION = "learner", 2
@@ -30,8 +30,16 @@ class CallRecord:
     reward_features: np.ndarray
     objective: bool | None
     caller: str
-    find_transcript: Callable[[], tuple[tuple[str, str], ...]] = tuple
+    # Called only for a reward that reads them.
+    find_turns: Callable[[], tuple[SpokenTurn, ...]] = tuple
+    greeting: str = ""
+    has_acts: bool = True
+    has_domain: bool = True
     requests: list[ModelRequest] = field(default_factory=list)
+
+    @cached_property
+    def turns(self) -> tuple[SpokenTurn, ...]:
+        return self.find_turns()
 
     @staticmethod
     def of(
@@ -59,14 +67,22 @@ class LearnerParts:
     def reads_transcript(self) -> bool:
         return bool(getattr(self.arm, "reads_transcript", False))
 
+    @property
+    def reads_words(self) -> bool:
+        return bool(getattr(self.arm, "reads_words", False))
+
     def judge_again(self, call: CallRecord, stored: float | None) -> float | None:
         """Its probability by the model as it now stands. No endpoint is asked twice."""
         return stored if self.reads_transcript else self.judge(call).probability
 
     def judge(self, call: CallRecord) -> Verdict:
+        """Whether to ask may still have to be `drawn`."""
         verdict = self._run(self.arm.judge, self._observe(call))
         if self.guard:
-            is_sound = isinstance(verdict, Verdict) and 0 <= (verdict.probability or 0) <= 1
+            is_sound = isinstance(verdict, Verdict) and all(
+                0 <= (each or 0) <= 1
+                for each in (verdict.probability, verdict.ask_probability, verdict.predicted_rating)
+            )
             self.guard.require(is_sound, "a Verdict, with any probability from 0 to 1")
         return verdict
 
@@ -103,9 +119,16 @@ class LearnerParts:
 
     def _observe(self, call: CallRecord) -> Observation:
         objective = call.objective if getattr(self.arm, "sees_objective", False) else None
-        transcript = call.find_transcript() if self.reads_transcript else ()
-        caller = caller_number(call.caller)
-        return Observation(call.reward_features, caller, objective, transcript, call.requests)
+        return Observation(
+            call.reward_features,
+            caller_number(call.caller),
+            objective,
+            transcript_of(call.greeting, call.turns) if self.reads_transcript else (),
+            call.requests,
+            call.turns if self.reads_words else (),
+            call.has_acts,
+            call.has_domain,
+        )
 
     def _run(self, work: Callable[..., _Result], *arguments: Any) -> _Result:
         return self.guard.run(work, *arguments) if self.guard else work(*arguments)

@@ -37,12 +37,11 @@ class Classifier:
 
     def probability(self, points: np.ndarray) -> np.ndarray:
         """Of success itself, before any rater's mistakes."""
-        if not len(self.labels):
-            return np.full(len(points), 0.5)
-        kernel, labelled = self.kernel, len(self.labels)
-        joint = kernel.covariance(np.concatenate([self.points, points]), points)
-        mean, explained = self._posterior.at(joint[:labelled])
-        variance = joint[labelled:].diagonal() + kernel.noise**2 - explained
+        kernel, mean = self.kernel, np.zeros(len(points))
+        variance = kernel.covariance(points, points).diagonal() + kernel.noise**2
+        if len(self.labels):
+            mean, explained = self._posterior.at(kernel.covariance(self.points, points))
+            variance -= explained
         return ndtr((kernel.mean(points) + mean) / np.sqrt(1 + variance))
 
     def with_label(

@@ -53,7 +53,7 @@ class TrendKernel:
     overturn. With no lean, lenient yeses to a young policy's failures can teach it the wrong sign.
     """
 
-    lengthscale: float = 0.8
+    lengthscale: float = 1.2
     amplitude: float = 1.2
     trend: float = 0.25
     # Only learners from releases up to 0.2.0 give each caller an offset.

@@ -1,11 +1,13 @@
 """A learner that takes simulated calls."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from random import Random
 
 import numpy as np
 
+from callroom.lab.simulated_words import in_words
 from callroom.learner import CallRecord, LearnerParts, counts_as_success
 from dialogue.pipeline.loop import Policy
 from dialogue.pipeline.simulation.calls import Simulator
@@ -34,6 +36,7 @@ class LearnedCall:
             "objective": self.objective,
             "rating": self.answer if self.verdict.asked else None,
             "asked": self.verdict.asked,
+            "ask_probability": self.verdict.chance,
             "reward_success": counts_as_success(self.reward),
             "probability": self.verdict.probability,
         }
@@ -48,6 +51,7 @@ def learn_from_simulation(
 ) -> Iterator[LearnedCall]:
     """One call from each simulator in turn. Raters draw apart, so they change no call by chance."""
     rng, rating_rng = Random(seed), Random(f"ratings {seed}")
+    asking_rng = Random(f"questions {seed}")
     policy = guarded or learner.policy
     assert policy
     people = callers(parse_population(raters), rating_rng)
@@ -64,6 +68,8 @@ def learn_from_simulation(
             record = CallRecord(episode, np.empty((0, 0)), call.objective, caller)
         else:
             record = CallRecord.of(call.exchanges, call.objective, caller, number)
-        verdict, answer = learner.judge(record), rater.rate(call.objective, rating_rng)
+            record = replace(record, find_turns=partial(in_words, call.exchanges, number))
+        verdict = learner.judge(record).drawn(asking_rng)
+        answer = rater.rate(call.objective, rating_rng)
         reward = learner.learn(record, verdict, answer)
         yield LearnedCall(number, len(call.said), call.objective, verdict, answer, reward)

@@ -51,13 +51,20 @@ class _Live(_Part):
     slu_hyps: list[_Meaning] = []
 
 
+# Other systems may put anything here.
+_Secs = Annotated[FiniteFloat | JsonValue, Field(union_mode="left_to_right")]
+
+
 class _Input(_Part):
     live: _Live
+    end_time: _Secs = None
 
 
 class _Output(_Part):
     dialog_acts: list[_Act] = []
     transcript: str = ""
+    start_time: _Secs = None
+    aborted: JsonValue = None
 
 
 class _LoggedTurn(_Part):
@@ -118,6 +125,9 @@ class LoggedTurn:
     understood: tuple[ActHypothesis, ...]
     # The system's words, before the caller's.
     prompt: str = ""
+    was_interrupted: bool = False
+    # From the start of the system's words to the end of the caller's; or 0 if that is not logged.
+    secs: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -161,6 +171,8 @@ def read_log(folder: Path) -> LoggedCall:
                 for each in sorted(turn.input.live.slu_hyps, key=lambda each: -each.score)
             ),
             turn.output.transcript,
+            turn.output.aborted is True,
+            _secs_between(turn.output.start_time, turn.input.end_time),
         )
         for turn in log.turns
     )
@@ -169,6 +181,11 @@ def read_log(folder: Path) -> LoggedCall:
     )
     started = exact.replace("T", " ") or f"{log.session_date} {log.session_time}"
     return LoggedCall(log.session_id, started, tuple(turns))
+
+
+def _secs_between(start: object, end: object) -> float:
+    secs = end - start if isinstance(start, float) and isinstance(end, float) else 0.0
+    return secs if math.isfinite(secs) else 0.0
 
 
 def read_labelled(folder: Path) -> LabelledCall:

@@ -1,6 +1,6 @@
 """`active_gp` with an informed start: it trusts what the shipped RNN learned in other domains.
 
-It needs no warm-up, and asks only where that prior and its own ratings leave real doubt.
+It needs no warm-up, and asks half as often.
 """
 
 from reward.arm import Arm
@@ -10,7 +10,7 @@ from reward.query_rule import QueryRule
 from reward.trained_models import TrainedModels
 
 KERNEL = TrendKernel(amplitude=0.8, trend=0.1, offset=0.3, lean=1.0)
-RULE = QueryRule(warm_up=0, rate=0.045, least_doubt=0.06, most_doubt=0.25, ample=4, credit=4)
+RULE = QueryRule(warm_up=0, rate=0.045, credit=25)
 
 
 def make(models: TrainedModels) -> Arm:

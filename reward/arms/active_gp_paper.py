@@ -17,6 +17,8 @@ def threshold(calls_seen: int) -> float:
 
 
 class PublishedGP(Arm):
+    needs_features = True
+
     def __init__(self, embedding: Embeds) -> None:
         self._embedding = embedding
         self.classifier = Classifier(PaperKernel())

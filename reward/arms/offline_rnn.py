@@ -5,6 +5,8 @@ from reward.trained_models import TrainedModels
 
 
 class OfflineRNN(Arm):
+    needs_features = True
+
     def __init__(self, models: TrainedModels) -> None:
         self._rnn = models.offline_rnn
 

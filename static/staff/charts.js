@@ -1,6 +1,7 @@
 // From a table's rows to a Plotly figure. An arm keeps its colour, and has a dash of its own too.
 
 const DASHES = ["solid", "dash", "dot", "dashdot", "longdash"];
+const MOST_LABELS = 8;
 const PRINT = { text: "#000", line: "#ddd", page: "#fff" };
 
 function byArm(rows, colours, traces) {
@@ -11,6 +12,15 @@ function byArm(rows, colours, traces) {
   });
 }
 
+// Where an agent began to call itself by another version. Plotly would read tags in its name.
+function versionMarks(own, shared) {
+  const changes = own.filter((row, index) => row.agent_version && row.agent_version !== own[index - 1]?.agent_version);
+  const text = changes.map((row) => row.agent_version.replaceAll("&", "&amp;").replaceAll("<", "&lt;"));
+  const marks = { x: changes.map((row) => row.call), y: changes.map((row) => row.mean), text, marker: { color: shared.line.color, symbol: "diamond", size: 8 } };
+  const look = { mode: changes.length > MOST_LABELS ? "markers" : "markers+text", textposition: "top right", cliponaxis: false, showlegend: false, hovertemplate: "version %{text}" };
+  return changes.length ? [{ ...shared, ...marks, ...look }] : [];
+}
+
 function curves({ rows, title }, colours) {
   const data = byArm(rows, colours, (own, shared) => {
     const x = own.map((row) => row.call);
@@ -19,6 +29,7 @@ function curves({ rows, title }, colours) {
     return [
       { ...shared, ...band, mode: "none", hoverinfo: "skip", showlegend: false },
       { ...shared, x, y: edge(0), mode: own.length > 1 ? "lines" : "markers", customdata: own.map((row) => row.sample_size), hovertemplate: "%{y:.1f} (n = %{customdata})" },
+      ...versionMarks(own, shared),
     ];
   });
   // The bands go first, so that none covers another arm's line.

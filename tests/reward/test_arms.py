@@ -8,7 +8,7 @@ from callroom.lab.pretraining import balanced_calls, portable_features
 from dialogue.arrays import by_name, named
 from dialogue.pipeline.simulation.calls import Simulator
 from dialogue.pipeline.simulation.raters import RATERS, callers, parse_population
-from reward.arm import Observation, Verdict
+from reward.arm import Observation, SpokenTurn, ToolResult, Verdict
 from reward.arms import ARMS, make_arm
 from reward.arms.active_gp import ActiveGP, ActiveSettings
 from reward.arms.active_gp_paper import threshold
@@ -27,9 +27,9 @@ def calls(domain, understanding):
 
 
 def teach(arm, calls, rate=lambda call: call.objective):
-    verdicts = []
+    verdicts, rng = [], Random(0)
     for call in calls:
-        verdicts.append(arm.judge(call))
+        verdicts.append(arm.judge(call).drawn(rng))
         arm.learn(call, verdicts[-1], rate(call) if verdicts[-1].asked else None)
     return verdicts
 
@@ -77,10 +77,10 @@ def test_the_published_rule_asks_exactly_within_its_band(calls):
     assert {each.asked for each in verdicts} == {True, False}
 
 
-def test_active_gp_starts_unsure_and_ratings_can_overturn_the_rnn(calls):
+def test_ratings_can_overturn_what_active_gp_starts_from(calls):
     arm = ActiveGP(MODELS)
-    assert arm.judge(calls[0]) == Verdict(asked=True, probability=0.5)
-    teach(arm, calls[:200], rate=lambda call: not call.objective)
+    assert accuracy(arm, calls[300:]) > 0.85
+    teach(arm, calls[:300] * 2, rate=lambda call: not call.objective)
     assert accuracy(arm, calls[300:]) < 0.15
 
 
@@ -104,16 +104,62 @@ def test_a_full_model_forgets_the_commoner_answer_first(calls):
     assert arm.classifier.labels.tolist() == [-1] * 3 + [1] * 9
 
 
-def test_a_sure_model_is_still_checked_and_an_unsure_one_still_rationed():
-    def questions(doubt):
-        rule, asked = QueryRule(), []
-        for _ in range(1000):
-            asked.append(bool(rule.reason_to_ask(doubt)))
-            rule = rule.after(asked[-1])
-        return sum(asked[500:])
+@pytest.mark.parametrize("yes", [0.9999, 0.5])
+def test_a_sure_model_and_an_unsure_one_both_ask_about_one_call_in_eleven(yes):
+    rule, rng, asked = QueryRule(), Random(0), 0
+    for _ in range(3000):
+        drawn = rng.random() < rule.chance(yes)[0]
+        rule, asked = rule.after(drawn, yes), asked + drawn
+    assert asked == pytest.approx(0.09 * 3000, abs=25)
 
-    assert 10 <= questions(0.0) <= 15
-    assert 40 <= questions(0.5) <= 46
+
+def test_the_chance_follows_the_doubt_and_is_never_under_two_per_cent():
+    rule = QueryRule(calls=100, credit=25, usual_doubt=0.2)
+    chances = [rule.chance(yes)[0] for yes in (0.5, 0.9, 0.99, 1)]
+    assert chances == pytest.approx([0.198, 0.126, 0.054, 0.02], abs=1e-3)
+    assert replace(rule, credit=-3).chance(0.5)[0] == 0.02
+
+
+def test_a_draw_asks_with_the_chance_that_it_reports():
+    rng = Random(0)
+    for given, chance in ((0.3, 0.3), (0.0, 0.02)):
+        verdict = Verdict(False, 0.9, ask_probability=given)
+        asked = np.mean([verdict.drawn(rng).asked for _ in range(20_000)])
+        assert (verdict.chance, asked) == pytest.approx((chance, chance), rel=0.15)
+
+
+def agents_call(*replies, tools=()):
+    turns = tuple(SpokenTurn("a table for two", reply, tools=tools) for reply in replies)
+    return Observation(np.empty((len(turns), 0)), turns=turns, has_acts=False)
+
+
+def test_with_no_acts_and_no_ratings_a_call_that_goes_round_in_circles_looks_the_worse():
+    judge = ActiveGP(MODELS).judge
+    stuck = judge(agents_call(*["Wie bitte?"] * 5))
+    served = judge(agents_call("Wann denn?", "Tisch 4 ist um 19 Uhr reserviert."))
+    assert stuck.probability < 0.5 < served.probability
+
+
+@pytest.mark.parametrize("differ_in", ["words", "tools"])
+def test_ratings_teach_it_which_words_or_tools_go_with_success(differ_in):
+    def call(kind, number):
+        if differ_in == "words":
+            return agents_call(f"Request {number}", f"It is {kind} and that is {kind} for you")
+        return agents_call(f"Request {number}", "Done", tools=(ToolResult(kind),))
+
+    arm = ActiveGP(MODELS, rule=QueryRule(warm_up=40))
+    teach(
+        arm,
+        [replace(call(("lost", "booked")[n % 2], n), objective=bool(n % 2)) for n in range(40)],
+    )
+    assert arm.judge(call("lost", 99)).probability < 0.35
+    assert arm.judge(call("booked", 99)).probability > 0.65
+
+
+def test_a_call_with_no_turns_can_be_judged_and_learned():
+    arm = ActiveGP(MODELS)
+    teach(arm, [agents_call(), agents_call("Hello")], rate=lambda call: True)
+    assert 0.5 < arm.judge(agents_call()).probability < 1
 
 
 def test_a_population_mixes_raters_and_each_caller_keeps_theirs():
@@ -135,9 +181,10 @@ def test_lenient_yeses_to_nothing_but_failures_do_not_make_failure_look_better(c
 
 
 def test_a_learner_from_an_earlier_release_keeps_its_retired_settings(calls):
-    stored = dict(ActiveGP(MODELS).to_arrays())
+    (earlier := ActiveGP(MODELS)).begin_without_words("active_gp")
+    stored = dict(earlier.to_arrays())
     settings, rule = by_name(stored["settings"]), by_name(stored["rule"])
-    del settings["sweeps"], settings["doubt_of_failure"]
+    del settings["sweeps"], settings["misfit"], rule["doubt_of_failure"]
     settings |= {"refused": 0, "not_understood": 0, "no_details": 2, "novel_distance": 0}
     stored |= {"settings": named(settings), "rule": named(rule | {"spare": 1, "warm_up": 0})}
     first, second = ActiveGP(MODELS), ActiveGP(MODELS)
@@ -146,5 +193,10 @@ def test_a_learner_from_an_earlier_release_keeps_its_retired_settings(calls):
 
     told = FEATURE_NAMES.index("system inform_requested")
     untold = next(call for call in calls if not call.features[:, told].any())
-    assert second.point(untold)[-2] == pytest.approx(ActiveGP(MODELS).point(untold)[-2] - 2)
+    assert second.point(untold)[-2] == pytest.approx(earlier.point(untold)[-2] - 2)
     assert any("No rated call" in each.reason for each in teach(second, calls[:10]))
+
+
+def test_in_a_scenario_it_takes_no_side_before_it_has_ratings():
+    refusal = replace(agents_call(*["Sorry, that is against the rules."] * 2), has_domain=False)
+    assert ActiveGP(MODELS).judge(refusal).probability == 0.5

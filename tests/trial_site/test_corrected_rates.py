@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from tests.trial_site.test_statistics import findings, means, two_arms
 from trial_site.analysis.corrected import Corrected
 from trial_site.analysis.intervals import Sample, of_mean
+from trial_site.analysis.results import main_rows
 
 NAN = np.nan
 
@@ -54,3 +56,48 @@ def test_with_no_model_the_interval_is_close_to_jeffreyss(noes):
     found = interval(corrected(answers, 0.5, 0.01, ~np.isnan(answers)))
     low, high = 100 * stats.beta.ppf([0.025, 0.975], 100.5 - noes, noes + 0.5)
     assert (found.low, min(100, found.high)) == pytest.approx((low, high), abs=0.45)
+
+
+# Two sure calls and two doubtful ones, with one of each drawn.
+SAMPLED = {
+    "predicted_rating": [0.9, 0.9, 0.3, 0.3],
+    "rating_chance": [0.5] * 4,
+    "asked": [1, 0, 1, 0],
+    "rating": [1, NAN, 0, NAN],
+    "rating_is_unbiased": [0] * 4,
+    "end_reason": ["hung_up"] * 4,
+}
+
+
+def with_call(**facts):
+    return {name: [*each, facts.get(name, each[-1])] for name, each in SAMPLED.items()}
+
+
+def test_a_rating_that_only_a_timeout_asked_for_stays_out():
+    timed_out = SAMPLED | {"rating": [1, 0, 0, 0]}
+    assert means(two_arms(SAMPLED, timed_out), "rated") == [50, 50]
+
+
+def test_a_call_from_before_chances_were_kept_stays_out():
+    old = with_call(rating_chance=NAN, asked=1, rating=0)
+    assert means(two_arms(SAMPLED, old), "rated") == [50, 50]
+
+
+@pytest.mark.parametrize("reason", ["page_closed", "caller_silent", "arm_failure"])
+def test_a_lost_call_is_no_success_whatever_the_model_thought_of_it(reason):
+    sure, unsure = (with_call(end_reason=reason, predicted_rating=each) for each in (1, 0))
+    first, second = means(two_arms(sure, unsure), "rated")
+    assert first == second < 45
+
+
+def test_an_arm_that_would_never_ask_about_some_calls_has_no_rate():
+    by_threshold = SAMPLED | {"rating_chance": [1, 0, 1, 0]}
+    calls = two_arms(SAMPLED, by_threshold)
+    assert [calls.of_arm(name).count("rated") for name in "ab"] == [4, 0]
+
+
+def test_an_analysis_that_was_locked_before_goes_by_spot_checks_alone():
+    checked = SAMPLED | {"rating_is_unbiased": [1, 0, 0, 0], "asked": [0, 0, 1, 0]}
+    found = findings(two_arms(checked, checked), "rated", 4)
+    tables = main_rows(found.stated, found.calls, locked_version=2)
+    assert [tables[key][0]["mean"] for key in ("main", "main_corrected")] == [100, 50]

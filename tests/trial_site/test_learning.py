@@ -52,7 +52,8 @@ def test_a_waiting_call_blocks_no_other(make_study):
     take_rating(answered, False)
     take_rating(answered, True)
     assert (process(waiting).stage, process(answered).stage) == ("judged", "learned")
-    assert Update.objects.get().reward_success is False
+    update = Update.objects.get()
+    assert update.rating is False and update.reward < update.probability
     status = study_status(study)
     assert [status[key] for key in ("calls", "asked", "learned", "pending", "waiting")] == [
         2,

@@ -11,14 +11,12 @@ from scipy.special import ndtri
 
 from benchmarks.false_findings import made_up
 from benchmarks.power import CASES, call_by_call
-from callroom.parts import catalogue
 from dialogue.errors import InputError
-from reward.arms import ARMS, make_arm
 from tests.trial_site.tabs import Tab
 from trial_site.analysis.intervals import miss_at
 from trial_site.analysis.variation import FROM_DSTC2, fit, from_pilot
 from trial_site.design.creation import create_study
-from trial_site.design.forecast import ALWAYS_ASKING, Assumptions, Forecast
+from trial_site.design.forecast import Assumptions, Forecast
 from trial_site.design.lifecycle import revise
 from trial_site.studies.plan import PRESETS, Mistakes, parse_plan, preset
 
@@ -78,9 +76,12 @@ def test_the_defaults_and_the_presets_can_answer_their_question(start):
     assert Forecast(parse_plan(TERMS | start)).warnings == []
 
 
-def test_the_rewards_that_always_ask_are_known_by_name():
-    models = catalogue.trained_models()
-    assert {name for name in ARMS if make_arm(name, models).always_asks} == set(ALWAYS_ASKING)
+def test_asking_only_where_the_model_draws_a_call_costs_power_and_is_not_the_default():
+    forecast = Forecast(parse_plan(TERMS | {"arms": ["active_gp", "subjective"]}))
+    every, *_, fewest = forecast.asking
+    assert (forecast.plan.spot_check_rate, every["power"]) == (1, forecast.power)
+    assert fewest["share_asked"] == pytest.approx((0.09 + 1) / 2)
+    assert 0.1 < fewest["power"] < 0.6 < every["power"]
 
 
 def test_a_fit_recovers_how_workers_and_learners_vary():

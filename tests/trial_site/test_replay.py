@@ -4,6 +4,7 @@ import json
 from random import Random
 
 import pytest
+from django.core.management import CommandError
 
 from callroom.lab.pretraining import balanced_calls, portable_features
 from dialogue.acts import to_dstc2
@@ -70,6 +71,17 @@ def test_only_the_ratings_that_were_asked_for_have_any_effect(command, calls, tm
     assert replayed(command, write_corpus(tmp_path / "b", calls, flipped=unasked)) == lines
     changed = replayed(command, write_corpus(tmp_path / "c", calls, flipped={"s3"}))
     assert changed[:4] == lines[:4] and changed[4] != lines[4]
+
+
+def test_with_words_only_the_acts_have_no_effect(command, calls, tmp_path):
+    corpus = write_corpus(tmp_path, calls[:20])
+    lines = replayed(command, corpus, "--words-only")
+    for log in corpus.rglob("log.json"):
+        log.write_text(log.read_text().replace("slu-hyps", "gone").replace("dialog-acts", "gone"))
+    assert replayed(command, corpus, "--words-only") == lines
+    assert all(0.02 <= line["ask_probability"] <= 1 for line in lines)
+    with pytest.raises(CommandError, match="cannot judge words alone"):
+        replayed(command, corpus, "--words-only", "--arm", "offline_rnn")
 
 
 def test_logged_system_acts_map_back_to_the_actions_that_made_them(calls, domain, tmp_path):

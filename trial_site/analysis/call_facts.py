@@ -14,7 +14,7 @@ from django.db.models import (
     Subquery,
     Sum,
 )
-from django.db.models.functions import Cast
+from django.db.models.functions import Cast, Substr
 from orjson import loads
 
 from dialogue.scoring.notes import is_blank
@@ -24,6 +24,8 @@ from trial_site.store.database import stored_rows
 from trial_site.studies.endpoints import endpoint_names
 from trial_site.studies.models import Learner, Study
 
+# The request of a `remote` agent that names its version has that after this, as its model.
+VERSIONED = "remote/"
 SPENDING = ("tokens_in", "tokens_out", "cost")
 _STORED: dict[str, Any] = {
     "caller": "participant",
@@ -31,6 +33,8 @@ _STORED: dict[str, Any] = {
     "asked": "verdict__asked",
     "verdict_success": "verdict__success",
     "verdict_probability": "verdict__probability",
+    "rating_chance": "verdict__rating_chance",
+    "predicted_rating": "verdict__predicted_rating",
     "rating": "rating__success",
     "quality": "rating__quality",
 } | {
@@ -54,9 +58,17 @@ def spent(field: str) -> Subquery:
     return Subquery(own.annotate(total=total).values("total"))
 
 
+def agent_version() -> Subquery:
+    """What a call's `remote` agent last called itself. Null if it never said."""
+    named = StoredRequest.objects.filter(call=OuterRef("pk"), model__startswith=VERSIONED)
+    return Subquery(named.order_by("-pk").values(own=Substr("model", len(VERSIONED) + 1))[:1])
+
+
 def note_is_blank(scorer: str, entries: str | None) -> bool | None:
     """None unless the call is scored by its note. `entries` are JSON."""
-    return is_blank(loads(entries or "{}")) if scorer.startswith("note/") else None
+    # A scenario that asks nothing has no note.
+    is_noted = scorer.startswith("note/") or (scorer.startswith("scenario/") and entries)
+    return is_blank(loads(entries or "{}")) if is_noted else None
 
 
 def got_no_answer(end_reason: str, to_agent: bool, turns: int, reply_secs: float | None) -> bool:
@@ -80,12 +92,14 @@ def load_facts(study: Study, with_ids: bool = False) -> dict[str, Sequence[Any]]
     calls = calls.exclude(participant__in=list(leaving)).order_by("ended_at", "pk")
     stored = _STORED | ({"call": "pk"} if with_ids else {})
     stored |= {name: spent(name) for name in SPENDING if uses_endpoints(study)}
-    stored |= {"note": "note__entries"} if study.plan.scorer == "note" else {}
+    if any(each.arm.parts.get("agent", {}).get("name") == "remote" for each in learners.values()):
+        stored["agent_version"] = agent_version()
+    stored |= {"note": "note__entries"} if study.plan.scorer != "acts" else {}
     # Every arm is then counted and timed in one way, by the sound.
     stored |= BY_SOUND | TURN_TAKING if study.plan.streams else {}
     rows = stored_rows(calls.values_list(*stored.values()))
     facts: dict[str, Sequence[Any]] = dict.fromkeys(
-        (*stored, *SPENDING, *TURN_TAKING, "note_is_blank"), [None] * len(rows)
+        (*stored, *SPENDING, *TURN_TAKING, "note_is_blank", "agent_version"), [None] * len(rows)
     )
     facts.update(zip(stored, zip(*rows, strict=True), strict=False))
     excluded = set(study.participants.exclude(excluded_for="").values_list("pk", flat=True))
@@ -96,6 +110,7 @@ def load_facts(study: Study, with_ids: bool = False) -> dict[str, Sequence[Any]]
     if notes := facts.pop("note", None):
         facts["note_is_blank"] = list(map(note_is_blank, facts["scorer"], notes))
     return facts | {
+        "agent_version": [each or "" for each in facts["agent_version"]],
         "excluded": [each in excluded for each in facts["caller"]],
         "fault": [each in FAULTS for each in facts["end_reason"]],
         "rating_is_unbiased": list(map(or_, asks, facts["spot_check"])),

@@ -2,7 +2,7 @@
 
 from django.db.models import Count, F, Min
 
-from trial_site.analysis.counting import VERSION, CallColumns
+from trial_site.analysis.counting import CallColumns
 from trial_site.analysis.main_comparison import MainResult, stopped_short
 from trial_site.calls.models import COUNTED_STAGES, Call
 from trial_site.studies.costs import counted, listed
@@ -11,12 +11,17 @@ from trial_site.studies.models import Learner, Study
 
 def cautions_about(study: Study, calls: CallColumns, main: MainResult | None) -> list[str]:
     lines = [_early_end(study), _changed_policies(study), *_about_scores(study, calls)]
-    if main and main.locked_version != VERSION:
+    if main and main.locked_version == 1:
         lines.append(
             "This study locked its analysis before that was corrected, so both are given. The "
             "locked one leaves out the rating of a worker who walked out, takes a broken call's "
             "own turns, can be too narrow with few learners, and does not hold for early looks at "
             "an arm that learns."
+        )
+    elif main and main.departs_from(main.locked_version):
+        lines.append(
+            "This study locked its analysis before ratings were weighted by their chances, so both "
+            "are given. The locked one goes by the spot checks alone."
         )
     return list(filter(None, lines))
 

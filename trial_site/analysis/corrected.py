@@ -45,7 +45,7 @@ class Corrected:
         given = drawn & ~np.isnan(answers)
         answers, answered = np.where(given, answers, 0), (weights * given).sum(axis=0)
         stray = predictions.mean(axis=0) - np.average(predictions, axis=0, weights=weights)
-        rate = ((weights * answers).sum(axis=0) + size * stray) / answered
+        rate = np.clip(((weights * answers).sum(axis=0) + size * stray) / answered, 0, 1)
         errors = given * (answers - rate) - predictions
         errors = weights * (errors - np.average(errors, axis=0, weights=weights))
         pulls = 100 * (predictions - predictions.mean(axis=0) + errors) / answered

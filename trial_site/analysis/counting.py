@@ -1,20 +1,24 @@
 """What each call counts as, in each outcome. No arm gains by losing a call.
 
 A call that the arm broke takes the worst value. So does the rating of one whose caller walked out
-and gave none. Every report carries a copy of this file, so it needs only numpy.
+and gave none. Where only some calls are drawn for a rating, those correct the reward model's
+predictions for all. Every report carries a copy of this file, so it needs only numpy.
 """
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
+from trial_site.analysis.corrected import Corrected
 from trial_site.analysis.intervals import Sample
 from trial_site.studies.measure import Measure
 
 # Of these rules. A preregistration names it, and its study is analysed by that version too.
 # In version 1, a walk-out's rating was missing, and a broken call kept its own turns.
-VERSION = 2
+# Up to version 2, the ratings that a model asked for were left out, and no prediction was used.
+VERSION = 3
 WALK_OUTS = ("page_closed", "caller_silent")
 
 # A row for each call that has ended, in that order. What a call lacks is NaN.
@@ -94,16 +98,49 @@ class CallColumns:
         return replace(self, columns=self.columns | values, version=version)
 
     def asked_for(self, key: str) -> np.ndarray:
-        """The calls in which a worker was to give this value, whatever any model thought."""
+        """The calls in which a worker was to give this value, with a chance that is known."""
         return self[f"{key}, asked"]
+
+    def is_corrected(self, key: str) -> bool:
+        """Whether predictions stand in for some of these calls' values."""
+        by_rating = self.version > 2 and self.measures[key].fact == "rating"
+        return by_rating and bool((self["chance"] < 1).any())
+
+    @cached_property
+    def _corrected(self) -> tuple[np.ndarray, Corrected | None]:
+        """Of one arm: the calls that its rated success is about, and their values."""
+        ratings, lost, drawn = self["rated"] / 100, self["lost"], self.asked_for("rated")
+        chances, given = self["chance"].copy(), drawn & ~lost & ~np.isnan(ratings)
+        # With no chance on record, only spot checks tell of a call, and a lost one is sure.
+        if (unknown := np.isnan(chances) & ~lost).any():
+            chances[unknown] = drawn[unknown].mean()
+        drawn, chances = drawn | np.isnan(chances), np.nan_to_num(chances, nan=1)
+        about = chances > 0
+        if not given.any():
+            return np.zeros(len(self), bool), None
+        usual = np.average(ratings[given], weights=1 / chances[given])
+        predictions = np.where(lost, 0, np.nan_to_num(self["predicted_rating"], nan=usual))
+        return about, Corrected.of(*(e[about] for e in (ratings, predictions, chances, drawn)))
+
+    def values(self, key: str) -> np.ndarray:
+        """Of one arm's calls. A corrected one means nothing alone, but their mean is right."""
+        if not self.is_corrected(key):
+            return self[key]
+        (about, found), values = self._corrected, np.full(len(self), np.nan)
+        values[about] = found.values if found else ()
+        if not (measure := self.measures[key]).is_return:
+            return values
+        return measure.best * values / 100 - np.where(
+            self["broken"], -measure.worst, self["turn_count"]
+        )
 
     def weights(self, key: str) -> np.ndarray:
         """How many calls each value stands for. Zero where there is none."""
-        known, given_with = ~np.isnan(self[key]), self.measures[key].given_with
+        known, given_with = ~np.isnan(self.values(key)), self.measures[key].given_with
         if given_with == "questionnaire":
             caller = np.unique(self["caller"], return_inverse=True)[1]
             return known / np.maximum(1, np.bincount(caller, known))[caller]
-        if given_with != "rating" or self.version == 1:
+        if given_with != "rating" or self.version == 1 or self.is_corrected(key):
             return known.astype(float)
         # Every lost call is seen, but of the others only those that were drawn for a rating.
         stayed = ~self["lost"]
@@ -124,9 +161,11 @@ class CallColumns:
             known = weights > 0
             # A block's calls go to several learners, so its answers are about them all.
             systems = self["system"][known] * (measure.about == "call")
-            self._samples[key] = Sample.of(
-                self[key][known], systems, self["caller"][known], weights[known]
-            )
+            values, callers = self.values(key)[known], self["caller"][known]
+            sample = Sample.of(values, systems, callers, weights[known])
+            if self.is_corrected(key) and (found := self._corrected[1]) and found.skew:
+                sample = replace(sample, skew=found.skew.times(measure.best / 100))
+            self._samples[key] = sample
         return self._samples[key]
 
 
@@ -146,6 +185,7 @@ def counted_calls(facts: Columns, setting: Setting) -> CallColumns:
             own = facts["learner"] == learner
             # Learners of an arm that does not learn are one system, and differ by chance alone.
             columns["arm"][own], columns["system"][own] = place, number * (name in setting.learning)
+    columns["chance"] = _usable_chances(columns)
     scored = columns["counted"] & (facts["scorer"] != "")
     scorers = tuple(dict.fromkeys(facts["scorer"][scored][::-1].tolist()))[::-1]
     if scorers:
@@ -155,6 +195,12 @@ def counted_calls(facts: Columns, setting: Setting) -> CallColumns:
     setting = replace(setting, measures=dict(_for_each_scorer(setting.measures, scorers)))
     columns |= _values(columns, setting, scorers, VERSION)
     return CallColumns(setting, columns, np.flatnonzero(columns["counted"]), scorers).numbered()
+
+
+def _usable_chances(calls: Columns) -> np.ndarray:
+    """An arm that would never have asked about some call has asked about a biased sample."""
+    chances, runs = calls["rating_chance"], 2 * calls["arm"] + calls["evaluation"]
+    return np.where(np.isin(runs, runs[chances == 0]) | calls["broken"], np.nan, chances)
 
 
 def key_by(key: str, scorer: str, scorers: tuple[str, ...]) -> str:
@@ -188,7 +234,9 @@ def _values(calls: Columns, setting: Setting, scorers: tuple[str, ...], version:
         own = measure.scale * calls[measure.fact]
         if measure.given_with:
             asked = calls["evaluation" if measure.fact == "quality" else "rating_is_unbiased"]
-            # Ratings that a model chose to ask for are a biased sample, and are left out.
+            if version > 2:
+                asked = asked | ((calls["asked"] == 1) & (calls["chance"] > 0))
+            # Any other rating was asked for by a model's own choice or by a timeout.
             own = np.where(lost, np.nan_to_num(own), np.where(asked, own, np.nan))
             values[f"{key}, asked"] = asked
         if measure.is_return:

@@ -68,7 +68,7 @@ class Interval:
         low = high = None
         if self.half_width:
             low, high = np.clip([self.low, self.high], least, most).round(4).tolist()
-        return {"mean": round(float(self.mean), 4), "low": low, "high": high}
+        return {"mean": round(float(np.clip(self.mean, least, most)), 4), "low": low, "high": high}
 
 
 @dataclass(frozen=True)
@@ -89,6 +89,9 @@ class Skew:
     def __sub__(self, other: "Skew") -> "Skew":
         variance = self.variance + other.variance
         return Skew(self.shift - other.shift, variance, self.third - other.third)
+
+    def times(self, factor: float) -> "Skew":
+        return Skew(factor * self.shift, factor**2 * self.variance, factor**3 * self.third)
 
     def reach(self, width: Numbers, miss: float) -> tuple[Numbers, Numbers]:
         """How far the interval runs below the estimate and above it, from its plain half-width."""

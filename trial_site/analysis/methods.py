@@ -16,11 +16,22 @@ _SCORERS = {
     "note": "A call meets its task if the worker's own note names a row that fits the task, and "
     "has that row's value for each detail that was asked for. Spelling and the form of a number "
     "may vary. A wrong digit, a list of guesses or a blank note is no success.",
+    "scenario": "A call meets its scenario if its tool calls leave the state that the scenario's "
+    "own actions leave, where there is a world, and the worker's note has each answer that was "
+    "asked for. Spelling and the form of a number may vary. A wrong digit or a list of guesses is "
+    "no success.",
     "acts": "A call meets its task if, by its own dialogue acts, the system offers something that "
     "fits the task, and gives all the details that were asked for.",
     "text": "A call meets its task if rules find, in the words of the system's replies, something "
     "that fits the task and all the details that were asked for.",
 }
+_SAMPLED = (
+    "Where only some calls are drawn for a rating, each call's chance of that and the reward "
+    "model's prediction are stored beforehand. Rated success is then the mean prediction plus its "
+    "mean error on the drawn calls, each weighted by the inverse of its chance (Zrnic and Candès, "
+    "2024). Its interval also allows for wrong predictions that the sample missed. A rating that "
+    "was asked for with no known chance is left out."
+)
 _EVALUATION = (
     "Training is followed by an evaluation, in which the policies neither learn nor explore, and "
     "every call is rated for success and for quality."
@@ -32,10 +43,13 @@ def design_in_words(study: Study) -> str:
     calls = counted(plan.calls_per_worker, "call") if plan.calls_per_worker else "calls at will"
     typed = ", or by typing" * plan.allow_typing
     goals = "each with a task drawn from its table" if plan.tasks else "with goals of their own"
+    subject = f"the domain '{study.domain}', {goals}"
+    if plan.has_scenarios:
+        subject = f"{study.subject}, and meets no scenario twice"
     voice = f"the voice {study.voice}" if study.voice else "their browser's voice"
     sentences = [
         f"Each worker makes {calls} from their browser, by voice{typed}, to a dialogue system for "
-        f"the domain '{study.domain}', {goals}.",
+        f"{subject}.",
         f"Unless an arm has its own, speech is recognised by {study.recogniser} and workers hear "
         f"{voice}{', with the replies also shown as text' * plan.show_replies}.",
         f"The study has {counted(len(arms), 'arm')}.",
@@ -69,7 +83,10 @@ def _arm_in_words(arm: StudyArm) -> str:
     # The study's saved policy does not go to an arm that names another.
     if start != "simulated" and "starting_policy" not in arm.components:
         start = "empty"
-    if arm.learns:
+    if arm.learns and "policy" not in arm.choices:
+        size = "is sent each call's reward, and learns in its own way"
+        size += f" over {counted(arm.quota, 'call')}" * bool(arm.quota)
+    elif arm.learns:
         size = f"has {counted(learners, 'independent learner')}"
         size += f" of {counted(arm.quota, 'call')} each" * bool(arm.quota)
         size += f", starting from {_origin(arm.choices['policy'], start)}"
@@ -128,7 +145,7 @@ def _ratings(plan: StudyPlan) -> str:
     asked = "workers are asked whether they found what they wanted"
     if plan.spot_check_rate == 1:
         return f"After every call, {asked}."
-    when = ["when the arm's reward needs it"]
+    when = ["when the arm's reward draws the call or needs it"]
     when += [f"after a random {100 * plan.spot_check_rate:g}% of calls"] * (
         plan.spot_check_rate > 0
     )
@@ -147,9 +164,9 @@ def analysis_in_words(study: Study, main: MainComparison | None) -> str:
         "outage, are left out, as are those in which nothing is said. A call that the worker walks "
         "out of counts. If they closed the page or fell silent, and gave no rating, it counts as "
         "rated no success, with the lowest quality, whether or not they would have been asked. "
-        "Where only some of the other calls are drawn for a rating, those stand for them all. Any "
-        "other missing answer is left out. A call that the arm's own parts break counts as no "
+        "Any other missing answer is left out. A call that the arm's own parts break counts as no "
         f"success, as the limit of {MAX_TURNS} turns, and in reply time as the time limit.",
+        _SAMPLED * (study.plan.spot_check_rate < 1),
         "Workers who are excluded or who withdraw are left out, and later calls take their places.",
         "An arm's estimate is the mean of its learners' means. Its 95% interval is clustered by "
         "learner and by worker (Cameron, Gelbach and Miller, 2011) or by worker alone, whichever "

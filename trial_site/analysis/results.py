@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from trial_site.analysis.counting import VERSION, CallColumns, key_by
+from trial_site.analysis.counting import CallColumns, key_by
 from trial_site.analysis.intervals import (
     MISS,
     Interval,
@@ -81,6 +81,14 @@ class Findings:
         """The arms whose later calls may differ from their earlier ones."""
         learning = () if self.stated.evaluation else self.calls.setting.learning
         return [name for name in self.stated.last if name in learning]
+
+    def departs_from(self, version: int) -> bool:
+        """Whether that version of the analysis may give another result."""
+        key = self.stated.outcome
+        corrects = key in self.calls.measures and any(
+            arm.is_corrected(key) for arm in self.chosen.values()
+        )
+        return version == 1 or (version == 2 and corrects)
 
     def rows(self) -> list[Row]:
         """One for each arm that has values: its mean, and its difference from the baseline."""
@@ -167,7 +175,7 @@ def main_rows(stated: Stated, calls: CallColumns, locked_version: int) -> dict[s
     """An analysis that was locked under earlier rules stays the main one."""
     findings = Findings(stated, calls)
     tables = {"main": findings.rows()}
-    if locked_version != VERSION:
+    if findings.departs_from(locked_version):
         locked = Findings(stated, calls.as_in_version(locked_version))
         tables = {"main": locked.rows(), "main_corrected": tables["main"]}
     return tables | {"readings": findings.readings()}
@@ -196,6 +204,8 @@ def mean_row(name: str, arm: CallColumns, key: str) -> Row:
     sample, measure = arm.sample(key), arm.measures[key]
     ends = of_mean(sample, measure.is_rate and arm.version > 1).ends(*measure.bounds)
     sizes = {"calls": sample.size, "callers": len(sample.callers), "learners": sample.learners}
+    if arm.is_corrected(key):
+        sizes["ratings"] = int((arm.asked_for(key) & ~np.isnan(arm["rating"])).sum())
     return {"arm": name, "measure": key} | ends | sizes
 
 
@@ -270,6 +280,7 @@ def account_rows(calls: CallColumns) -> list[Row]:
                 "calls": len(arm),
                 "broken": int(arm["failed"].sum()),
                 "walked_out": int((arm["walked_out"] & unrated).sum()),
+                "share_drawn": per_cent(arm.asked_for("rated")),
                 "share_rated": share_given(arm, "rated"),
                 "missing_ratings": int((arm.asked_for("rated") & unrated & ~arm["lost"]).sum()),
                 "share_of_blank_notes": per_cent(notes),

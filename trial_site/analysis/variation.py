@@ -119,6 +119,8 @@ def from_pilot(name: str, counted: CallColumns, outcome: str, evaluation: bool) 
         raise InputError(f"The pilot '{name}' does not measure the outcome '{outcome}'.")
     in_phase = counted["evaluation"] == evaluation
     phase = counted.where(in_phase) if in_phase.any() else counted
+    # Ratings that follow a model's doubt vary more than ratings do.
+    phase = phase.where(phase["rating_is_unbiased"]) if measure.fact == "rating" else phase
     phase = phase.where(phase.asked_for(outcome)) if measure.given_with else phase
     known = phase.where(~np.isnan(phase[outcome]))
     values, workers = known[outcome] / measure.scale, len(np.unique(known["caller"]))

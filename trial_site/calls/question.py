@@ -51,7 +51,7 @@ def may_be_asked(call: Call) -> bool:
     """Whether to show the question now, once the note is done and the verdict has had its time."""
     if not call.spot_check:
         await_verdict(call)
-    if call.scorer.startswith("note/"):
+    if call.scorer.startswith(("note/", "scenario/")):
         unshown = Call.objects.filter(in_time_for_note(), pk=call.pk, question_shown_at=None)
         unshown.update(question_shown_at=timezone.now())
     return question_stands(call)

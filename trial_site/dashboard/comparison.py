@@ -20,6 +20,7 @@ _ACCOUNTS = {
     "calls": "Calls that count",
     "broken": "Broken by the arm",
     "walked_out": "Walked out of, with no rating",
+    "share_drawn": "Drawn for a rating, %",
     "share_rated": "Rated, % of those drawn for it",
     "missing_ratings": "Other ratings that are missing",
     "share_of_blank_notes": "Blank notes, %",
@@ -61,8 +62,7 @@ def _main_row(row: Row, result: MainResult) -> dict[str, object]:
     measure = result.calls.measures.get(row["measure"], result.stated.measure)
     words = {"Arm": row["arm"], measure.title: _in_words(row, measure), "Workers": row["callers"]}
     if row.get("share_rated") is not None:
-        given = "Rated" if measure.given_with == "rating" else "Answered"
-        words[given] = f"{row['share_rated']:.0f}%"
+        words["Answered"] = f"{row['share_rated']:.0f}%"
     return words | _difference(row, result)
 
 
@@ -151,5 +151,6 @@ def _in_words(row: Mapping[str, object], measure: Measure) -> str:
     mean, low, high = (row[end] for end in ("mean", "low", "high"))
     form = f"z.{measure.digits}f"
     text = f"{mean:{form}}" + ("" if low is None else f" [{low:{form}}, {high:{form}}]")
-    text += f" (n = {row['calls']})" if "calls" in row else ""
+    rated = f", {row['ratings']} rated" if "ratings" in row else ""
+    text += f" (n = {row['calls']}{rated})" if "calls" in row else ""
     return text.replace("-", "−")

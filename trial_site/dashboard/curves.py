@@ -38,12 +38,13 @@ def _curve(name: str, arm: CallColumns, key: str, window: int | None) -> Rows:
     ends = np.unique(np.linspace(1, reach, min(reach, _POINTS)).round().astype(int))
     starts = np.maximum(ends - (window or reach), 0)
     weights = arm.weights(key) if window else ~np.isnan(arm[key])
+    own_values = arm.values(key) if window else arm[key]
     sums, totals, counts = np.zeros((3, len(learners), len(ends)))
     for row, own in enumerate(learners):
         known = own & (weights > 0)
         numbers, stands_for = arm["number"][known].astype(int), weights[known]
         for table, each in (
-            (sums, stands_for * arm[key][known]),
+            (sums, stands_for * own_values[known]),
             (totals, stands_for),
             (counts, None),
         ):
@@ -54,11 +55,25 @@ def _curve(name: str, arm: CallColumns, key: str, window: int | None) -> Rows:
     values = np.where(present, sums / (np.where(present, totals, 1) if window else 1), 0)
     means = values.sum(axis=0) / np.maximum(1, sizes)
     squares = (present * (values - means) ** 2).sum(axis=0)
+    if window and arm.is_corrected(key):
+        means = np.clip(means, *arm.measures[key].bounds)
     errors = np.sqrt(squares / np.maximum(1, sizes * (sizes - 1)))
+    versions = _versions(arm)
     points = (ends, means.round(4), errors.round(4), sizes, counts.sum(axis=0).astype(int))
     return [
         {"arm": name, "call": end, "mean": mean, "standard_error": error if size > 1 else None}
         | {"learners": size, "sample_size": calls}
+        | ({"agent_version": versions[end]} if versions else {})
         for end, mean, error, size, calls in zip(*(each.tolist() for each in points), strict=True)
         if size
     ]
+
+
+def _versions(arm: CallColumns) -> dict[int, str]:
+    """By the call's number: what the arm's agent last called itself. Empty if it never has."""
+    if (arm["agent_version"] == "").all():
+        return {}
+    latest, versions = "", {}
+    for number, own in zip(arm["number"].tolist(), arm["agent_version"].tolist(), strict=True):
+        versions[int(number)] = latest = own or latest
+    return versions

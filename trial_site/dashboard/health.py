@@ -28,6 +28,7 @@ from trial_site.celery import ALL_QUEUES
 from trial_site.dashboard.hearing import hearing_tables
 from trial_site.dashboard.tables import FigureTable, Rows
 from trial_site.learning.mending import mending_notice
+from trial_site.learning.sending import sendable
 from trial_site.learning.versions import out_of_rotation
 from trial_site.live.admission import obstacle
 from trial_site.live.assignment import fills
@@ -138,6 +139,8 @@ def _troubles(
     reports = study.reports.filter(read=False).count()
     stale = Learner.stale().filter(arm__study=study).count()
     damaged, notice = len(out_of_rotation(study)), mending_notice(study)
+    unsent = sendable().filter(learner__arm__study=study)
+    refusal = unsent.exclude(last_error="").values_list("last_error", flat=True).first()
     last = f"of the last {counts['all']} calls"
     signs = {
         f"No call can start. {reason}": reason,
@@ -158,6 +161,8 @@ def _troubles(
         "Give judging a worker of its own.": often("late"),
         f"{counts['unanswered']} of {counts['put']} recent questions went unanswered. "
         "Preview the study to see what workers see.": often("unanswered", "put", 0.2),
+        f"An agent's service has yet to accept {unsent.count()} of its rewards, which are kept and "
+        f"tried again. {refusal}": refusal,
         f"Workers have sent {reports} unread report{pluralize(reports)}. See Reports.": reports,
         f"{stale} learner{pluralize(stale, ' is,s are')} being rebuilt after an exclusion or a "
         "withdrawal. This passes by itself.": stale,

@@ -67,6 +67,8 @@ def embedding_map(study: Study, without_excluded: bool) -> FigureTable:
         call: np.array([row for _, row in own])
         for call, own in groupby(turns.values_list("call", "reward_features"), lambda row: row[0])
     }
+    # A call that the pipeline did not follow has none.
+    features = {call: own for call, own in features.items() if own.size}
     rows: Rows = []
     if len(features) > 2:
         points = Pinned(study).trained_models().embedding.embed(list(features.values()))

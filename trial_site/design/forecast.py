@@ -1,27 +1,36 @@
 """A study's power, workers, time and cost: for `plan`, the study form and the settings page."""
 
 import math
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any
 
+from callroom.learner import stored_arrays
 from callroom.parts import catalogue
+from dialogue.arrays import part
 from dialogue.errors import InputError
+from reward.arm import Arm, NoReward
+from reward.arms import ARMS, make_arm
+from reward.trained_models import TrainedModels
 from trial_site.analysis.call_columns import load_columns
 from trial_site.analysis.simulated_studies import AT_ONCE
 from trial_site.analysis.variation import FROM_DSTC2, Variation, from_pilot, without_a_pilot
 from trial_site.design.arm_parts import policy_learns
 from trial_site.design.power import ArmTraits, Option, Planner
+from trial_site.learning.models import ModelVersion
+from trial_site.learning.versions import read_version
 from trial_site.preferences.simulated_pairs import Tastes, tastes_of
 from trial_site.studies import costs
 from trial_site.studies.models import Study
 from trial_site.studies.outcomes import main_measure
+from trial_site.studies.pinned import Unavailable
 from trial_site.studies.plan import Mistakes
 from trial_site.studies.plan_settings import StudyPlan
 
 USUAL_POWER = 0.8
-# Known by name, since to load a reward takes seconds.
-ALWAYS_ASKING = ("agreement", "subjective")
+_NETWORKS = TrainedModels()
+_SPOT_CHECKS = (1.0, 0.5, 0.25, 0.0)
 # To write down a name and a few details, and check them. It has not been measured on people.
 _NOTE_SECS = 30
 # A design is worth planning before it has these.
@@ -90,8 +99,8 @@ class Forecast:
                 learns = True
                 self.notes.append(f"The arm '{arm.label}' is taken to learn. {error}")
             reward = self.plan.parts_of(arm).get("reward") if learns or arm.method else None
-            asks = reward is not None and reward.name in ALWAYS_ASKING
-            traits[arm.label] = ArmTraits(learns, asks)
+            made = _shipped_reward(reward.name if reward else "")
+            traits[arm.label] = ArmTraits(learns, made.always_asks, made.usual_chance)
         return traits
 
     @cached_property
@@ -110,6 +119,43 @@ class Forecast:
     def options(self) -> list[Option]:
         return self._planner.options()
 
+    @cached_property
+    def asking(self) -> list[dict[str, float]]:
+        """The power with each share of spot checks. Empty where that changes nothing."""
+        planner, pair = self._planner, (self.arm, self.main.baseline)
+        if self.measure.given_with != "rating" or self.main.evaluation:
+            return []
+        rates = sorted({*_SPOT_CHECKS, self.plan.spot_check_rate}, reverse=True)
+        rows = [
+            {"spot_check_rate": rate, "share_asked": round(sum(map(own.drawn, pair)) / 2, 3)}
+            | {"power": round(own.power(self.arm), 3)}
+            for rate in rates
+            for own in [planner.with_spot_checks(rate)]
+        ]
+        return rows if rows[-1]["share_asked"] < 1 else []
+
+    @property
+    def asking_grid(self) -> list[tuple[str, ...]]:
+        rows = [
+            (f"{e['spot_check_rate']:g}", f"{e['share_asked']:.0%}", f"{e['power']:.0%}")
+            for e in self.asking
+        ]
+        return [("Spot checks", "Calls asked about", "Power"), *rows] if rows else []
+
+    @property
+    def asking_note(self) -> str:
+        enough = [e["spot_check_rate"] for e in self.asking if e["power"] >= self.assumed.power]
+        lines = []
+        if enough and enough[-1] < self.plan.spot_check_rate:
+            lines.append(f"`spot_check_rate = {enough[-1]:g}` would ask less, with enough power.")
+        unaided = self._planner.with_spot_checks(0)
+        if names := [arm for arm in self.main.last if not unaided.drawn(arm)]:
+            lines.append(
+                f"Only spot checks give rated success in {costs.listed(names)}. With "
+                '`method = "active_gp"`, an arm draws its own ratings.'
+            )
+        return " ".join(lines)
+
     def plan_with(self, option: Option) -> StudyPlan:
         """The plan that this row's power and cost are for."""
         return self._planner.resized(option.learners, option.quota).plan
@@ -117,7 +163,7 @@ class Forecast:
     @property
     def note_minutes(self) -> float:
         """What the notes add to each worker's time."""
-        return (self.plan.scorer == "note") * self._planner.calls_each * _NOTE_SECS / 60
+        return (self.plan.scorer != "acts") * self._planner.calls_each * _NOTE_SECS / 60
 
     @property
     def _with_notes(self) -> StudyPlan:
@@ -154,8 +200,8 @@ class Forecast:
                 and min(map(self._planner.measured, self.main.last)) < 0.9
             ):
                 lines.append(
-                    f"Only {self.plan.spot_check_rate:.0%} of calls are rated whatever the "
-                    "verdict, and no other rating can be compared. Raise the spot checks to 1."
+                    f"Only {min(map(self._planner.drawn, self.main.last)):.0%} of an arm's calls "
+                    "are drawn for a rating. Raise the spot checks to 1."
                 )
         lone = (arm for arm in self.plan.compared_arms if self.plan.size_of(arm)[0] == 1)
         if names := [arm.label for arm in lone if traits[arm.label].learns]:
@@ -278,6 +324,7 @@ class Forecast:
             "smallest_difference": self.smallest_difference,
             "cheapest": options[0] if options else None,
             "options": options,
+            "asking": self.asking,
             "variation": asdict(self._planner.variation),
             "warnings": self.warnings,
             "notes": self.notes,
@@ -296,8 +343,22 @@ def _set_apart(plan: StudyPlan, evaluation: bool) -> list[str]:
     return own + ["the last_call"] * bool(plan.last_call)
 
 
+def _shipped_reward(name: str) -> Arm:
+    """A lab's own is planned as if it never asked."""
+    return make_arm(name, _NETWORKS) if name in ARMS else NoReward()
+
+
 def _traits_of(study: Study) -> dict[str, ArmTraits]:
-    return {arm.name: ArmTraits(arm.learns, arm.always_asks) for arm in study.arms.all()}
+    traits = {}
+    for arm in study.arms.all():
+        made = _shipped_reward(arm.method)
+        first = ModelVersion.objects.filter(learner__arm=arm, number=0).first()
+        if made.usual_chance and first:
+            # A stored learner may have an earlier rule.
+            with suppress(Unavailable):
+                made.restore(part("arm", stored_arrays(read_version(first))))
+        traits[arm.name] = ArmTraits(arm.learns, arm.always_asks, made.usual_chance)
+    return traits
 
 
 def warnings_about(source: Study | StudyPlan) -> list[str]:

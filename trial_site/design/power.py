@@ -26,12 +26,17 @@ _LEARNERS, _MOST_LEARNERS, _MOST_CALLS = (3, 5, 10, 20), 20, 1_000_000
 _FEWEST_WORKERS = 10
 # Where the work has no end.
 _CALLS_EACH = 10
+# How many random ratings one that follows the model's doubt is planned to be worth. It is less than
+# `benchmark ratings` finds, since each learner's model has fewer calls to learn from.
+_WORTH = 1.4
 
 
 @dataclass(frozen=True)
 class ArmTraits:
     learns: bool
     always_asks: bool = False
+    # The share of its calls that its reward draws for a rating, with a known chance.
+    usual_chance: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -88,11 +93,20 @@ class Planner:
         return costs.workers_needed(plan.model_copy(update=ends), evaluation) or 0
 
     def measured(self, arm: str) -> float:
-        """The share of its calls that give a value without bias."""
+        """The share of its calls that give a value, or of random calls that would tell as much."""
         if self._measure.given_with != "rating":
             return self.variation.answered
-        always = self.main.evaluation or self.traits[arm].always_asks
-        return self.variation.answered * (1.0 if always else self.plan.spot_check_rate)
+        return self.variation.answered * self.drawn(arm, _WORTH)
+
+    def drawn(self, arm: str, worth: float = 1.0) -> float:
+        """The share of its calls that are drawn for a rating. One of its own counts as `worth`."""
+        traits, spot_checks = self.traits[arm], self.plan.spot_check_rate
+        if self.main.evaluation or traits.always_asks:
+            return 1.0
+        return spot_checks + (1 - spot_checks) * min(1.0, worth * traits.usual_chance)
+
+    def with_spot_checks(self, rate: float) -> "Planner":
+        return replace(self, plan=self.plan.model_copy(update={"spot_check_rate": rate}))
 
     def design(self, arm: str) -> Design:
         """For the comparison of this arm with the baseline, which is taken to be the worse."""

@@ -19,6 +19,7 @@ from policy.gp_sarsa import GPSarsa
 from policy.learning import LearningPolicy
 from policy.shared_gp import SharedGP, as_retired, is_retired
 from policy.training import SHIPPED_START, pretrain
+from reward.arms.active_gp import ActiveGP
 from trial_site.calls.models import Turn
 from trial_site.learning import versions
 from trial_site.learning.models import ModelVersion
@@ -77,7 +78,10 @@ def recover_first_version(learner: Learner) -> bytes:
         with suppress(Unavailable):
             if retired in (None, versions.holds_retired_design(twin.file)):
                 return versions.read_version(twin)
+    never_read_words = learner.calls.filter(verdict__read_words=False).exists()
     for start in _possible_starts(learner.arm, list(firsts), retired):
+        if never_read_words and isinstance(start.arm, ActiveGP):
+            start.arm.begin_without_words(learner.arm.method)
         content = start.to_bytes()
         if _gives_logged_values(learner, start) and _leads_to_latest(learner, content):
             return content

@@ -16,6 +16,11 @@ class StoredVerdict(models.Model):
     probability = models.FloatField(null=True)
     asked = models.BooleanField()
     reason = models.CharField(max_length=200, blank=True)
+    # That the arm or a spot check would put the question. Null for a call from before it was kept.
+    rating_chance = models.FloatField(null=True)
+    # The probability of a yes, where the arm makes a prediction.
+    predicted_rating = models.FloatField(null=True)
+    read_words = models.BooleanField(default=False)
     judged_by_version = models.PositiveIntegerField()
     created_at = models.DateTimeField(default=timezone.now)
 
@@ -70,6 +75,31 @@ class Update(models.Model):
     @property
     def reward_success(self) -> bool | None:
         return counts_as_success(self.reward)
+
+
+class SentReward(models.Model):
+    """What a lab's own service is to hold as a call's reward. The row is the work item.
+
+    It outlasts a withdrawn call until the service has taken that back.
+    """
+
+    call_id = models.UUIDField(primary_key=True)
+    learner = models.ForeignKey(Learner, models.CASCADE, related_name="sent_rewards")
+    # Null to take it back.
+    reward = models.FloatField(null=True)
+    # Each change is a message of its own.
+    revision = models.PositiveIntegerField(default=1)
+    # Null once the service has accepted this revision.
+    due_since = models.DateTimeField(null=True, default=timezone.now)
+    last_error = models.CharField(max_length=200, blank=True)
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["learner"], condition=Q(due_since__isnull=False), name="unsent")
+        ]
+
+    def __str__(self) -> str:
+        return f"reward {self.call_id}/{self.revision}"
 
 
 class Erasure(models.Model):

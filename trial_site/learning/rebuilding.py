@@ -9,11 +9,13 @@ from django.db.models import F
 
 from callroom import learner as learning
 from dialogue.errors import InputError
+from trial_site.calls.models import Call
 from trial_site.celery import wake
 from trial_site.learning import versions
 from trial_site.learning.first_version import recover_first_version
-from trial_site.learning.models import Update
+from trial_site.learning.models import StoredVerdict, Update
 from trial_site.learning.replaying import replay, updates_in
+from trial_site.learning.sending import queue_changes
 from trial_site.learning.steps import Overtaken
 from trial_site.store.database import one_at_a_time, snapshot
 from trial_site.store.files import stored_under
@@ -26,6 +28,14 @@ def want_rebuild(learner_ids: Iterable[int]) -> None:
     for pk in sorted(learner_ids):
         Learner.objects.filter(pk=pk).update(rebuilds_wanted=F("rebuilds_wanted") + 1)
         wake("learn_calls", pk)
+
+
+def may_have_learned_words(call: Call) -> bool:
+    """A shipped reward keeps only calls that it asked about. A lab's own part may keep any."""
+    arm, read = call.learner.arm, StoredVerdict.objects.filter(call=call, read_words=True)
+    if arm.has_outside_code:
+        return arm.learns or read.exists()
+    return read.filter(asked=True).exists()
 
 
 def set_exclusion(participant: Participant, reason: str) -> None:
@@ -70,6 +80,7 @@ def rebuild(learner: Learner) -> None:
         version.calls = rebuilt.calls
         version.save()
         Update.objects.bulk_update(rebuilt.updates, ["probability", "reward"], _BATCH)
+        queue_changes(now, rebuilt.updates)
         now.rebuilds_done, now.rebuilt_as = now.rebuilds_wanted, version.number
         now.save()
     versions.prune(learner)

@@ -1,5 +1,7 @@
 """Judging a call and learning from it. Each takes effect once, however often it is tried."""
 
+from random import SystemRandom
+
 from django.db import transaction
 from django.db.models import QuerySet
 
@@ -10,6 +12,7 @@ from trial_site.celery import wake
 from trial_site.learning import versions
 from trial_site.learning.models import StoredVerdict, Update
 from trial_site.learning.records import record_of
+from trial_site.learning.sending import queue_reward
 from trial_site.studies.models import Learner, Participant
 
 
@@ -19,13 +22,14 @@ class Overtaken(Exception):
 
 def judge(call: Call) -> None:
     version = versions.latest_version(call.learner)
-    record = record_of(call)
+    learner, record = versions.load(version), record_of(call)
     try:
-        verdict = versions.load(version).judge(record)
+        verdict = learner.judge(record).drawn(SystemRandom())
     finally:
         record_requests(call, None, record.requests)
     # In evaluation every call is rated as a spot check, and none trains.
     asked = bool(verdict.asked) and not call.evaluation
+    spot_checks = 1.0 if call.evaluation else call.learner.arm.study.plan.spot_check_rate
     with transaction.atomic():
         stage = Stage.EVALUATED if call.evaluation else Stage.JUDGED
         if _at(call, Stage.ENDED).update(stage=stage, failures=0):
@@ -35,6 +39,9 @@ def judge(call: Call) -> None:
                 probability=verdict.probability,
                 asked=asked,
                 reason=verdict.reason[:200] if asked else "",
+                rating_chance=1 - (1 - spot_checks) * (1 - verdict.chance),
+                predicted_rating=verdict.prediction,
+                read_words=learner.reads_words,
                 judged_by_version=version.number,
             )
             if not asked or Rating.objects.filter(call=call).exists():
@@ -62,7 +69,7 @@ def learn(call: Call) -> None:
             raise Overtaken
         version.calls += reward is not None
         version.save()
-        Update.objects.create(
+        update = Update.objects.create(
             version=version,
             call=call,
             rating=rating if verdict.asked else None,
@@ -70,6 +77,7 @@ def learn(call: Call) -> None:
             reward=reward,
             withheld=withheld,
         )
+        queue_reward(update)
     versions.prune(call.learner)
 
 

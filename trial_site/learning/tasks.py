@@ -14,7 +14,7 @@ from dialogue.errors import InputError, Outage, PartFailure
 from trial_site.calls.model_use import is_over_budget
 from trial_site.calls.models import Call, Stage, ready_to_learn
 from trial_site.celery import wake
-from trial_site.learning import rebuilding, steps, versions
+from trial_site.learning import rebuilding, sending, steps, versions
 from trial_site.learning.models import ModelVersion
 from trial_site.recordings.models import AWAITS_TURNS
 from trial_site.store.database import OUTAGES
@@ -27,6 +27,7 @@ _MAX_FAILURES = 3
 _BATCH = 20
 # The sweep asks every two seconds, which an endpoint in trouble should not have to bear.
 _QUIET_SECS, _QUIET_UNTIL = 30, dict[int, float]()
+_UNSENT_UNTIL = dict[int, float]()
 _CALLS = Call.objects.select_related("participant", "learner__arm__study")
 
 
@@ -71,7 +72,17 @@ def learn_calls(learner_id: int) -> None:
             wake("learn_calls", learner_id)
 
 
+@shared_task(name="send_rewards")
+def send_rewards(learner_id: int) -> None:
+    with suppress(*OUTAGES):
+        is_quiet = time.monotonic() < _UNSENT_UNTIL.get(learner_id, 0)
+        if not (is_quiet or sending.send_due(learner_id)):
+            _UNSENT_UNTIL[learner_id] = time.monotonic() + _QUIET_SECS
+
+
 def wake_learners() -> None:
+    for learner_id in sending.sendable().values_list("learner", flat=True).distinct():
+        wake("send_rewards", learner_id)
     unjudged = Call.objects.filter(~AWAITS_TURNS, stage=Stage.ENDED).order_by("-ended_at")
     for call_id in unjudged.values_list("pk", flat=True)[: 5 * _BATCH]:
         wake("judge_call", str(call_id))

@@ -41,6 +41,7 @@ NUMBERS = (
     *("got_no_answer", "tokens_in", "tokens_out", "cost", "objective_success", "note_is_blank"),
     *("response_rate", "cut_in_rate", "yield_rate", "yield_secs", "talk_through_rate"),
     *("rating", "rating_is_unbiased", "quality", "verdict_success"),
+    *("asked", "rating_chance", "predicted_rating"),
 )
 # No arm can have this name.
 ALL = "All arms"

@@ -46,8 +46,7 @@ _OF_CALLS = (
         is_rate=True,
         usual_difference=5,
         meaning="Rated success is the share of calls in which the worker says that they found "
-        "what they wanted. Only calls that are rated whatever the reward model thinks count "
-        "towards it.",
+        "what they wanted.",
         given_with="rating",
     ),
     Measure(

@@ -34,39 +34,48 @@ def replay_dstc2(job: RatingsReplay) -> dict[str, object]:
         features = [call.observation.features for call in dev]
         ratings = [bool(call.rating) for call in dev]
         maps["Unsupervised, real calls"] = embedding_map(embedding, features, ratings)
-    return {"maps": maps} | replayed(arm_or_variant(job.arm, models), train, dev)
+    return {"maps": maps} | replayed(arm_or_variant(job.arm, models), train, dev, job.seed)
 
 
-def replayed(arm: Arm, train: list[RatedCall], dev: list[RatedCall]) -> dict[str, Any]:
+def replayed(
+    arm: Arm, train: list[RatedCall], dev: list[RatedCall], seed: int = 0
+) -> dict[str, Any]:
     calls = train + dev
-    verdicts = list(replay(arm, calls))
+    verdicts = list(replay(arm, calls, seed))
     return {
         "is_dev": [False] * len(train) + [True] * len(dev),
         "caller": [call.observation.caller for call in calls],
         "rating": [call.rating for call in calls],
         "asked": [verdict.asked for verdict in verdicts],
         "probability": [verdict.probability for verdict in verdicts],
+        "chance": [verdict.chance for verdict in verdicts],
+        "prediction": [verdict.prediction for verdict in verdicts],
+    }
+
+
+def rating_values(columns: dict[str, np.ndarray]) -> dict[str, float]:
+    """The label is the rating if it was asked for, and otherwise the prediction."""
+    rating, asked, probability = columns["rating"], columns["asked"], columns["probability"]
+    label = np.where(asked, rating, probability >= 0.5)
+    return {
+        "asked": 100 * asked.mean(),
+        "AUC": auc(rating, probability),
+        "label agrees": 100 * np.mean(label == rating),
+        "noes caught": 100 * share(~label, ~rating),
     }
 
 
 def rating_figures(columns: dict[str, np.ndarray], seed: int) -> dict[str, str]:
-    """With 95% intervals by caller. The label is the rating if asked, else the prediction."""
-    rating, asked, probability = columns["rating"], columns["asked"], columns["probability"]
-    label = np.where(asked, rating, probability >= 0.5)
+    """With 95% intervals by caller."""
 
     def figures(calls: np.ndarray) -> list[float]:
-        return [
-            100 * asked[calls].mean(),
-            auc(rating[calls], probability[calls]),
-            100 * np.mean(label[calls] == rating[calls]),
-            100 * share(~label[calls], ~rating[calls]),
-        ]
+        own = {name: columns[name][calls] for name in ("rating", "asked", "probability")}
+        return list(rating_values(own).values())
 
-    names = {"asked": 1, "AUC": 3, "label agrees": 1, "noes caught": 0}
     intervals = interval_by_caller(figures, columns["caller"], seed)
     return {
         name: f"{value:.{digits}f} [{low:.{digits}f}, {high:.{digits}f}]"
-        for (name, digits), value, (low, high) in zip(
-            names.items(), figures(np.arange(len(rating))), intervals, strict=True
+        for (name, value), digits, (low, high) in zip(
+            rating_values(columns).items(), (1, 3, 1, 0), intervals, strict=True
         )
     }

@@ -23,7 +23,7 @@ CALLERS = {"usual": PAPERS_HABITS, "brusque": BRUSQUE}
 DISAPPOINTED_SHARE = 0.15
 NO_LEAN = TrendKernel(trend=0.7, offset=1.2, lean=0)
 
-# `active_gp` with one of its departures from the paper undone, or with no limit on questions.
+# `active_gp` with one of its departures from the paper undone.
 VARIANTS: dict[str, Callable[[TrainedModels], Arm]] = {
     "no learned flip rates": lambda models: ActiveGP(models, ActiveSettings(learns_flips=False)),
     "hard rewards": lambda models: ActiveGP(models, ActiveSettings(soft_reward=False)),
@@ -31,13 +31,11 @@ VARIANTS: dict[str, Callable[[TrainedModels], Arm]] = {
         models,
         ActiveSettings(supervised=0, unsupervised=1, counts=0),
         TrendKernel(lengthscale=1.5, amplitude=3, trend=0, offset=1.2, lean=0),
+        view=None,
     ),
     "no lean on the RNN": lambda models: ActiveGP(models, kernel=NO_LEAN),
-    "equal doubt of failures": lambda models: ActiveGP(models, ActiveSettings(doubt_of_failure=1)),
-    "no checks on sure calls": lambda models: ActiveGP(
-        models, rule=QueryRule(longest_gap=float("inf"))
-    ),
-    "no allowance": lambda models: ActiveGP(models, rule=QueryRule(rate=1)),
+    "no words": lambda models: ActiveGP(models, view=None),
+    "asks at random": lambda models: ActiveGP(models, rule=QueryRule(evenly=1)),
     "asks every time": lambda models: ActiveGP(models, rule=QueryRule(warm_up=float("inf"))),
 }
 

@@ -89,7 +89,7 @@ def _groups(size: Size) -> dict[str, list[tuple[Run, range]]]:
         "unsupervised embedding only",
     )
     variants = [Run(name, raters, calls) for name in undone for raters in ("noisy", "lenient")]
-    variants += [Run("no allowance", "noisy", calls), Run("asks every time", "lenient", calls)]
+    variants += [Run("asks at random", "honest", calls), Run("asks every time", "lenient", calls)]
     # The seeds are shared out among the raters.
     short, lock_in = calls * 3 // 10, []
     for offset, raters in enumerate(RATERS):
@@ -97,8 +97,6 @@ def _groups(size: Size) -> dict[str, list[tuple[Run, range]]]:
         late = replace(run, calls=2 * short, new_failure_after=short)
         starts = (run, replace(run, callers="brusque"), replace(run, trained_start=True), late)
         lock_in += [(each, share) for each in starts]
-    unchecked = Run("no checks on sure calls", "honest", 2 * short, new_failure_after=short)
-    lock_in.append((unchecked, range(0, size.lock_in_seeds, len(RATERS))))
     return {
         "main": [(run, seeds) for run in main],
         "brusque": [(replace(run, callers="brusque"), seeds) for run in brusque],
@@ -116,7 +114,7 @@ def _replays(quick: bool, seed: int) -> list[RatingsReplay]:
     replays = [RatingsReplay("active_gp"), RatingsReplay("offline_rnn")]
     if not quick:
         replays += [RatingsReplay("active_gp", True, seed), RatingsReplay("no lean on the RNN")]
-        replays += [RatingsReplay("equal doubt of failures")]
+        replays += [RatingsReplay("no words")]
         replays += [RatingsReplay("active_gp_paper"), RatingsReplay("active_gp_paper", True, seed)]
         replays += [RatingsReplay("active_gp_supervised"), RatingsReplay("active_gp_informed")]
     return replays

@@ -60,6 +60,11 @@ class Command(CallroomCommand):
             self.stdout.write(f"{name:<21}{words}")
         for warning in forecast.warnings:
             self.stdout.write(f"\n{warning}")
+        if forecast.asking:
+            self.stdout.write("\nWhat asking for fewer ratings costs.")
+            for row in forecast.asking_grid:
+                self.stdout.write(f"{row[0]:>11}{row[1]:>21}{row[2]:>9}")
+            self.stdout.write(forecast.asking_note)
         self.stdout.write(f"\n{forecast.options_title}")
         for row in forecast.options_grid:
             self.stdout.write(f"{row[0]:>8}{row[1]:>18}" + "".join(f"{c:>13}" for c in row[2:]))
