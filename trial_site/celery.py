@@ -15,6 +15,7 @@ _QUEUES = {
     "watch_listing": JOBS,
     "expire": JOBS,
     "predict_labels": JOBS,
+    "send_rewards": JOBS,
     "transcribe_recordings": JOBS,
 }
 # A verdict from an endpoint takes seconds, and must not hold up the others.

@@ -24,6 +24,8 @@ def _arms(plan: StudyPlan) -> Found:
         yield "arms", f"Two arms are called '{label}'. Give each its own name."
     if any(arm.agent and set(arm.own_parts) & {"policy", *USUAL} for arm in plan.arms):
         yield "arms", "An agent takes the place of the decoder, tracker, policy and generator."
+    if any(arm.is_sent_rewards and (arm.learners or 1) > 1 for arm in plan.arms):
+        yield "arms", "A service that is sent rewards is one learner. Give it a larger quota."
 
 
 def _blocks(plan: StudyPlan) -> Found:

@@ -29,6 +29,11 @@ from trial_site.questionnaires.definition import (
 from trial_site.studies.setting import Group, Lock, Setting, declared
 
 MAX_ARMS = 12
+REWARDS_SENTENCE = (
+    "A system of {} learns from your ratings: it is sent a score for some or all of your calls, "
+    "which comes from your ratings and from our own estimate. If you withdraw, we tell it to take "
+    "those back."
+)
 KEYED_HASH_SENTENCE = (
     "Until the study closes we keep a scrambled form of your id (a keyed hash), apart from your "
     "calls and answers, only so that nobody takes part twice."
@@ -147,7 +152,7 @@ def _usual_learners(plan: "StudyPlan") -> int:
 
 
 def _usual_spot_checks(plan: "StudyPlan") -> float:
-    """Only ratings that are asked for whatever the verdict can be compared."""
+    """Asking only where the reward model draws a call would lose most of the power."""
     return float(
         len(plan.arms) > 1 and (plan.main_outcome, plan.main_phase) == ("rated", "training")
     )
@@ -207,6 +212,12 @@ class ArmPlan(PlanTable):
     @property
     def own_parts(self) -> dict[str, Choice]:
         return _parts_in(self)
+
+    @property
+    def is_sent_rewards(self) -> bool:
+        """Its agent is a lab's own service, which learns from them."""
+        agent = Choice.of(self.agent or "")
+        return agent.name == "remote" and agent.options.get("rewards") is True and not self.frozen
 
 
 def _parts_in(plan: BaseModel) -> dict[str, Choice]:
@@ -373,8 +384,8 @@ class StudyPlan(PlanTable):
         Setting(
             ARMS,
             "Spot checks",
-            "The share of calls rated whatever the verdict, from 0 to 1. Rated success comes only "
-            "from these, and from arms that always ask.",
+            "The share of calls rated whatever the verdict, from 0 to 1. Without them, `active_gp` "
+            "asks about one call in ten, which gives rated success with a wider interval.",
             usual="1 to compare ratings, or 0",
             worked_out=_usual_spot_checks,
         ),
@@ -784,13 +795,15 @@ class StudyPlan(PlanTable):
         """An agent stands for every stage between the recogniser and the voice."""
         usual = _parts_in(self)
         if arm.agent:
-            usual = {kind: usual[kind] for kind in ("recogniser", "voice") if kind in usual}
+            kept = ("recogniser", "voice", *["reward"] * arm.is_sent_rewards)
+            usual = {kind: usual[kind] for kind in kept if kind in usual}
         return usual | arm.own_parts
 
     def size_of(self, arm: ArmPlan, evaluation: bool = False) -> tuple[int, int]:
         """Its learners, and the quota of each."""
         quota = self.quota if arm.quota is None else arm.quota
-        return arm.learners or self.learners, self.evaluation_quota if evaluation else quota
+        learners = 1 if arm.is_sent_rewards else arm.learners or self.learners
+        return learners, self.evaluation_quota if evaluation else quota
 
     @property
     def compared_arms(self) -> list[ArmPlan]:
@@ -835,6 +848,8 @@ class StudyPlan(PlanTable):
             owed.append(KEYED_HASH_SENTENCE)
         checked = [LISTENERS_SENTENCE] * self.listeners
         checked += [LABELLER_SENTENCE.format(self.labeller_run_by)] * bool(self.labeller_run_by)
+        learner = self.words_go_to or "the researchers"
+        checked += [REWARDS_SENTENCE.format(learner)] * any(a.is_sent_rewards for a in self.arms)
         told = (self.consent, recorded, self._sent, *checked, " ".join([*erased, *owed]))
         paragraphs = filter(None, told)
         return "\n\n".join(paragraphs) if self.consent else ""
