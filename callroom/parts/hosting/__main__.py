@@ -33,7 +33,7 @@ _METHODS = (
 )
 _VALUES = (
     *("speculative", "sample_rate", "sees_objective", "reads_transcript", "always_asks"),
-    *("hears_for_itself", "resumes"),
+    *("hears_for_itself", "resumes", "reads_words", "needs_features"),
 )
 # To end once it has been told, and to come back from a wait in which it cannot be told.
 _ENDING_SECS, _WAITING_SECS = 0.5, 60.0
