@@ -8,7 +8,7 @@ from django.db import transaction
 from dialogue.errors import InputError
 from trial_site.calls.models import Stage, Transcript, Turn
 from trial_site.learning.models import Erasure
-from trial_site.learning.rebuilding import want_rebuild
+from trial_site.learning.rebuilding import may_have_learned_words, want_rebuild
 from trial_site.privacy import rows
 from trial_site.privacy.copies import erase_copies, or_later
 from trial_site.privacy.held_exports import delete_exports_since
@@ -44,7 +44,6 @@ def erase_words(turn: Turn, passages: _Passages) -> None:
     changed = rows.erase_turn(rows.SITE, turn.call_id, turn.number, passages)
     Transcript.refresh(turn.call)
     if changed - {Transcript._meta.db_table}:
-        # A lab's own policy may have learned from the words.
-        if turn.call.learner.arm.has_outside_code and turn.call.learner.arm.learns:
+        if may_have_learned_words(turn.call):
             want_rebuild([turn.call.learner_id])
         delete_exports_since(turn.call.participant.study, stored_since(turn))
