@@ -149,7 +149,7 @@ class CallLine:
         call, arm = self._call, PinnedArm(self._call.learner.arm)
         self._lease.check()
         Pinned(call.participant.study).check()
-        recogniser = arm.arm.choices["recogniser"].name
+        recogniser = "relayed" if arm.hears_for_itself else arm.arm.choices["recogniser"].name
         self._lease.take(load_of(call.participant, sample_rate is None, recogniser))
         self.opening, self.tools = self._record.opening(sample_rate), tools_of(call)
         responder = arm.responder(self, partial(policy_of, call))

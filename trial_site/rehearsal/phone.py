@@ -28,6 +28,10 @@ class Phone:
         # Where the site's certificate is not a public one.
         self.session.verify = os.environ.get("SSL_CERT_FILE") or True
 
+    @property
+    def cookies(self) -> str:
+        return "; ".join(f"{name}={value}" for name, value in self.session.cookies.items())
+
     def get(self, path: str) -> requests.Response:
         return self.session.get(self.site + path, timeout=_TIMEOUT_SECS)
 
@@ -64,11 +68,10 @@ class Phone:
         return self.until("spoken", "ended", "elsewhere")
 
     def connect(self, origin: str = "", path: str = "") -> None:
-        cookies = "; ".join(f"{name}={value}" for name, value in self.session.cookies.items())
         opening = connect(
             self.site.replace("http", "ws", 1) + (path or f"{self.call_path}socket/"),
             origin=Origin(origin or self.site),
-            additional_headers={"Cookie": cookies},
+            additional_headers={"Cookie": self.cookies},
             max_size=None,
             max_queue=None,
             proxy=None,
