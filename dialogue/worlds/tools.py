@@ -134,9 +134,6 @@ class Tools:
         """Where an MCP client reaches them while the call lasts. It is a secret."""
         return self._log.address(self)
 
-    def __reduce__(self) -> tuple[object, ...]:
-        return type(None), ()
-
     def _outcome(self, name: str, given: dict[str, Any] | str, past: Sequence[ToolUse]) -> Outcome:
         if name not in (names := [each["name"] for each in self.definitions]):
             return Outcome.error(f"There is no such tool. Call one of: {', '.join(names)}.")

@@ -64,7 +64,8 @@ class Command(CallroomCommand):
             sites.append(site[0])
         model = _callers_model(study, options["endpoint"], options["model"])
         models, copy = speech_models(), rehearsal_of(study)
-        mouth = Mouth(models.voice(caller_voices(models)[0])) if options["speak"] else None
+        speaks = options["speak"] or copy.plan.streams
+        mouth = Mouth(models.voice(caller_voices(models)[0])) if speaks else None
         brief = Brief(
             sites,
             copy.slug,

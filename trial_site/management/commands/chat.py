@@ -8,6 +8,7 @@ from typing import Any
 from callroom.lab.chatting import Answered, Dialogue
 from callroom.lab.recordings import add_recogniser_option, recognise_files
 from callroom.lab.scenario_chat import ScenarioChat, result_in_words, turn_as_json, turn_in_words
+from callroom.lab.voice_chat import Exchanged, chat_aloud, is_voice_agent
 from callroom.parts.assembling import STAGES
 from callroom.parts.catalogue import find_domain
 from dialogue.acts import NAME, TextHypothesis, to_dstc2, top_text
@@ -51,6 +52,9 @@ class Command(CallroomCommand):
         if options["scenario"] or options["note"]:
             raise InputError("--scenario and --note need --world or --scenarios.")
         domain = find_domain(name)
+        if is_voice_agent(options["agent"]):
+            self._aloud(json, chat_aloud(options["agent"], domain, audio, options["recogniser"]))
+            return None
         parts = {kind: options[kind] for kind in ("policy", *STAGES, "agent")}
         dialogue = Dialogue(domain, seed=options["seed"], **parts)
         if not json:
@@ -68,6 +72,14 @@ class Command(CallroomCommand):
     def _in_scenario(self, json: bool, audio: list[Path] | None, options: dict[str, Any]) -> None:
         call = ScenarioChat(options["world"], options["scenarios"], options["scenario"])
         note = call.note_in(options["note"]) if options["note"] else None
+        if is_voice_agent(agent := options["agent"]):
+            if not json:
+                self.stdout.write(f"{call.card}\n")
+            said = self._aloud(json, chat_aloud(agent, call.toolset, audio, options["recogniser"]))
+            uses = [use for each in said for use in each.uses]
+            result = call.result(uses, [each.reply for each in said], note)
+            self._show(json, result, result_in_words(result))
+            return
         dialogue = Dialogue(seed=options["seed"], agent=options["agent"], toolset=call.toolset)
         if not json:
             self.stdout.write(f"{call.card}\n\nSystem: {dialogue.greeting}")
@@ -81,6 +93,17 @@ class Command(CallroomCommand):
                 break
         result = call.result(dialogue.tool_calls, replies, note)
         self._show(json, result, result_in_words(result))
+
+    def _aloud(self, json: bool, exchanges: Iterator[Exchanged]) -> list[Exchanged]:
+        shown = []
+        for each in exchanges:
+            shown.append(each)
+            turn = turn_as_json(each.heard or "", each.uses, each.reply)
+            if each.heard is not None:
+                self._show(json, turn | {"reply_secs": each.reply_secs}, turn_in_words(turn, True))
+            elif each.reply and not json:
+                self.stdout.write(turn_in_words(turn, False))
+        return shown
 
     def _show(self, json: bool, record: dict[str, Any], words: str) -> None:
         if json:
