@@ -78,7 +78,7 @@ def data_card(
         and counts["calls"] > 0
         and f"From the folder that holds `{name}`:\n\n" + loading.example(folder, name, listings),
         "Selection": "One snapshot of the database. Participants who withdrew are in no export. "
-        "Ratings that an arm chose to ask for are a biased sample: see `rating_is_unbiased`.\n\n"
+        "Ratings that an arm chose to ask for are a biased sample: see `rating_chance`.\n\n"
         + _block(selection.model_dump_json(indent=1)),
         "Study settings": _block(tomli_w.dumps(settings | {"turn_taking": study.turn_settings})),
         "Parts": _table(

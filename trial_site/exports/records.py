@@ -19,6 +19,7 @@ from orjson import loads
 from dialogue.agents.speakable import MAX_REPLY_CHARACTERS
 from trial_site.analysis.call_facts import (
     SPENDING,
+    agent_version,
     got_no_answer,
     note_is_blank,
     spent,
@@ -44,7 +45,8 @@ _CALL_FIELDS = (
     "verdict__probability rating__created_at rating__success rating__quality rating__answers "
     "late_answer__success late_answer__quality late_answer__answers update__reward "
     "update__version__created_at credited scorer note__entries typed_turns reply_secs cut_replies "
-    "caller_spoke tokens_in tokens_out cost"
+    "caller_spoke tokens_in tokens_out cost "
+    "verdict__rating_chance verdict__predicted_rating agent_version"
 )
 _TURN_FIELDS = (
     "call_id number created_at typed redacted audio heard caller_acts transcription corrected_acts "
@@ -66,6 +68,7 @@ def call_records(
     numbers = Counter[tuple[int, bool]]()
     closed_early = {each.pk: stopped_short(each) > 0 for each in studies}
     with_spending = Call.objects.annotate(**{name: spent(name) for name in SPENDING})
+    with_spending = with_spending.annotate(agent_version=agent_version())
     for start in range(0, len(order), _BATCH):
         keys, taken = order[start : start + _BATCH], {}
         batch = {call.id: call for call in _rows(with_spending, _StoredCall, "id", keys)}
@@ -132,6 +135,7 @@ def _call(
         "left_out": why_left_out(number is not None, call.end_reason, excluded),
         "credited": call.credited,
         "policy_calls": call.policy_calls,
+        "agent_version": call.agent_version,
         "behaviour_version": call.behaviour_version,
         "started_at": _time(call.started_at),
         "ended_at": _time(call.ended_at),
@@ -158,6 +162,8 @@ def _call(
         "scorer": call.scorer or None,
         "rating": call.rating__success,
         "rating_is_unbiased": call.spot_check or learner.arm.always_asks,
+        "rating_chance": call.verdict__rating_chance,
+        "predicted_rating": call.verdict__predicted_rating,
         "quality": call.rating__quality,
         "answers": _answers(participant, loads(call.rating__answers or "{}"), selection),
         "late_rating": call.late_answer__success,
