@@ -13,13 +13,18 @@ from dialogue.errors import Outage, PartFailure
 from dialogue.responder import ModelRequest
 from dialogue.worlds.mcp_server import load_sdk
 
-_MOST_BYTES = 100_000
+_MOST_BYTES, _LONGEST_VERSION = 100_000, 40
 # The service is away, or is not set up for us. Any other error is the system's own.
 _OUTAGES = (301, 302, 307, 308, 401, 402, 403, 404, 408, 429, 502, 503, 504)
 
 
 class Remote:
-    def __init__(self, domain: Domain | None, endpoint: str, speculative: bool = False) -> None:
+    def __init__(
+        self, domain: Domain | None, endpoint: str, speculative: bool = False, rewards: bool = False
+    ) -> None:
+        """With `rewards`, the site sends the service each call's reward."""
+        if not isinstance(rewards, bool):
+            raise ValueError("rewards is true or false.")
         self._domain, self._endpoint, self.speculative = domain, endpoint, speculative
 
     def warm_up(self) -> None:
@@ -36,7 +41,10 @@ class Remote:
             text = text.replace(address.rpartition("/")[2], "…") if address else text
         except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
             raise PartFailure('The service must answer with JSON that has a "reply".') from None
-        turn.requests.append(ModelRequest("remote", answer=text, secs=time.perf_counter() - start))
+        model = "remote"
+        if (version := answer.get("version")) not in (None, ""):
+            model += f"/{endpoint.without_key(str(version))[:_LONGEST_VERSION]}"
+        turn.requests.append(ModelRequest(model, answer=text, secs=time.perf_counter() - start))
         return text
 
     def _post(self, endpoint: Endpoint, turn: AgentTurn, address: str | None) -> str:

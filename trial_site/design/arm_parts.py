@@ -42,7 +42,7 @@ def resolve(plan: StudyPlan, arm: ArmPlan, domain: Domain | None) -> ArmParts:
 
 def policy_learns(plan: StudyPlan, arm: ArmPlan, domain: Domain | None) -> bool:
     if arm.agent:
-        return False
+        return arm.is_sent_rewards
     assembler, saved = Assembler(domain, Resources.installed(domain)), _saved_start(plan, arm)
     named = plan.parts_of(arm)["policy"]
     policy = saved.load(assembler) if saved else assembler.make("policy", named)
@@ -139,6 +139,10 @@ def _try_part(
         return
     assembler = Assembler(domain, Resources.installed(domain))
     part = assembler.make(kind, assembler.pinned(kind, choice))
+    if arm.agent and getattr(part, "needs_features", False):
+        raise InputError(
+            f"'{choice.name}' goes by dialogue acts, and an agent has none. Use 'active_gp'."
+        )
     if not getattr(part, "sees_objective", False):
         return
     if arm.agent:

@@ -137,7 +137,7 @@ def _new_arm(study: Study, planned: ArmPlan) -> NewArm:
         arm.components["starting_policy"] = pin(saved.to_bytes())
     start = first_learner(arm)
     arm.always_asks = bool(getattr(start.arm, "always_asks", False))
-    return NewArm(arm, planned.learners or plan.learners, start.to_bytes())
+    return NewArm(arm, plan.size_of(planned)[0], start.to_bytes())
 
 
 def _with_source(kind: str, choice: Choice) -> dict[str, object]:
