@@ -29,5 +29,7 @@ LONG_BENCHMARKS = (
     "faults",
     "growth",
     "power",
+    "listeners",
+    "preferences",
     "two_channels",
 )
