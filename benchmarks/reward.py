@@ -10,6 +10,7 @@ import numpy as np
 from benchmarks.timing import median_ms
 from callroom.lab.pretraining import balanced_calls, portable_features
 from callroom.lab.reproduce.runs import simulator_for
+from callroom.lab.simulated_words import in_words
 from dialogue.pipeline.simulation.raters import RATERS
 from reward.arm import Observation, Verdict
 from reward.arms.active_gp import ActiveGP, ActiveSettings, label_to_forget
@@ -26,7 +27,10 @@ def run(seed: int) -> dict[str, object]:
     rng, models = Random(seed), TrainedModels()
     calls = list(balanced_calls(simulator_for("usual"), _DISTINCT + _HELD_OUT, rng))
     rng.shuffle(calls)
-    seen = [Observation(portable_features(call), n // 10) for n, call in enumerate(calls)]
+    seen = [
+        Observation(portable_features(call), n // 10, turns=in_words(call.exchanges, n))
+        for n, call in enumerate(calls)
+    ]
     truth = np.array([call.objective for call in calls])
     # Calls recur among the 10,000, each time with a rating of its own.
     order = np.arange(10_000) % _DISTINCT

@@ -1,9 +1,10 @@
-"""What each reward does for the paper's GP-SARSA, which starts from nothing, in simulation."""
+"""What each reward does in simulation, chiefly for the paper's GP-SARSA, which starts empty."""
 
 from dataclasses import replace
 
 import numpy as np
 
+from benchmarks import rated_learning
 from callroom.lab.reproduce.runs import Run, simulate
 from callroom.lab.reproduce.statistics import locked_in, mean_and_error, share
 from policy.learning import SUCCESS_REWARD
@@ -35,7 +36,8 @@ _RUNS = (
 
 
 def run(seed: int) -> dict[str, object]:
-    return {_name(each): _figures(each, seed) for each in _RUNS}
+    shipped = {"the shipped policy, lenient": rated_learning.figures(seed)}
+    return {_name(each): _figures(each, seed) for each in _RUNS} | shipped
 
 
 def _name(run: Run) -> str:

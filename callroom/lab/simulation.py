@@ -10,10 +10,10 @@ import numpy as np
 from callroom.lab.simulated_words import in_words
 from callroom.learner import CallRecord, LearnerParts, counts_as_success
 from dialogue.pipeline.loop import Policy
-from dialogue.pipeline.simulation.calls import Simulator
+from dialogue.pipeline.simulation.calls import SimulatedCall, Simulator
 from dialogue.pipeline.simulation.raters import callers, parse_population
 from policy.learning import Episode
-from reward.arm import NoReward, Verdict
+from reward.arm import Arm, NoReward, Verdict
 from reward.arms.objective import Objective
 
 
@@ -62,14 +62,17 @@ def learn_from_simulation(
                 number, len(call.said), False, Verdict(False), False, None, call.failure
             )
             continue
-        if type(learner.arm) in (Objective, NoReward):
-            # They read no turn features, which take a tenth of a call's time.
-            episode = Episode.of(call.exchanges, seed=number)
-            record = CallRecord(episode, np.empty((0, 0)), call.objective, caller)
-        else:
-            record = CallRecord.of(call.exchanges, call.objective, caller, number)
-            record = replace(record, find_turns=partial(in_words, call.exchanges, number))
+        record = record_of(call, learner.arm, caller, number)
         verdict = learner.judge(record).drawn(asking_rng)
         answer = rater.rate(call.objective, rating_rng)
         reward = learner.learn(record, verdict, answer)
         yield LearnedCall(number, len(call.said), call.objective, verdict, answer, reward)
+
+
+def record_of(call: SimulatedCall, arm: Arm, caller: str, seed: int) -> CallRecord:
+    if type(arm) in (Objective, NoReward):
+        # They read no turn features, which take a tenth of a call's time.
+        episode = Episode.of(call.exchanges, seed=seed)
+        return CallRecord(episode, np.empty((0, 0)), call.objective, caller)
+    record = CallRecord.of(call.exchanges, call.objective, caller, seed)
+    return replace(record, find_turns=partial(in_words, call.exchanges, seed))

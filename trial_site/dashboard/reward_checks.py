@@ -1,4 +1,4 @@
-"""The reward models against spot checks, and a map of their embedding."""
+"""The reward models against ratings, and a map of their embedding."""
 
 from itertools import groupby
 
@@ -15,14 +15,20 @@ _MAPPED_CALLS = 600
 
 
 def against_spot_checks(counted: CallColumns) -> list[FigureTable]:
-    """Each verdict was given before its rating was known."""
+    """Each verdict was given before its rating was known.
+
+    An arm with no spot checks goes by its own draws, each weighted by the inverse of its chance.
+    """
     known = ~np.isnan(counted["rating"] + counted["verdict_probability"])
-    checked = counted.where((counted["spot_check"] == 1) & known)
+    checked = counted.where(counted.asked_for("rated") & known)
     scores: Rows = []
     bins: Rows = []
     for name in counted.arms:
         arm = checked.of_arm(name)
-        if not len(arm["rating"]):
+        weights = 1 / arm["chance"]
+        if (spot_checked := arm["spot_check"] == 1).any():
+            arm, weights = arm.where(spot_checked), np.ones(spot_checked.sum())
+        if not len(arm) or np.isnan(weights).any():
             continue
         for label, value in (("failure", 0), ("success", 1)):
             truth, said = arm["rating"] == value, arm["verdict_success"] == value
@@ -30,8 +36,8 @@ def against_spot_checks(counted: CallColumns) -> list[FigureTable]:
                 {
                     "arm": name,
                     "class": label,
-                    "precision": round(float(truth[said].mean()), 3) if said.any() else None,
-                    "recall": round(float(said[truth].mean()), 3) if truth.any() else None,
+                    "precision": _mean(truth, weights, said, 3),
+                    "recall": _mean(said, weights, truth, 3),
                     "verdicts": int(said.sum()),
                     "ratings": int(truth.sum()),
                 }
@@ -40,8 +46,8 @@ def against_spot_checks(counted: CallColumns) -> list[FigureTable]:
         bins += [
             {
                 "arm": name,
-                "probability": round(float(arm["verdict_probability"][places == place].mean()), 4),
-                "rated_yes": round(float(arm["rating"][places == place].mean()), 4),
+                "probability": _mean(arm["verdict_probability"], weights, places == place, 4),
+                "rated_yes": _mean(arm["rating"], weights, places == place, 4),
                 "sample_size": int((places == place).sum()),
             }
             for place in np.unique(places)
@@ -52,9 +58,17 @@ def against_spot_checks(counted: CallColumns) -> list[FigureTable]:
     ]
     span = "all calls" + " but excluded participants'" * counted.without_excluded
     return [
-        FigureTable("precision", f"Verdicts against spot checks, over {span}", scores, shown),
-        FigureTable("calibration", "Calibration on spot checks", bins),
+        FigureTable(
+            "precision", f"Verdicts against ratings drawn by chance, over {span}", scores, shown
+        ),
+        FigureTable("calibration", "Calibration on those ratings", bins),
     ]
+
+
+def _mean(values: np.ndarray, weights: np.ndarray, among: np.ndarray, digits: int) -> float | None:
+    if not among.any():
+        return None
+    return round(float(np.average(values[among], weights=weights[among])), digits)
 
 
 def embedding_map(study: Study, without_excluded: bool) -> FigureTable:

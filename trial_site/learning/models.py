@@ -87,8 +87,8 @@ class SentReward(models.Model):
     learner = models.ForeignKey(Learner, models.CASCADE, related_name="sent_rewards")
     # Null to take it back.
     reward = models.FloatField(null=True)
-    # Each change is a message of its own.
-    revision = models.PositiveIntegerField(default=1)
+    # Each change is a message of its own, with a higher one.
+    revision = models.PositiveBigIntegerField(default=0)
     # Null once the service has accepted this revision.
     due_since = models.DateTimeField(null=True, default=timezone.now)
     last_error = models.CharField(max_length=200, blank=True)

@@ -31,7 +31,7 @@ def queue_reward(update: Update) -> None:
     """Call it in the transaction that stores the update."""
     learner = update.call.learner
     if update.reward is not None and _is_sent_rewards(learner):
-        SentReward.objects.create(call_id=update.call_id, learner=learner, reward=update.reward)
+        _revise(SentReward(call_id=update.call_id, learner=learner), update.reward)
         wake("send_rewards", learner.pk)
 
 
@@ -43,12 +43,18 @@ def queue_changes(learner: Learner, updates: Iterable[Update]) -> None:
     sent = learner.sent_rewards.in_bulk()
     for call_id in sent.keys() | wanted.keys():
         reward = wanted.get(call_id)
-        row = sent.get(call_id) or SentReward(call_id=call_id, learner=learner, revision=0)
+        row = sent.get(call_id) or SentReward(call_id=call_id, learner=learner)
         if _differ(row.reward, reward):
-            row.reward, row.revision, row.due_since = reward, row.revision + 1, timezone.now()
-            row.save()
+            _revise(row, reward)
     _forget_erased_calls(learner.pk)
     wake("send_rewards", learner.pk)
+
+
+def _revise(row: SentReward, reward: float | None) -> None:
+    """A revision goes by the clock, so that it rises even after a restore has lost some."""
+    row.reward, row.due_since = reward, timezone.now()
+    row.revision = max(row.revision + 1, time.time_ns() // 1_000_000)
+    row.save()
 
 
 def _differ(first: float | None, second: float | None) -> bool:
