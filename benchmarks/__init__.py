@@ -25,6 +25,7 @@ LONG_BENCHMARKS = (
     "agents",
     "runaway",
     "tables",
+    "worlds",
     "load",
     "faults",
     "growth",
