@@ -430,7 +430,7 @@ class StudyPlan(PlanTable):
         Setting(
             _SOUND,
             "Budget in minutes",
-            "For all calls to agents that hear for themselves. The study then pauses.",
+            "For all calls to agents, where the recording is continuous. The study then pauses.",
             Lock.NEVER,
         ),
     ] = 5000
