@@ -1,5 +1,6 @@
 """Listeners: who may be given which call, what they see of it, and what comes of their labels."""
 
+import html
 import io
 import json
 import re
@@ -21,7 +22,9 @@ from django.utils import timezone
 from dialogue.errors import InputError
 from tests.conftest import eventually
 from tests.trial_site.calling import form_of, joined, process, spoken_call, step, typed_call
+from tests.trial_site.scenario_calls import LAB, kept, obedient
 from tests.trial_site.test_roles import ALLOWED, EVERYONE, routes
+from tests.trial_site.test_scenario_studies import BOOKS, booking
 from trial_site.calls.models import ModelUse, StoredRequest
 from trial_site.design.lifecycle import revise
 from trial_site.exports.selection import Selection
@@ -35,6 +38,7 @@ from trial_site.privacy.withdrawal import withdraw
 from trial_site.recordings.models import Recording
 from trial_site.rehearsal.mock_endpoint import Refusal, mock_endpoint
 from trial_site.report.bundle import bundle
+from trial_site.studies import pinned_arm
 from trial_site.studies.models import Participant
 from trial_site.studies.plan import Mistakes, parse_plan
 
@@ -147,6 +151,22 @@ def test_where_both_sides_are_recorded_every_arm_shows_only_what_was_heard(heard
     assert call.turns.get().reply not in page.text
     (sound,) = (soundfile.info(io.BytesIO(page.client.get(e).content)) for e in sounds(page))
     assert (sound.samplerate, sound.channels, sound.duration) == (16_000, 1, 1)
+
+
+def test_with_scenarios_the_facts_are_the_scenario_and_what_the_tools_gave(heard, judge):
+    pinned_arm._shared.cache_clear()
+    arms = [{"name": "zebra", "agent": LAB | {"endpoint": "judge"}}]
+    world = {"scenarios": kept(BOOKS), "world": "bookings", "calls_per_worker": 1}
+    study = heard(**world, arms=arms, **LABELLER)
+    labelling, judge.script = judge.script, obedient
+    call = typed_call(consenting(study), booking(study))
+    judge.script = labelling
+    predict_all(start_round(study, RoundPlan()))
+    page, prompt = listener(study), judge.requests[-1]["messages"][0]["content"]
+    facts = ("Book it.", "ZQ1 4LT", '{"customer": "3514", "day"', call.tool_calls.get().answer)
+    for shown in (html.unescape(page.text), prompt):
+        assert [each for each in facts if each not in shown] == []
+        assert "zebra" not in shown
 
 
 def test_a_listener_reaches_nothing_else_of_the_site(heard):

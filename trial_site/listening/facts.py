@@ -2,9 +2,8 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import lru_cache
-from itertools import islice
 
 from dialogue.acts import NAME
 from dialogue.domains.domain import Domain
@@ -16,7 +15,9 @@ from trial_site.privacy.fields import REDACTED
 from trial_site.studies.models import Study
 from trial_site.studies.pinned import Pinned
 
-_MOST_ROWS, _LONGEST_NAME = 12, 12
+_MOST_NAMED, _MOST_FITTING, _MOST_FOUND = 50, 5, 20
+# In words.
+_LONGEST_NAME = 12
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Rows:
     shown: list[dict[str, str]]
 
     @staticmethod
-    def of(domain: Domain, numbers: Iterable[int], most: int = _MOST_ROWS) -> "Rows":
+    def of(domain: Domain, numbers: Iterable[int], most: int) -> "Rows":
         numbers = list(numbers)
         rows = (domain.entities[each] for each in numbers[:most])
         shown = [{NAME: row[NAME]} | row for row in rows]
@@ -45,12 +46,14 @@ class TableFacts:
 
 @dataclass(frozen=True)
 class ScenarioFacts:
+    # Without one, the site knows nothing of an agent's tools.
+    has_world: bool
     rules: str
     # What would meet the scenario: tools with their arguments, and the right answers.
     actions: list[tuple[str, str]]
     answers: dict[str, str]
     # Each tool that was used, with its arguments and what it gave.
-    uses: list[tuple[str, str, str]] = field(default_factory=list)
+    uses: list[tuple[str, str, str]]
 
 
 def facts_about(call: Call, study: Study, lines: list[Line]) -> TableFacts | ScenarioFacts:
@@ -59,18 +62,23 @@ def facts_about(call: Call, study: Study, lines: list[Line]) -> TableFacts | Sce
         return _of_scenario(call, study)
     domain, index = Pinned(study).domain(), _rows_by_name(study, study.components["domain"])
     found = (row for line in lines for name in _phrases(line.text) for row in index.get(name, ()))
-    named = Rows.of(domain, dict.fromkeys(found), most=4 * _MOST_ROWS)
+    named = dict.fromkeys(found)
+    facts = TableFacts(Rows.of(domain, named, _MOST_NAMED))
     if not (goal := goal_of(call)):
-        return TableFacts(named)
-    first, fitting = (
-        Rows.of(domain, sorted(domain.matching(each))) for each in (goal.opening, goal.constraints)
-    )
-    return TableFacts(named, first if goal.first_choice else None, fitting)
+        return facts
+
+    def fitting(wishes: dict[str, str]) -> Rows:
+        """Those that were named come first, so that no cut hides that one of them fits."""
+        rows = sorted(domain.matching(wishes), key=lambda row: (row not in named, row))
+        return Rows.of(domain, rows, _MOST_FITTING + len(named.keys() & set(rows)))
+
+    first = fitting(goal.opening) if goal.first_choice else None
+    return TableFacts(facts.named, first, fitting(goal.constraints))
 
 
 def _of_scenario(call: Call, study: Study) -> ScenarioFacts:
     pinned = Pinned(study)
-    scenario = pinned.scenarios()[call.task.scenario]
+    scenario, world = pinned.scenarios()[call.task.scenario], pinned.world()
     uses = [
         (use.name, "", REDACTED)
         if use.is_erased
@@ -78,7 +86,9 @@ def _of_scenario(call: Call, study: Study) -> ScenarioFacts:
         for use in call.tool_calls.all()
     ]
     actions = [(each.name, _alike(each.arguments)) for each in scenario.actions]
-    return ScenarioFacts(pinned.toolset().instructions, actions, scenario.answers, uses)
+    return ScenarioFacts(
+        bool(world), world.instructions if world else "", actions, scenario.answers, uses
+    )
 
 
 def _alike(arguments: object) -> str:
@@ -105,6 +115,7 @@ def _rows_by_name(study: Study, digest: str) -> dict[str, list[int]]:
 
 def search(study: Study, query: str) -> Rows:
     """The rows that have all of its words."""
-    domain, wanted = Pinned(study).domain(), list(islice(query.casefold().split(), 10))
+    domain, wanted = Pinned(study).domain(), query.casefold().split()
     texts = (" ".join(row.values()).casefold() for row in domain.entities)
-    return Rows.of(domain, (n for n, text in enumerate(texts) if all(e in text for e in wanted)))
+    found = (row for row, text in enumerate(texts) if all(each in text for each in wanted))
+    return Rows.of(domain, found, _MOST_FOUND)

@@ -201,9 +201,7 @@ def _rate(arm: Judged) -> Row:
 def _ends(sample: Sample | None) -> Row:
     if not sample:
         return dict.fromkeys(("mean", "low", "high"))
-    # A corrected rate may fall just outside what a rate can be.
-    mean = round(float(np.clip(sample.mean, 0, 100)), 4)
-    return of_mean(sample, is_rate=True).ends(0, 100) | {"mean": mean}
+    return of_mean(sample, is_rate=True).ends(0, 100)
 
 
 def _agreement(every: Judged) -> Row:
