@@ -51,11 +51,11 @@ class Case:
 
 def run(seed: int) -> dict[str, object]:
     cases = {
-        "100_of_1000": _simulated((0.8, 0.7), 1000, 100),
-        "30_of_300": _simulated((0.8, 0.7), 300, 30),
-        "rare_yes": _simulated((0.02, 0.08), 1000, 100, slips=0),
-        "five_learners": _simulated((0.8, 0.7), 1000, 100, learners=5),
-        "half_labelled": _simulated((0.8, 0.7), 1000, 100, reached=0.5),
+        "100_of_1000": simulated((0.8, 0.7), 1000, 100),
+        "30_of_300": simulated((0.8, 0.7), 300, 30),
+        "rare_yes": simulated((0.02, 0.08), 1000, 100, slips=0),
+        "five_learners": simulated((0.8, 0.7), 1000, 100, learners=5),
+        "half_labelled": simulated((0.8, 0.7), 1000, 100, reached=0.5),
     }
     with suppress(InputError):
         cases["dstc2"] = _from_dstc2()
@@ -104,7 +104,7 @@ def _judged(case: Case, calls: Calls, model: str, arm: int, rng: np.random.Gener
     return Judged(predictions, labelled, chances, labels, calls.callers, calls.learners)
 
 
-def _simulated(
+def simulated(
     rates: tuple[float, float], size: int, sample: int, learners: int = 1, **options: float
 ) -> Case:
     return Case(rates, partial(_made_up, rates, size, learners), sample, **options)

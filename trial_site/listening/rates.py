@@ -8,7 +8,7 @@ Every report carries a copy of this file, so it needs only numpy and scipy.
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -89,8 +89,18 @@ class Judged:
         """None until there are enough answers."""
         if (~np.isnan(self.answers)).sum() < FEWEST_ANSWERS:
             return None
-        found = Corrected.of(self.answers, self._trusted(), self.chances, self.is_labelled)
-        return found.sample(self.learners, self.callers)
+        return self._corrected(self.answers, self._trusted())
+
+    def _corrected(self, answers: np.ndarray, predictions: np.ndarray) -> Sample:
+        """It allows for a whole wrong prediction that the sample missed, where half is usual.
+
+        A model may be sure and wrong, and the trust in it comes from these same few labels.
+        """
+        found = Corrected.of(answers, predictions, self.chances, self.is_labelled)
+        sample = found.sample(self.learners, self.callers)
+        if not (skew := sample.skew):
+            return sample
+        return replace(sample, skew=replace(skew, shift=2 * skew.shift, variance=2 * skew.variance))
 
     def _trusted(self) -> np.ndarray:
         """The predictions, drawn towards their mean as far as the labels say that they are poor.
@@ -110,8 +120,7 @@ class Judged:
         if (~np.isnan(own.answers)).sum() < FEWEST_ANSWERS:
             return None
         right = np.where(own.predictions >= 0.5, own.answers, 1 - own.answers)
-        found = Corrected.of(right, np.full(len(right), 0.5), own.chances, own.is_labelled)
-        return found.sample(own.learners, own.callers)
+        return own._corrected(right, np.full(len(right), 0.5))
 
 
 def agreement(labels: np.ndarray, weights: np.ndarray, callers: np.ndarray) -> Row:
