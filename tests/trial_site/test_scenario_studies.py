@@ -10,6 +10,7 @@ import pytest
 import requests
 from django.conf import settings
 from django.test import Client
+from django.urls import reverse
 
 from tests.trial_site.calling import joined, process, step, submit, take_turn, typed_call
 from tests.trial_site.scenario_calls import LAB, kept, obedient, order
@@ -218,3 +219,31 @@ def test_a_study_whose_pinned_world_is_missing_admits_nobody(study, command):
     command("verify", study)
     (settings.MEDIA_ROOT / "components" / study.components["world"]).unlink()
     assert "Its world file" in obstacle(study)
+
+
+def test_an_export_has_the_tool_calls_and_is_scored_alike_by_score(study, command, tmp_path):
+    for line in (booking(study), booking(study).replace("Friday", "Sunday")):
+        keep_note(process(typed_call(study, line)), {"Postcode": "ZQ1 4LT"})
+    command("export", study, "--format", "csv", "--out", tmp_path / "csv")
+    command("export", study, "--format", "jsonl", "--out", file := tmp_path / "calls.jsonl")
+    calls = list(map(json.loads, file.read_text().splitlines()))
+    (cards := tmp_path / "cards.jsonl").write_text(json.dumps(BOOKS))
+    scores = command("score", file, "--world", "bookings", "--scenarios", cards, "--json")
+    assert [each["objective_success"] for each in calls] == [True, False]
+    assert [each["success"] for each in scores] == [True, False]
+    assert calls[1]["state_differences"] == scores[1]["state_differences"] != []
+
+
+def test_every_staff_page_opens_without_a_domain(study, admin_client, command, tmp_path):
+    call = process(typed_call(study, booking(study).replace("Friday", "Sunday")))
+    turn = call.turns.get()
+    pages = [reverse(name, args=[study.slug]) for name in ("dashboard", "study-settings")]
+    pages += [reverse(name, args=[study.slug]) for name in ("edit-study", "exports")]
+    pages += [reverse("staff"), reverse("redact-turn", args=[turn.pk])]
+    assert {admin_client.get(each).status_code for each in pages} == {200}
+    page = admin_client.get(reverse("staff-call", args=[call.pk])).text
+    assert "Changed the state" in page and "customers.3514.bookings.Casa Pablo.day" in page
+    corrected = admin_client.post(reverse("correct-turn", args=[turn.pk]), {"transcription": "hi"})
+    assert corrected.status_code == 200
+    command("report", study, "--out", tmp_path / "report")
+    assert command("status", study, "--json")

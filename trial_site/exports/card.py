@@ -15,7 +15,6 @@ from trial_site.exports.folder import CHECKSUMS, Folder
 from trial_site.exports.records import FIELDS
 from trial_site.exports.selection import Selection
 from trial_site.studies.models import Study
-from trial_site.studies.pinned import Pinned
 from trial_site.studies.plan import PRIVATE
 
 _FOR_PUBLICATION = "**For publication:** only voices whose owners agreed, and no free-text answers."
@@ -117,7 +116,7 @@ def data_card(
         f"{_FOR_PUBLICATION if selection.for_publication else _NOT_FOR_PUBLICATION}\n"
     )
     body = "".join(f"\n## {title}\n\n{text}\n" for title, text in parts.items() if text)
-    records = loading.records_of(Pinned(study).domain())
+    records = loading.records_of(study)
     return (loading.front_matter(folder, listings, records) if is_jsonl else "") + heading + body
 
 

@@ -8,11 +8,12 @@ import json
 from typing import Any
 
 from dialogue.acts import NAME
-from dialogue.domains.domain import Domain
 from trial_site.exports.both_sides import STEREO
 from trial_site.exports.folder import Folder
 from trial_site.exports.recordings import RECORDINGS
 from trial_site.exports.records import FIELDS
+from trial_site.studies.models import Study
+from trial_site.studies.pinned import Pinned
 
 TYPES = "features.json"
 # Of sound files, by their names in `datasets`: what counts them, their file, and their record.
@@ -23,9 +24,14 @@ LISTINGS = {
 Records = dict[str, dict[str, list[str]]]
 
 
-def records_of(domain: Domain) -> Records:
-    """A note's fields are the columns of the study's table."""
-    return FIELDS | {"note": {name: ["string", ""] for name in (NAME, *domain.requestable)}}
+def records_of(study: Study) -> Records:
+    """A note's fields are the columns of the study's table, or its scenarios' questions."""
+    if domain := Pinned(study).table():
+        asked = [NAME, *domain.requestable]
+    else:
+        asked = [key for each in Pinned(study).scenarios().values() for key in each.answers]
+    # `datasets` cannot load a record with no field.
+    return FIELDS | {"note": {name: ["string", ""] for name in asked or [NAME]}}
 
 
 def front_matter(folder: Folder, listings: list[str], records: Records) -> str:

@@ -6,19 +6,18 @@ from functools import lru_cache
 import orjson
 
 from dialogue.acts import Act
-from dialogue.domains.domain import Domain
 from trial_site.exports.folder import Folder, json_of
 from trial_site.exports.records import FIELDS, Record
 from trial_site.store.spreadsheets import row_writer
 
 
-def write_jsonl(folder: Folder, calls: Iterable[Record], domain: Domain) -> None:
+def write_jsonl(folder: Folder, calls: Iterable[Record]) -> None:
     with folder.path("calls.jsonl").open("wb") as file:
         file.writelines(json_of(call) + b"\n" for call in calls)
     folder.add("calls.jsonl")
 
 
-def write_csv(folder: Folder, calls: Iterable[Record], domain: Domain) -> None:
+def write_csv(folder: Folder, calls: Iterable[Record]) -> None:
     """Lists and notes stand as JSON in their cells, but the N-best lists give way to their best."""
     call_fields = [name for name in FIELDS["call"] if name != "turns"]
     turn_fields = [name for name in FIELDS["turn"] if name != "hypotheses"]

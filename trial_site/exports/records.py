@@ -30,6 +30,7 @@ from trial_site.calls.models import COUNTED_STAGES, Call, Score, Stage, Turn
 from trial_site.exports.both_sides import NOT_RECORDED, both_sides_of, time_by_sound
 from trial_site.exports.recordings import length_secs
 from trial_site.exports.selection import Selection, status_of
+from trial_site.scenarios.results import exported
 from trial_site.store.database import stored_rows
 from trial_site.studies.models import Learner, Participant, Study
 
@@ -85,10 +86,12 @@ def call_records(
             turns[turn.call_id].append(turn)
         scores = _scores(list(taken))
         by_sound = both_sides_of([UUID(str(key)) for key in taken]) if study.plan.streams else {}
+        in_scenarios = exported(study, [UUID(str(key)) for key in taken])
         for key, number in taken.items():
             call, own = batch[key], sorted(turns[key], key=attrgetter("number"))
             who = people[call.participant]
             record = _call(call, who, learners[call.learner], number, selection)
+            record |= in_scenarios[UUID(str(key))]
             record |= {"scores": scores[key], "study_closed_early": closed_early[who.study_id]}
             record |= NOT_RECORDED | by_sound.get(UUID(record["call"]), {})
             if not selection.takes_voice(who):

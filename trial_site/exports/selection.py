@@ -49,6 +49,10 @@ class Selection(BaseModel, frozen=True):
             raise InputError(
                 f"There is no arm '{unknown.pop()}'. The arms are: {', '.join(names)}."
             )
+        if study.plan.has_scenarios and self.format in ("dstc2", "convlab"):
+            raise InputError(
+                "That format needs a domain's slots. For scenarios, take jsonl or csv."
+            )
         if self.since and self.until and self.since > self.until:
             raise InputError(f"The first day, {self.since}, is after the last, {self.until}.")
 

@@ -16,12 +16,11 @@ from trial_site.studies.access import for_admins
 from trial_site.studies.models import Study
 
 _CHUNK_BYTES = 1 << 20
+_PLAIN = [("jsonl", "JSONL"), ("csv", "CSV")]
 
 
 class _ExportForm(forms.Form):
-    format = forms.ChoiceField(
-        choices=[("jsonl", "JSONL"), ("csv", "CSV"), ("dstc2", "DSTC2"), ("convlab", "ConvLab-3")]
-    )
+    format = forms.ChoiceField(choices=[*_PLAIN, ("dstc2", "DSTC2"), ("convlab", "ConvLab-3")])
     since = forms.DateField(label="From", required=False, widget=forms.DateInput({"type": "date"}))
     until = forms.DateField(label="To", required=False, widget=forms.DateInput({"type": "date"}))
     arms = forms.MultipleChoiceField(widget=forms.CheckboxSelectMultiple)
@@ -44,6 +43,8 @@ def exports(request: HttpRequest, study: Study) -> HttpResponse:
     initial = {"arms": arms, "statuses": STATUSES, "for_publication": True}
     form = _ExportForm(request.POST or None, initial=initial, label_suffix="")
     form.fields["arms"].choices = [(name, name) for name in arms]  # type: ignore[attr-defined]
+    if study.plan.has_scenarios:
+        form.fields["format"].choices = _PLAIN  # type: ignore[attr-defined]
     if study.is_rehearsal:
         del form.fields["include_bots"]
     if form.is_valid():

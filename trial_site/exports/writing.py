@@ -27,7 +27,8 @@ from trial_site.store.unfinished import unfinished_folder
 from trial_site.studies.models import Study
 from trial_site.studies.pinned import Pinned
 
-_WRITERS = {"jsonl": write_jsonl, "csv": write_csv, "dstc2": write_dstc2, "convlab": write_convlab}
+_PLAIN = {"jsonl": write_jsonl, "csv": write_csv}
+_OF_A_TABLE = {"dstc2": write_dstc2, "convlab": write_convlab}
 _COUNTED = ("calls", "turns", "participants", "rated calls", "calls by bots", "recordings")
 
 
@@ -61,7 +62,7 @@ def export(
         names = {f"calls.{selection.format}": out.name} if as_file else {}
         folder = Folder(scratch / "export", names, f"{out.stem}." if as_file else "")
         if as_file and selection.format == "jsonl":
-            folder.json(loading.TYPES, loading.features(loading.records_of(Pinned(study).domain())))
+            folder.json(loading.TYPES, loading.features(loading.records_of(study)))
         try:
             with snapshot():
                 counts = _write(
@@ -105,7 +106,10 @@ def _write(
         calls = with_audio_folder(calls, folder)
     if selection.audio and study.plan.streams:
         calls = with_stereo_folder(calls, folder)
-    _WRITERS[selection.format](folder, calls, Pinned(study).domain())
+    if selection.format in _OF_A_TABLE:
+        _OF_A_TABLE[selection.format](folder, calls, Pinned(study).domain())
+    else:
+        _PLAIN[selection.format](folder, calls)
     answers = closing_answers(study, selection, callers)
     if first := list(islice(answers, 1)):
         with folder.text("answers.csv") as file:
