@@ -41,8 +41,10 @@ def run(seed: int) -> dict[str, object]:
         agreement = _agreement(site, checkout)
         agent = {"name": "remote", "endpoint": "unused"}
         site.environment["CALLROOM_MODEL_UNUSED_URL"] = "http://127.0.0.1:9/"
+        site.environment["CALLROOM_CORES"] = "100"
         world = {"name": "tau", "checkout": checkout}
-        site.create_study(name="tau", consent="", world=world, arms=[{"agent": agent}])
+        plan = {"name": "tau", "consent": "", "world": world, "allow_typing": True}
+        site.create_study(**plan, arms=[{"agent": agent}])
         # In a process that has the scratch site's settings.
         inside = [sys.executable, "-m", __name__, str(seed)]
         costs = subprocess.run(inside, stdout=subprocess.PIPE, check=True, **site.options).stdout
@@ -108,23 +110,27 @@ def _costs(seed: int) -> dict[str, object]:
     """Through the site's database and the world's own process, as a live call's tools go."""
     from django.utils import timezone
 
-    from dialogue import behaviour
-    from trial_site.live.current_task import current_task
+    from trial_site.calls.models import Call
+    from trial_site.live.admission import admit
     from trial_site.scenarios.call_tools import tools_of
     from trial_site.scenarios.models import ToolCall
-    from trial_site.studies.models import Learner
+    from trial_site.studies.models import Study
     from trial_site.studies.pinned import Pinned
 
-    learner = Learner.objects.filter(arm__study__slug="tau").earliest("pk")
-    study, calls = learner.arm.study, []
-    for _ in range(2 * _AT_ONCE):
-        worker = study.participants.create(accepted_at=timezone.now())
-        versions = {"policy_version": 0, "behaviour_version": behaviour.VERSION}
-        calls.append(worker.calls.create(task=current_task(worker), learner=learner, **versions))
-    logs = Random(seed).sample([each for each in _logs() if _tool_calls(each)], len(calls))
+    study, now = Study.objects.get(slug="tau"), timezone.now()
+
+    def start() -> Any:
+        """A worker is dealt a scenario and admitted, and their call gets its tools."""
+        call = admit(study.participants.create(accepted_at=now, checked_at=now), typed=True)
+        assert isinstance(call, Call)
+        return tools_of(Call.objects.get(pk=call.pk))
+
+    logs = Random(seed).sample([each for each in _logs() if _tool_calls(each)], 2 * _AT_ONCE)
     before = _megabytes()
-    _, first_secs = _timed(tools_of, calls[0])
-    tools, start_secs = zip(*(_timed(tools_of, call) for call in calls), strict=True)
+    _, first_secs = _timed(start)
+    starting = _processor_secs()
+    tools, start_secs = zip(*(_timed(start) for _ in logs), strict=True)
+    starting = _processor_secs() - starting
     waiting = [[(own, e) for e in _tool_calls(log)] for own, log in zip(tools, logs, strict=True)]
 
     def use(own: Any, call: dict[str, Any]) -> float:
@@ -143,11 +149,12 @@ def _costs(seed: int) -> dict[str, object]:
         "scenarios": len(world.starts),
         "loading_the_world_once_secs": round(first_secs, 1),
         "starting_a_call_ms": _in_ms(list(start_secs)),
+        "starting_a_call_processor_ms": round(1000 * starting / len(logs), 1),
         "tool_calls": len(secs),
         "tool_call_less_its_own_ms": _in_ms(
             [a - b.secs for a, b in zip(secs, own_secs, strict=True)]
         ),
-        "tool_call_processor_ms": round(1000 * processor / len(secs), 1),
+        "tool_call_with_its_own_processor_ms": round(1000 * processor / len(secs), 1),
         "more_megabytes_with_50_calls_at_once": round(_megabytes() - before),
     }
 

@@ -11,6 +11,7 @@ from tests.trial_site.scenario_calls import kept, tool_call
 from trial_site.calls.models import Call
 from trial_site.rehearsal.mock_endpoint import mock_endpoint
 from trial_site.scenarios.models import ToolCall
+from trial_site.studies.pinned_arm import PinnedArm
 
 
 def test_a_spoken_booking_outlasts_a_reload_and_is_made_once(make_study, arrive, monkeypatch):
@@ -35,9 +36,9 @@ def test_a_spoken_booking_outlasts_a_reload_and_is_made_once(make_study, arrive,
     with mock_endpoint(model) as endpoint:
         monkeypatch.setenv("CALLROOM_MODEL_BOOKING_URL", endpoint.url)
         arms = [{"agent": {"name": "language_model", "endpoint": "booking"}}]
-        worker = arrive(
-            make_study(world="bookings", scenarios=kept(scenario.model_dump()), arms=arms)
-        )
+        study = make_study(world="bookings", scenarios=kept(scenario.model_dump()), arms=arms)
+        PinnedArm(study.arms.get()).warm_up()
+        worker = arrive(study)
         number = worker.page.locator("#task .code").inner_text()
         worker.start()
         worker.say("I would like to book a table on Friday.")

@@ -7,17 +7,29 @@ from uuid import UUID
 import orjson
 from django.conf import settings
 from django.core.signing import BadSignature, Signer
-from django.db import connection, transaction
-from django.db.models import Max
+from django.db import IntegrityError, connection, transaction
+from django.db.models import OuterRef, Subquery
 
 from dialogue.worlds.tools import CallIsOver, ToolLog, Tools, ToolUse
-from trial_site.calls.models import Call, Stage
+from trial_site.calls.models import Call, Stage, Turn
 from trial_site.scenarios.models import ToolCall, TurnInHand
 from trial_site.studies.pinned_arm import PinnedArm
 
 MCP_PATH = "/mcp/"
 # Under "at", the host and port that this process was last reached on.
 LISTENING: dict[str, str] = {}
+# Each open call's last stored turn, and the one that its agent has in hand.
+_OPEN = (
+    Call.objects.select_for_update()
+    .filter(stage=Stage.OPEN)
+    .order_by()
+    .values_list(
+        *(
+            Subquery(rows.filter(call=OuterRef("pk")).order_by("-number").values("number")[:1])
+            for rows in (Turn.objects.all(), TurnInHand.objects.all())
+        )
+    )
+)
 
 
 def tools_of(call: Call) -> Tools:
@@ -42,12 +54,15 @@ def _signer() -> Signer:
 
 @contextmanager
 def _own_connection() -> Iterator[None]:
-    """An agent's thread is not Django's, so nothing else would give its connection back."""
+    """An agent's thread is not Django's, so nothing else would give its connection back.
+
+    SQLite has no pool to give it to, and takes longer to connect than a tool call may.
+    """
     was_open = connection.connection is not None
     try:
         yield
     finally:
-        if not was_open:
+        if not was_open and connection.vendor != "sqlite":
             connection.close()
 
 
@@ -62,25 +77,24 @@ class _StoredLog(ToolLog):
 
     def add(self, use: ToolUse, number: int) -> bool:
         call, outcome = self._call, use.outcome
-        with _own_connection(), transaction.atomic():
-            # The lock on the call's row keeps this apart from its end, and from other tool calls.
-            if not Call.objects.select_for_update().filter(pk=call.pk, stage=Stage.OPEN).exists():
-                raise CallIsOver
-            if ToolCall.objects.filter(call=call, number=number).exists():
-                return False
-            in_hand = TurnInHand.objects.filter(call=call).values_list("number", flat=True)
-            stored = call.turns.aggregate(last=Max("number", default=0))["last"]
-            ToolCall.objects.create(
-                call=call,
-                number=number,
-                turn=max(use.turn, stored, *in_hand),
-                name=use.name,
-                arguments=orjson.dumps(use.arguments).decode(),
-                changes=orjson.dumps(outcome.changes).decode(),
-                answer=outcome.answer,
-                failed=outcome.failed,
-                secs=outcome.secs,
-            )
+        try:
+            with _own_connection(), transaction.atomic():
+                # The lock on the call's row keeps this apart from the call's end.
+                if not (turns := list(_OPEN.filter(pk=call.pk))):
+                    raise CallIsOver
+                ToolCall.objects.create(
+                    call=call,
+                    number=number,
+                    turn=max(each or 0 for each in (use.turn, *turns[0])),
+                    name=use.name,
+                    arguments=orjson.dumps(use.arguments).decode(),
+                    changes=orjson.dumps(outcome.changes).decode(),
+                    answer=outcome.answer,
+                    failed=outcome.failed,
+                    secs=outcome.secs,
+                )
+        except IntegrityError:
+            return False
         return True
 
     def enter_turn(self, number: int) -> None:
