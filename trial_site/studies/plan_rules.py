@@ -67,8 +67,6 @@ def _listeners(plan: StudyPlan) -> Found:
         yield "labeller_run_by", "The consent must say who receives the calls at that endpoint."
     if plan.labeller_run_by and not plan.labeller_endpoint:
         yield "labeller_endpoint", "Name the endpoint, or leave out labeller_run_by."
-    if plan.labeller_endpoint and not plan.listeners:
-        yield "listeners", "A model's labels give no rate until listeners check them. Turn this on."
 
 
 def _comparison(plan: StudyPlan) -> Found:
