@@ -12,7 +12,6 @@ import numpy as np
 from django.conf import settings
 
 from benchmarks.against_rules import (
-    LEARNERS,
     Setting,
     interval,
     lives_in,
@@ -60,7 +59,7 @@ def _measure(copy: Path, setting: Setting, seed: int) -> Returns:
         "rules": rules_in(callers, seed)[setting],
         "before": returns_in(callers, shared_gp, seed)[setting],
     }
-    for name in LEARNERS:
+    for name in ("shared_gp", "gp_sarsa"):
         lives = lives_in(callers, name, seed)[setting]
         returns |= {name: lives.tested, f"{name} early": lives.returns[:, :_EARLY].mean(1)}
     return returns
@@ -74,7 +73,7 @@ def _figures(returns: Returns) -> dict[str, str]:
         "return_after_learning": interval(learned, ""),
         "less_its_own_before_learning": interval(learned - returns["before"]),
         "less_the_rules": interval(learned - returns["rules"]),
-        "less_its_own_without_prior": interval(learned - returns["shared_gp_without_prior"]),
         "less_gp_sarsa": interval(learned - returns["gp_sarsa"]),
+        f"less_the_rules_over_calls_1_to_{_EARLY}": interval(early - returns["rules"]),
         f"less_gp_sarsa_over_calls_1_to_{_EARLY}": interval(early - returns["gp_sarsa early"]),
     }
