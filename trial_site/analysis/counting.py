@@ -174,6 +174,9 @@ def counted_calls(facts: Columns, setting: Setting) -> CallColumns:
     columns, reasons = dict(facts), facts["end_reason"]
     for name in ("counted", "credited", "excluded", "evaluation", "rating_is_unbiased"):
         columns[name] = facts[name] == 1
+    if turns := setting.measures.get("turns"):
+        # A voice agent has no limit of turns, and no call may count worse than a broken one.
+        columns["turn_count"] = np.minimum(facts["turn_count"], turns.worst)
     columns["outage"], columns["failed"] = reasons == "outage", reasons == "arm_failure"
     # An outage counts in no figure, but for the one that takes outages as failures.
     columns["broken"] = columns["failed"] | columns["outage"]
