@@ -14,6 +14,7 @@ from django.db import connection
 from dialogue.errors import Outage
 from tests.conftest import eventually
 from tests.trial_site.calling import joined, process, typed_call
+from trial_site.analysis.main_comparison import VERSION_IN_WORDS
 from trial_site.calls.ending import fail_call
 from trial_site.calls.models import Call, ModelUse, StoredRequest
 from trial_site.calls.notes import keep_note
@@ -105,7 +106,7 @@ def test_an_earlier_preregistration_keeps_its_analysis_beside_the_corrected(paid
         for _ in range(2):
             process(typed_call(worker, "thai", end=end), rating)
     assert [row["mean"] for row in Report(study).as_json()["figures"]["main"]] == [50, 50]
-    earlier = study.preregistration.replace("This is version 2 of Callroom's analysis.", "")
+    earlier = study.preregistration.replace(VERSION_IN_WORDS, "")
     Study.objects.update(preregistration=earlier)
     report = checked_report(study, tmp_path)
     assert [row["mean"] for row in report["figures"]["main"]] == [100, 100]
