@@ -43,7 +43,7 @@ def test_a_real_request_gets_a_true_answer_and_is_learned(
     # The browser's audio differs from run to run, and the recogniser can be torn on Chesterton.
     if number != 5 or call.turns.last().heard[0]["probability"] > 0.52:
         assert ("can't find that area" in reply) == names_unknown_area and "Sorry" not in reply
-    assert call.verdict.asked and call.update.reward_success
+    assert call.verdict.asked and call.update.rating
 
 
 def test_a_spoken_task_that_rules_out_and_sets_a_bound_succeeds(make_study, arrive):

@@ -1,6 +1,6 @@
 import io
 import re
-from dataclasses import replace
+from random import Random
 
 import soundfile
 from django.contrib.auth.models import User
@@ -10,7 +10,7 @@ from callroom.lab.simulation import learn_from_simulation
 from dialogue.pipeline.simulation.calls import Simulator
 from tests.conftest import eventually
 from trial_site.calls.models import Call
-from trial_site.learning import versions
+from trial_site.learning import steps, versions
 from trial_site.studies.models import Learner, Task
 from trial_site.web.sign_in import sign_in_path
 
@@ -72,13 +72,15 @@ def test_a_spoken_call_is_rated_and_learned_and_the_next_has_a_newer_policy(
     assert 2 < soundfile.info(io.BytesIO(recording.body())).duration < 10
 
 
-def test_a_confident_model_asks_nothing(make_study, arrive, domain, understanding):
+def test_a_call_that_is_not_drawn_is_not_asked_about(
+    make_study, arrive, domain, understanding, monkeypatch
+):
     study, learner = make_study(), Learner.objects.get()
     trained = versions.load(versions.latest_version(learner))
     simulator = Simulator(domain, understanding.tracker)
     list(learn_from_simulation(trained, [simulator] * 300, "honest", seed=0))
-    # It also checks itself now and then. Let that not fall on this call.
-    trained.arm.rule = replace(trained.arm.rule, gap=0, credit=20)
+    # Its first number is 0.84, which is above any chance that a sure call gets.
+    monkeypatch.setattr(steps, "SystemRandom", lambda: Random(0))
     learner.versions.create(number=1, file=versions.write_file(learner, 1, trained.to_bytes()))
 
     worker = arrive(study)

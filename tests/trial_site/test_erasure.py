@@ -112,11 +112,12 @@ def test_an_erasure_that_was_cut_short_is_finished_by_the_sweep(make_study, monk
     assert Participant.objects.get().erased_at and not list(stored_under("audio"))
 
 
-def test_redaction_erases_a_turns_words_and_voice_and_changes_no_learner(make_study, command):
+def test_redaction_erases_a_turns_words_and_voice(make_study, command):
     call = process(spoken_call(make_study(), SECRET, "korean food"), rating=True)
     redact(call.turns.first())
     assert [turn.said for turn in Turn.objects.all()] == ["", "korean food"]
     assert "zebediah" not in Call.objects.get().transcript.text
+    learn_calls(call.learner_id)
     assert command("verify", "trial", "--json")[0]["recordings"] == 1
 
 

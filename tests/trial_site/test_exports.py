@@ -3,6 +3,7 @@
 import ast
 import io
 import json
+import random
 import re
 import subprocess
 import tarfile
@@ -30,6 +31,7 @@ from trial_site.design.rehearsal import rehearsal_of
 from trial_site.exports import writing
 from trial_site.exports.records import FIELDS
 from trial_site.exports.selection import Selection
+from trial_site.learning import steps
 from trial_site.privacy.withdrawal import withdraw
 from trial_site.store.files import read_stored
 from trial_site.upkeep.sweep import run_job
@@ -306,9 +308,24 @@ def test_the_admin_page_exports_once_by_a_job(study, admin_client):
         assert sum(name.endswith(".wav") for name in archive.getnames()) == 3
 
 
+def corrected(calls):
+    """For each call: its prediction, its arm's mean error, and its own weighted departure."""
+    values = []
+    for _, own in calls.groupby("arm"):
+        drawn, odds = own["asked"] | own["spot_check"], 1 / own["rating_chance"] - 1
+        weights = drawn * (1 + odds * (~drawn).sum() / (odds[drawn].sum() or 1))
+        predicted = own["predicted_rating"].fillna(0)
+        errors = (own["rating"].astype(float) - predicted).where(drawn, 0)
+        usual = np.average(errors, weights=weights)
+        values.append(100 * (predicted + usual + weights * (errors - usual)))
+    return pd.concat(values)
+
+
 def test_dashboard_figures_equal_those_computed_from_the_export(
-    make_study, command, admin_client, tmp_path
+    make_study, command, admin_client, tmp_path, monkeypatch
 ):
+    random.seed(0)
+    monkeypatch.setattr(steps, "SystemRandom", lambda: random)
     study, rng = (
         make_study(
             arms=["active_gp", "subjective"], learners=2, spot_check_rate=0.5, balanced=False
@@ -323,11 +340,11 @@ def test_dashboard_figures_equal_those_computed_from_the_export(
     command("export", "trial", "--format", "csv", "--out", tmp_path)
     calls = pd.read_csv(tmp_path / "calls.csv")
     calls["objective"] = 100 * calls["objective_success"]
-    calls["rated"] = 100 * calls["rating"].astype(float).where(calls["rating_is_unbiased"])
+    calls["rated"] = corrected(calls)
     calls["verdict"] = 100 * calls["verdict_success"].astype(float)
     calls["turns"] = calls["turn_count"]
     calls["return"] = 20 * calls["objective_success"] - calls["turn_count"]
-    assert calls["rated"].count() < calls["rating"].count()
+    assert calls["rating"].count() < len(calls)
 
     def figure(key, query=""):
         response = admin_client.get(f"/staff/studies/trial/figures/{key}.csv?{query}")
@@ -341,7 +358,7 @@ def test_dashboard_figures_equal_those_computed_from_the_export(
         ("without_excluded", calls[calls["participant_status"] != "excluded"]),
     ):
         table = figure("arms", f"first=3&last=10&{query}").set_index(["measure", "arm"])
-        chosen = kept[kept["number"].between(3, 10)]
+        chosen = kept[kept["number"].between(3, 10)].assign(rated=corrected)
         for measure in ("objective", "rated", "verdict", "turns", "return"):
             expected = by_learner(chosen, measure).mean()
             assert table.loc[measure]["mean"].to_dict() == pytest.approx(
@@ -358,7 +375,7 @@ def test_dashboard_figures_equal_those_computed_from_the_export(
     asked = figure("asked").query("call == 12").set_index("arm")["mean"]
     assert asked.to_dict() == (calls.groupby("arm")["asked"].sum() / 2).to_dict()
     checked = calls.query("arm == 'active_gp' and spot_check")
-    recall = np.mean(checked[checked["rated"] == 0]["verdict"] == 0)
+    recall = np.mean(checked[checked["rating"] == 0]["verdict"] == 0)
     assert figure("precision").set_index("class")["recall"]["failure"] == pytest.approx(
         recall, abs=1e-3
     )

@@ -51,8 +51,12 @@ class Corrected:
         pulls = 100 * (predictions - predictions.mean(axis=0) + errors) / answered
 
         def one_more(room: np.ndarray) -> Numbers:
-            """How far one more wrong prediction would move the rate, among calls like these."""
-            usual = (room**2 * odds).sum(axis=0) / np.maximum(_NOTHING, room.sum(axis=0))
+            """How far one more wrong prediction would move the rate.
+
+            A model may be wrong where it is surest, so the calls that are seldom drawn count most.
+            """
+            unseen = room * odds
+            usual = (unseen**2).sum(axis=0) / np.maximum(_NOTHING, unseen.sum(axis=0))
             return 100 * np.minimum(scale * usual, undrawn) / answered
 
         centred = np.clip(predictions + rate - predictions.mean(axis=0), 0, 1)
