@@ -75,7 +75,7 @@ class WarySettings(PlainSettings):
     trace: float = 0.4
     situation_scale: float = 0.5
     advantage_scale: float = 0.4
-    exploration: float = 0.6
+    exploration: float = 0.45
     # If the callers are a mix of the prior's kinds, the other deviations are this share as large.
     familiar_share: float = 0.15
 
