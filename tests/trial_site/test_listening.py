@@ -39,7 +39,7 @@ from trial_site.recordings.models import Recording
 from trial_site.rehearsal.mock_endpoint import Refusal, mock_endpoint
 from trial_site.report.bundle import bundle
 from trial_site.studies import pinned_arm
-from trial_site.studies.models import Participant
+from trial_site.studies.models import Participant, Study
 from trial_site.studies.plan import Mistakes, parse_plan
 
 ARMS = [{"name": name, "policy": "hand_written"} for name in ("zebra", "yak")]
@@ -145,6 +145,7 @@ def test_where_both_sides_are_recorded_every_arm_shows_only_what_was_heard(heard
     Recording.objects.create(
         call=call, audio=name, state="done", stretches=stretches, words=["Hi there.", "a taxi"]
     )
+    Study.objects.update(definition=study.definition | {"recording": "continuous"})
     start_round(study, RoundPlan())
     page = listener(study)
     assert "hi there" in page.text

@@ -7,6 +7,7 @@ from typing import Any
 from trial_site.calls.models import Call
 from trial_site.exports.folder import Folder, json_of
 from trial_site.exports.selection import Selection
+from trial_site.listening.speech import lines_of, with_speech
 from trial_site.preferences.choices import Pair
 from trial_site.preferences.pairs import Made, pairs_with_calls
 from trial_site.store.spreadsheets import row_writer
@@ -18,6 +19,7 @@ CONTENTS = (
     "they chose an arm, with the messages of the `chosen` side and of the `rejected` one. The two "
     "sides had different tasks."
 )
+_BATCH, _ROLES = 100, ("assistant", "user")
 _Taken = tuple[Pair, list[list[Made]], bool]
 
 
@@ -33,9 +35,14 @@ def write_preferences(folder: Folder, study: Study, selection: Selection, words:
             write((*pair, is_bot))
     if words:
         with folder.text("preferences/chosen_rejected.jsonl") as file:
-            for each in taken:
-                if each[0].choice in ("first", "second"):
-                    print(json_of(_chosen_and_rejected(*each)).decode(), file=file)
+            sided = [each for each in taken if each[0].choice in ("first", "second")]
+            for batch in (sided[start : start + _BATCH] for start in range(0, len(sided), _BATCH)):
+                keys = [made.id for _, sides, _ in batch for side in sides for made in side]
+                calls = {str(e.pk): e for e in with_speech(Call.objects.filter(pk__in=keys))}
+                for pair, sides, is_bot in batch:
+                    own = [[calls[made.id] for made in side] for side in sides]
+                    record = _chosen_and_rejected(pair, own, study.plan.streams) | {"bot": is_bot}
+                    print(json_of(record).decode(), file=file)
 
 
 def _taken(study: Study, selection: Selection) -> Iterator[_Taken]:
@@ -51,25 +58,17 @@ def _taken(study: Study, selection: Selection) -> Iterator[_Taken]:
                 yield pair, sides, who.is_bot or source.is_rehearsal
 
 
-def _chosen_and_rejected(pair: Pair, sides: list[list[Made]], is_bot: bool) -> dict[str, Any]:
-    record: dict[str, Any] = {"participant": pair.participant, "pair": pair.pair, "bot": is_bot}
+def _chosen_and_rejected(pair: Pair, sides: list[list[Call]], streams: bool) -> dict[str, Any]:
+    """The words are as a listener gets them, so that their form does not tell the arm."""
+    record: dict[str, Any] = {"participant": pair.participant, "pair": pair.pair}
     record |= {"excluded": pair.excluded, "chosen_came_first": pair.choice == "first"}
     chosen = int(pair.choice == "second")
     for name, side in (("chosen", chosen), ("rejected", 1 - chosen)):
-        own = Call.objects.filter(pk__in=[each.id for each in sides[side]]).select_related("task")
-        calls = list(own.order_by("credit_number"))
+        lines = (line for call in sides[side] for line in lines_of(call, streams) if line.text)
         record |= {
-            name: [message for call in calls for message in _messages(call)],
+            name: [{"role": _ROLES[each.by_caller], "content": each.text} for each in lines],
             f"{name}_arm": pair.arms[side],
-            f"{name}_calls": [str(call.pk) for call in calls],
-            f"{name}_tasks": [" ".join(call.task.steps) for call in calls],
+            f"{name}_calls": [str(call.pk) for call in sides[side]],
+            f"{name}_tasks": [" ".join(call.task.steps) for call in sides[side]],
         }
     return record
-
-
-def _messages(call: Call) -> Iterator[dict[str, str]]:
-    said = [("assistant", call.greeting)]
-    for turn in call.turns.only("call", "heard", "transcription", "reply"):
-        words = turn.said if turn.transcription is None else turn.transcription
-        said += [("user", words), ("assistant", turn.reply)]
-    return ({"role": role, "content": text} for role, text in said if text)

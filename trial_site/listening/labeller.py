@@ -100,7 +100,7 @@ def _is_hopeless(of: Round) -> bool:
 
 
 def _prompt(of: Round, subject: RoundCall) -> str:
-    call, lines = subject.call, lines_of(subject.call)
+    call, lines = subject.call, lines_of(subject.call, of.study.plan.streams)
     context = {"task": call.task.steps, "lines": lines, "questions": of.questions}
     facts = facts_about(call, of.study, lines)
     return render_to_string("listening/prompt.txt", context | {"facts": facts}).strip()

@@ -81,7 +81,10 @@ def start_round(study: Study, plan: RoundPlan) -> Round:
         ready = calls.filter(evaluation=evaluation)
         ready = ready.exclude(recording__state=Recording.State.WAITING)
         if not (keys := list(ready.values_list("pk", flat=True))):
-            raise InputError("There is no call yet whose worker's consent named listeners.")
+            raise InputError(
+                f"There is no {'evaluation ' * evaluation}call yet whose worker's consent named "
+                f"listeners{', and that is transcribed' * study.plan.streams}."
+            )
         started = study.rounds.create(
             number=1 + (study.rounds.aggregate(last=Max("number"))["last"] or 0),
             state=Round.State.PREDICTING,

@@ -5,9 +5,10 @@ import re
 from dataclasses import dataclass
 
 import soundfile
+from django.db.models import Prefetch, QuerySet
 
 from dialogue.speech.audio import resample, to_wav
-from trial_site.calls.models import Call
+from trial_site.calls.models import Call, Turn
 from trial_site.privacy.fields import REDACTED
 from trial_site.recordings.models import Recording
 from trial_site.store.files import read_stored
@@ -26,17 +27,23 @@ class Line:
     interrupted: bool = False
 
 
-def lines_of(call: Call) -> list[Line]:
-    """Where both sides are recorded, a voice agent has no written words, so no arm's are shown."""
-    recording = Recording.objects.filter(call=call).first()
+def with_speech(calls: QuerySet[Call]) -> QuerySet[Call]:
+    """With all that `lines_of` reads, for many calls at once."""
+    words = ("heard", "transcription", "redacted", "reply", "reply_played")
+    turns = Turn.objects.only("call", "number", "audio", *words)
+    return calls.select_related("recording", "task").prefetch_related(Prefetch("turns", turns))
+
+
+def lines_of(call: Call, streams: bool) -> list[Line]:
+    """In a study that `streams`, a voice agent has no written words, so no arm's are shown."""
+    recording: Recording | None = getattr(call, "recording", None)
     stretches = recording.transcript() if recording else []
     if stretches and all(each["text"] is not None for each in stretches):
         heard = (Line(e["speaker"] == "caller", _plain(str(e["text"]))) for e in stretches)
         return [each for each in heard if each.text]
-    streams = Recording.objects.filter(call__participant__study=call.participant.study_id).exists()
     written = _plain if streams else str
     lines = [Line(False, written(call.greeting), None, call.greeting_played is not None)]
-    for turn in call.turns.defer("state", "policy_features", "reward_features"):
+    for turn in call.turns.all():
         said = turn.said if turn.transcription is None else turn.transcription
         sound = turn.number if turn.audio and not streams else None
         lines.append(Line(True, REDACTED if turn.redacted else _plain(said), sound))

@@ -70,7 +70,7 @@ def _call_page(
     request: HttpRequest, listener: Listener, label: Label, sent: list[str], status: int = 200
 ) -> HttpResponse:
     call, questions = label.subject.call, label.subject.round.questions
-    lines = lines_of(call)
+    lines = lines_of(call, listener.study.plan.streams)
     # No model goes to the template, so that none of its other fields can ever show.
     context = _progress(listener) | {
         "label": label.pk,

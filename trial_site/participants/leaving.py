@@ -39,7 +39,7 @@ def what_is_kept(participant: Participant) -> str:
     calls, reports = participant.calls.count(), participant.reports.count()
     kept = {
         f"your {counted(calls, 'call')}": calls,
-        "your answers": participant.answer_sets.exists(),
+        "your answers": participant.answer_sets.exists() or participant.preferences.exists(),
         f"your {counted(reports, 'problem report')}": reports,
         "the record of your consent": participant.accepted_at,
         "the loudness of your sound check": participant.voice_level is not None,
