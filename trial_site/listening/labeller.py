@@ -71,6 +71,8 @@ def predict_some(round_id: int) -> bool:
 def _step(of: Round) -> str:
     """It returns what stands in the way, if anything does."""
     study = of.study
+    if _is_hopeless(of):
+        return of.trouble or "The model's answers cannot be read. Try another in a new round."
     if unconfirmed_restore() or not study.plan.listeners:
         return "No call may be sent while a restore is unconfirmed, or `listeners` is off."
     left = of.calls.filter(predictions__isnull=True, call__participant__in=for_the_model(study))
@@ -79,8 +81,6 @@ def _step(of: Round) -> str:
         return ""
     if is_over_budget(study):
         return "The study's token budget is spent. Raise it in the settings."
-    if _is_hopeless(of):
-        return of.trouble or "The model's answers cannot be read. Try another in a new round."
     chat = ChatModel(study.plan.labeller_endpoint, **of.labeller or {})
     asked = [_Asked(each, _prompt(of, each)) for each in subjects]
     with ThreadPoolExecutor(_AT_ONCE) as pool:
