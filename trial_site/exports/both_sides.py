@@ -35,7 +35,8 @@ def both_sides_of(calls: Sequence[object]) -> dict[UUID, Record]:
         found[pk] = dict(zip(facts, values, strict=True))
         if own := recordings.get(pk):
             found[pk] |= {
-                "stereo_file": own.audio or None,
+                # Until a recording has turns, nobody can read it through or redact it.
+                "stereo_file": own.audio if own.audio and own.method else None,
                 "stereo_start_secs": round((own.created_at - started_at).total_seconds(), 3),
                 "stereo_secs": own.secs,
                 "stereo_gaps": [{"start_secs": start, "end_secs": end} for start, end in own.gaps],

@@ -45,9 +45,11 @@ def passages_after(turn: Turn) -> list[Passage]:
     telling, figures = _words(said) - everyday, figures_in(turn.caller_acts)
     numbers = _numbers(said) | {f"{each:.15g}" for each in figures}
     acts = dict(turn.call.turns.values_list("number", "system_turn"))
-    found = []
+    # A voice agent that talks through a turn may answer it in the same breath.
+    first_reply, found = turn.number - turn.call.caller_spoke, []
     for key, left in rows.passages(rows.SITE, turn.call_id).items():
-        if left and not (key.isdecimal() and int(key) <= turn.number):
+        is_earlier = key.isdecimal() and int(key) < first_reply
+        if any(value for _, value in left) and not is_earlier and key != str(turn.number):
             text = " ; ".join(_texts_in([value for _, value in left]))
             own = _words(names.sub(" ", text)) - everyday
             repeated = {each for each in own if _is_among(each, telling)} | numbers & _numbers(text)

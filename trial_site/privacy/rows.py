@@ -13,7 +13,15 @@ from django.apps.registry import Apps
 from django.db.models import Model, QuerySet
 
 from trial_site.privacy.acts import figures_in, without
-from trial_site.privacy.fields import CALLS, OUTLAST_WITHDRAWAL, TABLES, TURNS, Kind, Table
+from trial_site.privacy.fields import (
+    CALLS,
+    OUTLAST_WITHDRAWAL,
+    REDACTED,
+    TABLES,
+    TURNS,
+    Kind,
+    Table,
+)
 
 # A turn's number for all that the system gave in that turn, or else the name of a table.
 PassageKey = str
@@ -183,6 +191,9 @@ def erase_turn(
             is_unplaced = is_to_voice_agent and each.table.turn and each.table is not TURNS
             if each.passage_of(row) in keys or is_unplaced:
                 new |= each.blanks(Kind.PASSAGE)
+            if is_to_voice_agent and each.table is CALLS and number == 1:
+                # Its answer may have followed its greeting with no pause.
+                new["greeting"] = REDACTED
             if turn is None or turn >= number:
                 for name in each.blanks(Kind.UNDERSTOOD):
                     new[name] = without(getattr(row, name), figures, replies)
