@@ -106,7 +106,8 @@ def scripted_call(
         elif move == "stopped":
             events.append(Event("stopped", at))
             put(system, begin, cut)
-            now = put(system, max(at + stop_secs, put(caller, at, backchannel())) + 1.2, reply())
+            now = put(system, at + stop_secs + rng.uniform(0.6, 1.6), reply())
+            put(caller, at, backchannel())
         elif move in ("no_yield", "talked_through"):
             events.append(Event("no_yield" if move == "no_yield" else "talked_through", at))
             end = put(caller, at, sentence() if move == "no_yield" else backchannel())
@@ -180,7 +181,7 @@ class _ShortOnly(WholeTurnRecogniser):
         self._recogniser = recogniser
 
     def recognise(self, samples: np.ndarray) -> Sequence[TextHypothesis]:
-        if len(samples) > 3.5 * SAMPLE_RATE:
+        if len(samples) > 2 * SAMPLE_RATE:
             return [TextHypothesis("some words", 1.0)]
         stream = self._recogniser.stream()
         stream.accept(samples)
@@ -204,7 +205,7 @@ def scripts_of(clips: Sequence[Clip], calls: int, seed: int) -> list[Script]:
 
 
 def run(seed: int) -> dict[str, object]:
-    """On the speakers that nothing was tuned on."""
+    """On every second speaker. The settings were chosen on the others, and on the mock agent."""
     vocabulary = vocabulary_of(catalogue.find_domain("restaurants"))
     recogniser = catalogue.speech_models().recogniser("whisper", vocabulary)
     scripts = scripts_of(real_clips(held_out=True), 8, seed)

@@ -11,7 +11,7 @@ from scipy import ndimage, signal
 
 from dialogue.speech.audio import SAMPLE_RATE
 from dialogue.speech.detector import FRAME, SILENCE, SPEECH, VoiceDetector, frames_of
-from dialogue.speech.levels import SILENT_DB, speech_level
+from dialogue.speech.levels import SILENT_DB, level_of, speech_level
 
 # Levels are taken every 4 ms, over 16 ms.
 _HOP, _HOPS_IN_WINDOW = 64, 4
@@ -22,8 +22,10 @@ _HIGH_PASS = signal.butter(2, 120, "highpass", fs=SAMPLE_RATE, output="sos").ast
 _UNDER_VOICE, _OVER_ROOM = 25, 4
 # A voice that is this much fainter than the channel's own is someone else's.
 _FAINT = 15
+# No voice falls by this much in so short a time.
+_SUDDEN = 35
 # A stop consonant is silent for about this long. The detector misses no more than the second.
-_CLOSURE_SECS, _REACH_SECS = 0.06, 0.3
+_CLOSURE_SECS, _REACH_SECS = 0.12, 0.3
 # The start of any sound may pass for speech, for a frame or two.
 _FEWEST_FRAMES, _SHORTEST_SECS = 3, 0.08
 
@@ -75,6 +77,13 @@ def speech_spans(samples: np.ndarray) -> list[Span]:
             start = spans.pop().start
         spans.append(Span(round(start, 3), round(end, 3)))
     return [each for each in spans if each.secs >= _SHORTEST_SECS]
+
+
+def is_cut_off(samples: np.ndarray, secs: float) -> bool:
+    """Whether the sound that ends then was stopped. Speech that is finished fades away."""
+    near, far = 2 * _HOP_SECS, 8 * _HOP_SECS
+    before, after = Span(secs - far, secs - near), Span(secs + near, secs + far)
+    return level_of(before.of(samples)) - level_of(after.of(samples)) > _SUDDEN
 
 
 def _voiced(frames: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ from dialogue.speech.audio import SAMPLE_RATE
 from dialogue.speech.echo import EchoFilter
 from dialogue.speech.overlap import is_backchannel
 from dialogue.speech.recogniser import Recogniser
-from dialogue.two_channels.spans import Span, speech_spans
+from dialogue.two_channels.spans import Span, is_cut_off, speech_spans
 
 Speaker = Literal["caller", "system"]
 # "sound" is a short one with no words, made while the system is silent: a cough, say.
@@ -71,7 +71,7 @@ def timeline_of(
         own, others = _within(spoken, part), _within(played, part)
         said = _callers_stretches(own, others, lambda spans: _words(caller, spans, recogniser))
         stretches += said
-        for spans in _joined(others, partial(_system_goes_on, said)):
+        for spans in _joined(others, partial(_system_goes_on, system, said)):
             text = _words(system, spans, recogniser)
             stretches.append(Stretch("system", spans[0].start, spans[-1].end, text=text))
     return Timeline(tuple(sorted(stretches, key=lambda each: each.start)), parts)
@@ -137,10 +137,11 @@ def _callers_stretches(
     return stretches
 
 
-def _system_goes_on(said: Sequence[Stretch], pause: Span) -> bool:
+def _system_goes_on(system: np.ndarray, said: Sequence[Stretch], pause: Span) -> bool:
     speeches = (each for each in said if each.kind == "speech")
     is_filled = any(each.start < pause.end and each.end > pause.start for each in speeches)
-    return pause.secs <= (_BREATH_SECS if is_filled else _BETWEEN_SENTENCES_SECS)
+    has_stopped = is_filled or is_cut_off(system, pause.start)
+    return pause.secs <= (_BREATH_SECS if has_stopped else _BETWEEN_SENTENCES_SECS)
 
 
 def _joined(spans: Sequence[Span], goes_on: Callable[[Span], bool]) -> Iterator[list[Span]]:

@@ -6,7 +6,7 @@ import pytest
 from benchmarks import two_channels
 from benchmarks.real_turns import real_clip
 from dialogue.pipeline.understanding.vocabulary import vocabulary_of
-from dialogue.speech.audio import SAMPLE_RATE
+from dialogue.speech.audio import SAMPLE_RATE, resample
 from dialogue.two_channels.exchanges import exchanges_in, words_of
 from dialogue.two_channels.measures import events_in, measure
 from dialogue.two_channels.spans import speech_spans
@@ -101,6 +101,17 @@ def test_a_beep_is_no_speech():
 def test_the_systems_echo_is_not_the_caller(whisper, reply):
     caller, system = mixed(9, (1, echo_of(reply, 0.15, 0.03))), mixed(9, (1, reply))
     assert [each.speaker for each in timeline_of(caller, system, whisper).stretches] == ["system"]
+
+
+@pytest.mark.parametrize(("secs", "stretches"), [(None, 1), (1.0, 2)])
+def test_a_short_pause_ends_the_systems_speech_only_if_it_broke_off(
+    whisper, voice, secs, stretches
+):
+    whole = resample(voice.samples("Many lonely llamas are running along."), voice.sample_rate)
+    first = whole[: secs and round(secs * SAMPLE_RATE)]
+    again = 0.7 + speech_spans(np.pad(first, (0, SAMPLE_RATE)))[-1].end
+    system = mixed(7, (0, first), (again, whole)) - mixed(7)
+    assert len(timeline_of(mixed(7), system, whisper).stretches) == stretches
 
 
 def test_a_scripts_events_are_recovered_from_real_voices(corpora, whisper, reply):

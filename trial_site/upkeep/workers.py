@@ -10,8 +10,6 @@ from celery.signals import task_postrun, task_prerun
 from celery.worker import WorkController, state
 from django.db import close_old_connections, connection
 
-from reward.arms import ARMS, make_arm
-from reward.trained_models import TrainedModels
 from trial_site.celery import ALL_QUEUES, make_app
 from trial_site.operations.models import Heartbeat
 from trial_site.store.database import OUTAGES
@@ -53,7 +51,6 @@ def workers(queues: Sequence[str] = ALL_QUEUES) -> Iterator[None]:
             sweep()
             connection.close()
 
-    _warm_up()
     state.should_stop = None
     threads = [threading.Thread(target=work, args=[queue], daemon=True) for queue in queues]
     threads += [threading.Thread(target=each, daemon=True) for each in (beat, keep_house)]
@@ -71,18 +68,12 @@ def workers(queues: Sequence[str] = ALL_QUEUES) -> Iterator[None]:
             Heartbeat.objects.filter(queue__in=queues).delete()
 
 
-def _warm_up() -> None:
-    """Torch loads for longer than a caller waits for a verdict."""
-    for name in ARMS:
-        make_arm(name, TrainedModels())
-
-
 def _worker(queue: str) -> WorkController:
     # An app remembers which queues were chosen, so each worker needs its own.
     return make_app().WorkController(
         hostname=f"{queue}@callroom",
         queues=[queue],
-        # Torch can hang in a forked child, and Celery's event loop is one for the whole process.
+        # Threads can hang in a forked child, and Celery's event loop is one for a whole process.
         pool="solo",
         use_eventloop=False,
         concurrency=1,
