@@ -1,6 +1,6 @@
 """Worlds, on τ-bench's airline: agreement with its published rewards, and what a call costs.
 
-It follows the recipe in docs/tau-bench.md. `CALLROOM_TAU_BENCH` names a checkout.
+It follows the recipe in docs/tau-bench.md. `TAU_BENCH` names a checkout.
 """
 
 import json
@@ -30,20 +30,19 @@ _Log = dict[str, Any]
 
 
 def run(seed: int) -> dict[str, object]:
-    if not (checkout := os.environ.get("CALLROOM_TAU_BENCH")):
-        raise InputError("Set CALLROOM_TAU_BENCH to a checkout of τ-bench.")
+    if not os.environ.get("TAU_BENCH"):
+        raise InputError("Set TAU_BENCH to a checkout of τ-bench.")
     with TemporaryDirectory() as name:
         folder = Path(name)
         site = ScratchSite(folder / "home", folder, {"PYTHONPATH": _install(folder)})
         with (folder / "cards.jsonl").open("w", encoding="utf-8") as cards:
-            recipe = [sys.executable, str(folder / "tau_world.py"), "tau", checkout]
+            recipe = [sys.executable, str(folder / "tau_world.py"), "tau"]
             subprocess.run(recipe, stdout=cards, check=True)
-        agreement = _agreement(site, checkout)
+        agreement = _agreement(site)
         agent = {"name": "remote", "endpoint": "unused"}
         site.environment["CALLROOM_MODEL_UNUSED_URL"] = "http://127.0.0.1:9/"
         site.environment["CALLROOM_CORES"] = "100"
-        world = {"name": "tau", "checkout": checkout}
-        plan = {"name": "tau", "consent": "", "world": world, "allow_typing": True}
+        plan = {"name": "tau", "consent": "", "world": "tau", "allow_typing": True}
         site.create_study(**plan, arms=[{"agent": agent}])
         # In a process that has the scratch site's settings.
         inside = [sys.executable, "-m", __name__, str(seed)]
@@ -71,11 +70,11 @@ def _tool_calls(log: _Log) -> list[dict[str, Any]]:
     return [call["function"] for each in log["traj"] for call in each.get("tool_calls") or ()]
 
 
-def _agreement(site: ScratchSite, checkout: str) -> dict[str, object]:
+def _agreement(site: ScratchSite) -> dict[str, object]:
     logs, file = _logs(), site.logs / "calls.jsonl"
     lines = ({"scenario": each["task_id"], "tool_calls": _tool_calls(each)} for each in logs)
     file.write_text("\n".join(map(json.dumps, lines)), encoding="utf-8")
-    flags = ("--world", f"tau checkout='{checkout}'", "--scenarios", site.logs / "cards.jsonl")
+    flags = ("--world", "tau", "--scenarios", site.logs / "cards.jsonl")
     scores = map(json.loads, site.run("score", file, *flags, "--json").splitlines())
     pairs = zip(scores, logs, strict=True)
     agreeing = sum(score["state_matches"] == bool(log["reward"]) for score, log in pairs)

@@ -26,9 +26,9 @@ class Remote:
         if not isinstance(rewards, bool):
             raise ValueError("rewards is true or false.")
         self._domain, self._endpoint, self.speculative = domain, endpoint, speculative
+        load_sdk()
 
     def warm_up(self) -> None:
-        load_sdk()
         transport.warm_up(Endpoint.for_call(self._endpoint))
 
     def reply(self, turn: AgentTurn) -> str:

@@ -37,14 +37,9 @@ class WorldTools:
     ) -> Outcome:
         """A world belongs to no arm, so its trouble ends no call."""
         try:
-            return self.guard.run(self._use, name, arguments, past)
+            return self.guard.run(self.runner.act, self.scenario, changes_of(past), name, arguments)
         except (PartFailure, Outage) as error:
             return Outcome.error(f"{getattr(error, 'summary', error)} Nothing was done.")
-
-    def _use(self, name: str, arguments: dict[str, Any], past: Sequence[ToolUse]) -> Outcome:
-        if mistake := self.data.mistake_in(name, arguments):
-            return Outcome.error(mistake)
-        return self.runner.act(self.scenario, changes_of(past), name, arguments)
 
 
 class NoTools:

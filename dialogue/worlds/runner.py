@@ -4,7 +4,6 @@ A tool works on a copy that is first made like its call's state, and what it cha
 afterwards. So a tool that fails changes nothing, and a resumed call runs no tool again.
 """
 
-import re
 import threading
 import time
 from collections.abc import Sequence
@@ -15,11 +14,12 @@ import orjson
 
 from dialogue.errors import InputError
 from dialogue.worlds.changes import Change, changed, changes_between, copy_of, recycled
+from dialogue.worlds.schemas import Schemas, checked_tools
 from dialogue.worlds.tools import Definition, Outcome, is_refusal
 from dialogue.worlds.world_data import WorldData
 
 MAX_STATE_BYTES, MAX_CHANGE_BYTES = 20_000_000, 1_000_000
-MAX_TOOLS, MAX_INSTRUCTION_CHARACTERS = 100, 100_000
+MAX_INSTRUCTION_CHARACTERS = 100_000
 # Of JSON, in all the copies together. As objects they take about three times as much.
 _COPIES_BYTES, _FEWEST_COPIES, _MOST_COPIES = 30_000_000, 2, 50
 _NOT_PLAIN = orjson.OPT_PASSTHROUGH_DATETIME | orjson.OPT_PASSTHROUGH_DATACLASS
@@ -44,10 +44,10 @@ class WorldRunner:
         if not is_text or len(part.instructions) > MAX_INSTRUCTION_CHARACTERS:
             limit = f"text of up to {MAX_INSTRUCTION_CHARACTERS:,} characters"
             raise InputError(f"{label} must have its instructions as {limit}.")
-        self._use(WorldData(part.instructions, _checked_tools(part.tools, label)), 0)
+        self._use(WorldData(part.instructions, checked_tools(part.tools, label)), 0)
 
     def _use(self, data: WorldData, size: int) -> None:
-        self.data = data
+        self.data, self._schemas = data, Schemas(data.tools)
         # Each with the state that it is a copy of.
         self._copies: list[tuple[Any, Any]] = []
         at_once = min(_MOST_COPIES, max(_FEWEST_COPIES, _COPIES_BYTES // (size or 1)))
@@ -76,6 +76,8 @@ class WorldRunner:
     def act(
         self, scenario: str, so_far: Sequence[Change], name: str, arguments: dict[str, Any]
     ) -> Outcome:
+        if mistake := self._schemas.mistake_in(name, arguments):
+            return Outcome.error(mistake)
         before = self.data.state(scenario, so_far)
         with self._turns:
             state, start = self._copy_of(before), time.perf_counter()
@@ -110,32 +112,3 @@ def _outcome(answer: object, changes: list[Change], secs: float) -> Outcome:
         limit = f"{MAX_CHANGE_BYTES // 1_000_000} MB"
         return Outcome.error(f"Nothing was done. One tool call may change {limit}.", secs)
     return Outcome(answer, is_refusal(answer), orjson.loads(written), secs)
-
-
-def _checked_tools(tools: object, label: str) -> list[Definition]:
-    from jsonschema import Draft202012Validator, SchemaError, validators
-
-    if not (isinstance(tools, list | tuple) and 0 < len(tools) <= MAX_TOOLS):
-        raise InputError(f"{label} must have a list of 1 to {MAX_TOOLS} tools.")
-    found: dict[str, Definition] = {}
-    for number, tool in enumerate(tools, start=1):
-        match tool:
-            case {"name": str(name), "description": str(about), "parameters": dict(schema)}:
-                place = f"{label}, tool '{name}'"
-            case _:
-                wanted = "a dict of name, description and parameters"
-                raise InputError(f"{label}, tool {number}: It must be {wanted}.")
-        if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name) or name in (*found, "hang_up"):
-            wanted = "up to 64 letters, digits, - and _, and is neither another's nor hang_up"
-            raise InputError(f"{place}: A name has {wanted}.")
-        try:
-            validators.validator_for(schema, Draft202012Validator).check_schema(schema)
-            # Endpoints refuse a schema that does not say that it is an object's.
-            schema = orjson.loads(orjson.dumps({"type": "object", "properties": {}} | schema))
-        except (SchemaError, TypeError) as error:
-            cause = getattr(error, "message", error)
-            raise InputError(f"{place}: Its parameters are no JSON Schema: {cause}.") from error
-        if schema["type"] != "object":
-            raise InputError(f'{place}: Its parameters must have the type "object".')
-        found[name] = {"name": name, "description": about, "parameters": schema}
-    return list(found.values())

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
-from itertools import islice
 from typing import Any, NamedTuple
 
 import orjson
@@ -14,7 +12,7 @@ from dialogue.worlds.tools import Definition, ToolUse
 
 # That a page or an export has.
 MOST_DIFFERENCES = 100
-_FORMAT, _MISTAKES_TOLD = 1, 5
+_FORMAT = 1
 _STORED = ("instructions", "tools", "base", "starts", "expected")
 
 
@@ -50,26 +48,6 @@ class WorldData:
         """Between what the scenario's own actions leave, and what these tool calls do."""
         expected = self.state(scenario, self.expected[scenario])
         return list(_differences(expected, self.state(scenario, changes_of(uses))))
-
-    def mistake_in(self, name: str, arguments: dict[str, Any]) -> str:
-        """What its schema finds wrong, in words; or ""."""
-        errors = islice(self._validators[name].iter_errors(arguments), _MISTAKES_TOLD)
-        places = ((".".join(map(str, each.absolute_path)), each.message[:300]) for each in errors)
-        return " ".join(f"{place or 'The arguments'}: {cause}." for place, cause in places)
-
-    @cached_property
-    def _validators(self) -> dict[str, Any]:
-        from jsonschema import Draft202012Validator, validators
-        from referencing import Registry
-
-        # With a registry of its own, no `$ref` is ever fetched.
-        return {
-            each["name"]: validators.validator_for(schema, Draft202012Validator)(
-                schema, registry=Registry()
-            )
-            for each in self.tools
-            for schema in [each["parameters"]]
-        }
 
     def to_bytes(self) -> bytes:
         return orjson.dumps({"format": _FORMAT} | {name: getattr(self, name) for name in _STORED})

@@ -39,7 +39,7 @@ def test_a_spoken_booking_outlasts_a_reload_and_is_made_once(make_study, arrive,
         study = make_study(world="bookings", scenarios=kept(scenario.model_dump()), arms=arms)
         PinnedArm(study.arms.get()).warm_up()
         worker = arrive(study)
-        number = worker.page.locator("#task .code").inner_text()
+        number = worker.page.locator("#task .read-out").inner_text()
         worker.start()
         worker.say("I would like to book a table on Friday.")
         worker.take_turn()

@@ -4,13 +4,17 @@ import asyncio
 import json
 import re
 from collections import Counter
+from datetime import timedelta
 from random import Random
 
 import pytest
 import requests
+from bs4 import BeautifulSoup
 from django.conf import settings
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
 from django.urls import reverse
+from django.utils import timezone
 
 from tests.trial_site.calling import joined, process, step, submit, take_turn, typed_call
 from tests.trial_site.scenario_calls import LAB, kept, obedient, order
@@ -26,6 +30,7 @@ from trial_site.scenarios.call_tools import tools_of
 from trial_site.scenarios.models import ToolCall
 from trial_site.scenarios.results import exported
 from trial_site.studies import pinned_arm
+from trial_site.studies.models import Study
 from trial_site.studies.pinned import Pinned
 from trial_site.studies.plan import Mistakes
 
@@ -137,7 +142,18 @@ def test_arms_get_the_same_scenarios_and_no_worker_one_twice(with_scenarios, arm
     assert len({(worker, scenario) for worker, _, scenario in made}) == len(made)
     uses = Counter((arm, scenario) for _, arm, scenario in made)
     assert len(uses) == len(arms) * len(CARDS)
-    assert max(uses.values()) - min(uses.values()) <= 2
+    assert len(set(uses.values())) == 1
+
+
+def test_what_a_worker_left_undone_is_dealt_again(with_scenarios):
+    study = with_scenarios(*CARDS, calls_per_worker=3)
+    typed_call(leaver := joined(study), "hello")
+    for _ in range(3):
+        typed_call(study.participants.exclude(pk=leaver.pk).first() or joined(study), "hello")
+    study.participants.update(last_seen_at=timezone.now() - timedelta(days=1))
+    current_task(late := joined(study))
+    undone = set(leaver.tasks.filter(calls=None).values_list("scenario"))
+    assert undone < set(late.tasks.values_list("scenario"))
 
 
 def test_a_call_that_was_lost_after_an_exchange_spends_its_scenario(with_scenarios):
@@ -247,3 +263,25 @@ def test_every_staff_page_opens_without_a_domain(study, admin_client, command, t
     assert corrected.status_code == 200
     command("report", study, "--out", tmp_path / "report")
     assert command("status", study, "--json")
+
+
+def test_the_form_takes_a_file_of_scenarios_and_an_edit_keeps_them(admin_client, make_study):
+    def send(path, **fields):
+        form = BeautifulSoup(admin_client.get(path).text, "html.parser").select("main form")[-1]
+        drawn = {
+            each["name"]: (each.find(selected=True) or each.find("option") or each).get(
+                "value", "on" if each.get("type") == "checkbox" else each.text.strip()
+            )
+            for each in form.select("input:not([type=file]), select, textarea")
+            if each.get("type") != "checkbox" or each.has_attr("checked")
+        }
+        return admin_client.post(path, drawn | fields)
+
+    file = SimpleUploadedFile("cards.jsonl", json.dumps(BOOKS).encode())
+    arm = {"arms-0-agent": "language_model", "arms-0-options": 'agent.endpoint = "lab"'}
+    own = {"name": "own", "contact": "a@example.org", "platform": "generic", "calls_per_worker": 1}
+    made = send(reverse("new-study"), world="bookings", scenarios_file=file, **own, **arm)
+    assert made.status_code == 302
+    assert send(reverse("edit-study", args=["own"]), greeting="Hi.").status_code == 302
+    pinned = Pinned(Study.objects.get(slug="own"))
+    assert (list(pinned.scenarios()), pinned.greeting(), pinned.table()) == (["books"], "Hi.", None)

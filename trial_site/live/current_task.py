@@ -4,21 +4,21 @@ from dataclasses import asdict
 from random import Random
 
 from django.db import transaction
+from django.db.models import F
 
 from dialogue.domains.goals import VARIED_SHARE, draw_goal
 from dialogue.domains.tasks import own_goal_text, task_text
 from trial_site.calls.models import COUNTED_STAGES
 from trial_site.live.seating import seat
-from trial_site.scenarios.dealing import next_scenario
+from trial_site.scenarios.dealing import deal
 from trial_site.store.database import one_at_a_time
 from trial_site.studies.models import Participant, Task
-from trial_site.studies.pinned import Pinned
+from trial_site.studies.pinned import Pinned, Unavailable
 
 
 def current_task(participant: Participant) -> Task:
     if participant.study.plan.has_scenarios:
-        seat(participant)
-        return _unspent(participant) or _deal(participant)
+        return _next_scenario(participant)
     domain = Pinned(participant.study).domain()
     seat(participant)
     with transaction.atomic():
@@ -37,18 +37,14 @@ def current_task(participant: Participant) -> Task:
         return participant.tasks.create(number=number, goal=asdict(goal), steps=steps)
 
 
-def _unspent(participant: Participant) -> Task | None:
-    """Even a call that was lost spends a scenario, since its worker may now know the answer."""
-    last = participant.tasks.order_by("number").last()
-    return last if last and not last.calls.filter(credited=True).exists() else None
-
-
-def _deal(participant: Participant) -> Task:
+def _next_scenario(participant: Participant) -> Task:
+    """Even a call that was lost spends one, since its worker may now know the answer."""
+    seat(participant)
+    due = participant.tasks.filter(number=F("participant__credited_calls") + 1)
+    if task := due.first():
+        return task
     with one_at_a_time():
-        participant = participant.locked()
-        if task := _unspent(participant):
-            return task
-        scenario, number = next_scenario(participant), participant.tasks.count() + 1
-        return participant.tasks.create(
-            number=number, scenario=scenario.id, steps=scenario.paragraphs
-        )
+        deal(participant.locked())
+    if not (task := due.first()):
+        raise Unavailable("This worker has met every scenario.")
+    return task

@@ -33,6 +33,8 @@ def finished_block(participant: Participant) -> Block | None:
 
 def next_arm(participant: Participant) -> str | None:
     """The name of the arm that their next call goes to. None if any may take it."""
-    if not (order := participant.arm_order):
-        return None
-    return order[participant.credited_calls // participant.study.plan.block_calls % len(order)]
+    return arm_after(participant.credited_calls, participant.arm_order, participant.study.plan)
+
+
+def arm_after(calls: int, order: list[str] | None, plan: StudyPlan) -> str | None:
+    return order[calls // plan.block_calls % len(order)] if order else None
