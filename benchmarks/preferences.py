@@ -147,7 +147,7 @@ def ranking_coverage(workers: int, studies: int, rng: np.random.Generator) -> di
         tastes = rng.normal(0, 0.5, (workers, 4))[callers[:, None], arms]
         hidden = tastes[:, 0] - tastes[:, 1] + rng.normal(0, 0.5**0.5, len(arms))
         choices = np.where(hidden < bars, *_SIDES)
-        pairs = list(map(_pair, callers, choices, arms, [[0, 0]] * len(arms)))
+        pairs = list(map(_pair, callers.tolist(), choices, arms, [[0, 0]] * len(arms)))
         rows = sorted(ranking_rows(pairs, "abcd", withheld=False), key=lambda row: row["arm"])
         holds = [e["low"] <= true <= e["high"] for e, true in zip(rows, strengths, strict=True)]
         ranked = all(e["best_rank"] <= 4 - n <= e["worst_rank"] for n, e in enumerate(rows))

@@ -43,7 +43,7 @@ def next_label(listener: Listener) -> Label | None:
         if in_hand := _own(listener).filter(given_at=None).first():
             return in_hand
         subject = free_for(listener).order_by("place").first()
-        return subject and listener.labels.create(subject=subject)
+        return listener.labels.create(subject=subject) if subject else None
 
 
 def last_label(listener: Listener) -> Label | None:

@@ -32,8 +32,6 @@ def _of_round(of: Round) -> Iterator[Labelled]:
         listeners = [listener for listener, _ in own] + [None] * lacking
         for place in range(len(of.questions)):
             first, second = [ANSWERS[answers[place]] for _, answers in own] + [""] * lacking
-            yield Labelled(
-                *(of.number, place + 1, str(call), name, bool(why), arm, number),
-                *(predictions and predictions[place], chance, wanted > 0),
-                *(first, second, listeners[0], listeners[1]),
-            )
+            facts = (str(call), name, bool(why), arm, number)
+            draw = (predictions and predictions[place], chance, wanted > 0)
+            yield Labelled._make((of.number, place + 1, *facts, *draw, first, second, *listeners))

@@ -41,16 +41,16 @@ def _checked(lines: tuple[str, ...]) -> tuple[str, ...]:
 
 class RoundPlan(PlanTable):
     questions: Annotated[tuple[str, ...], AfterValidator(_checked)] = SHIPPED_QUESTIONS
-    sample: int = Field(100, ge=10, le=100_000)
-    twice: float = Field(0.2, ge=0, le=1)
+    sample: int = Field(default=100, ge=10, le=100_000)
+    twice: float = Field(default=0.2, ge=0, le=1)
     # Left out, it is the study's latest phase that has calls.
     evaluation: bool | None = None
     # These go to the study's `labeller_endpoint`, if it has one.
     use_model: bool = True
-    model: str = Field("", max_length=200, pattern=r"^[^\x00]*$")
+    model: str = Field(default="", max_length=200, pattern=r"^[^\x00]*$")
     parameters: dict[str, JsonValue] = {}
-    price_in: float = Field(0, ge=0, le=100_000)
-    price_out: float = Field(0, ge=0, le=100_000)
+    price_in: float = Field(default=0, ge=0, le=100_000)
+    price_out: float = Field(default=0, ge=0, le=100_000)
 
     @staticmethod
     def of(given: dict[str, Any]) -> "RoundPlan":

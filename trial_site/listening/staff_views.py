@@ -2,11 +2,10 @@
 
 from collections import defaultdict
 from statistics import median
-from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods
 
@@ -45,8 +44,8 @@ class RoundForm(forms.Form):
     )
     model = forms.CharField(required=False, help_text="Empty for the endpoint's only one.")
 
-    def __init__(self, study: Study, *args: Any) -> None:
-        super().__init__(*args, label_suffix="")
+    def __init__(self, study: Study, sent: QueryDict | None) -> None:
+        super().__init__(sent, label_suffix="")
         if not study.evaluating:
             del self.fields["phase"]
         if not study.plan.labeller_endpoint:

@@ -47,7 +47,7 @@ def by_link(request: HttpRequest, key: str) -> HttpResponse:
 def next_call(request: HttpRequest, listener: Listener) -> HttpResponse:
     if label := handing_out.next_label(listener):
         return _call_page(request, listener, label, [])
-    return _notice(request, "finished", **_progress(listener))
+    return _notice(request, "finished", 200, **_progress(listener))
 
 
 @require_safe

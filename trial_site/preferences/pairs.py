@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from trial_site.analysis.counting import WALK_OUTS
@@ -45,7 +45,7 @@ def pairs_with_calls(study: Study) -> Iterator[tuple[Pair, list[list[Made]]]]:
         counting = [[each for each in side if each.counts] for side in sides]
         worker, choice = workers[who], choices.get((who, number), "")
         order = worker.arm_order or []
-        facts = {}
+        facts: dict[str, Any] = {}
         for side, (name, calls) in enumerate(zip(SIDES, counting, strict=True)):
             last = calls[-1] if calls else None
             facts |= {
