@@ -204,7 +204,8 @@ class Forecast:
                     "are drawn for a rating. Raise the spot checks to 1."
                 )
         lone = (arm for arm in self.plan.compared_arms if self.plan.size_of(arm)[0] == 1)
-        if names := [arm.label for arm in lone if traits[arm.label].learns]:
+        # A service that is sent rewards can have no more.
+        if names := [a.label for a in lone if traits[a.label].learns and not a.is_sent_rewards]:
             lines.append(
                 f"With one learner in {' and '.join(names)}, a result is about that learner, "
                 "and not about its method. Give each arm that learns three or more."
