@@ -30,6 +30,7 @@ REPLIES = (
     "I have found two that are open this evening, and both of them have tables outside.",
 )
 MOVES = ("plain", "yield", "no_yield", "talked_through", "stopped", "cut_in", "no_response")
+_BACKCHANNELS = ("Uh-huh.", "Okay.", "Mm-hm.", "Right.")
 _VOICE_DB, _TARGET_SECS = -24, 0.04
 # A found event is the script's if it is of the same kind, and this near it.
 _SAME_EVENT_SECS = 0.5
@@ -79,7 +80,7 @@ def scripted_call(
     caller, system, events = script.caller, script.system, script.events
 
     def reply() -> np.ndarray:
-        return replies[rng.integers(len(replies))]
+        return replies[int(rng.integers(len(replies)))]
 
     def respond(end: float) -> float:
         events.append(Event("response", end, delay := rng.uniform(0.2, 1.8)))
@@ -162,6 +163,8 @@ def recovered(
                 found.remove(match)
                 if true.secs is not None and match.secs is not None:
                     errors[true.what].append(match.secs - true.secs)
+            else:
+                counts[f"missed_{true.what}"] += 1
         counts["false_events"] += len(found)
     times = {
         f"{what}_error_ms": {
@@ -195,7 +198,8 @@ def scripts_of(clips: Sequence[Clip], calls: int, seed: int) -> list[Script]:
     sentences = [each.speech for each in clips if 1.5 < len(each.speech) / SAMPLE_RATE < 5]
     yeses = {each.file for each in recordings() if each.text == "yes"}
     asides = [each.speech for each in clips if each.name in yeses]
-    asides += [spoken(models.voice(), each) for each in ("Uh-huh.", "Okay.", "Mm-hm.", "Right.")]
+    # The voice says each differently every time.
+    asides += [spoken(models.voice(), each) for each in _BACKCHANNELS * 4]
 
     def any_of(sounds: list[np.ndarray]) -> Callable[[], np.ndarray]:
         return lambda: sounds[rng.integers(len(sounds))]

@@ -62,9 +62,15 @@ def measure(timeline: Timeline) -> TurnTaking:
         return round(fmean(times), 4) if times else None
 
     return TurnTaking(
-        *(count("response", "no_response"), count("response"), mean_secs("response")),
-        *(count("cut_in"), count("yield", "no_yield"), count("yield"), mean_secs("yield")),
-        *(count("talked_through", "stopped"), count("talked_through")),
+        chances_to_respond=count("response", "no_response"),
+        responses=count("response"),
+        response_secs=mean_secs("response"),
+        cut_ins=count("cut_in"),
+        interruptions=count("yield", "no_yield"),
+        yields=count("yield"),
+        yield_secs=mean_secs("yield"),
+        backchannels=count("talked_through", "stopped"),
+        backchannels_talked_through=count("talked_through"),
     )
 
 

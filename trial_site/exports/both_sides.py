@@ -26,7 +26,7 @@ NOT_RECORDED: Record = dict.fromkeys(
 ) | {"stereo_gaps": [], "transcribed_by": None, "speech": []}
 
 
-def both_sides_of(calls: Sequence[object]) -> dict[UUID, Record]:
+def both_sides_of(calls: Sequence[UUID]) -> dict[UUID, Record]:
     """The columns that come from the sound. `stereo_file` is still a name in the storage."""
     facts = BY_SOUND | TURN_TAKING | {name: f"recording__{name}" for name in COUNTS}
     rows = Call.objects.filter(pk__in=calls).values_list("pk", "started_at", *facts.values())
