@@ -1,4 +1,4 @@
-"""How many calls the site can hold before replies slow down. `benchmark load` measures it."""
+"""How many calls the site can hold before replies slow down. See `benchmark load` and `relay`."""
 
 from django.conf import settings
 from django.db.models import Sum
@@ -6,7 +6,7 @@ from django.db.models import Sum
 from trial_site.calls.models import Call, Stage
 from trial_site.studies.models import Participant
 
-CALLS_PER_CORE = {"typed": 100, "relayed": 100, "pocketsphinx": 12, "whisper": 11, "vosk": 4}
+CALLS_PER_CORE = {"typed": 100, "relayed": 80, "pocketsphinx": 12, "whisper": 11, "vosk": 4}
 
 
 def is_aloud(participant: Participant, typed: bool) -> bool:

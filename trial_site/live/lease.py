@@ -2,7 +2,7 @@
 
 import secrets
 import time
-from typing import Any
+from typing import Any, ClassVar
 
 from django.conf import settings
 from django.db.models import QuerySet
@@ -12,7 +12,7 @@ from dialogue.errors import Outage, PartFailure, Unresponsive
 from trial_site.calls.ending import end_call, fail_call, suspend_call
 from trial_site.calls.models import Call, EndReason, Stage
 
-_NOTE_PRESENCE_SECS = 8
+_NOTE_PRESENCE_SECS, _SHARED_SECS = 8, 0.5
 
 
 class Displaced(Exception):
@@ -20,6 +20,9 @@ class Displaced(Exception):
 
 
 class Lease:
+    # When this process last read which leases are held, and their names.
+    _seen: ClassVar[tuple[float, frozenset[str]]] = (0.0, frozenset())
+
     def __init__(self, call: Call) -> None:
         self.call, self._name, self._noted_at = call, secrets.token_hex(8), time.monotonic()
 
@@ -47,12 +50,28 @@ class Lease:
             raise Displaced
         self._noted_at = time.monotonic()
 
+    @property
+    def is_fresh(self) -> bool:
+        """Whether `keep_alive` has nothing to do, as another call's has just seen this one held."""
+        seen_at, names = Lease._seen
+        return (
+            time.monotonic() - seen_at < _SHARED_SECS and self._name in names and not self._is_due
+        )
+
     def keep_alive(self) -> None:
         """Most checks only read, since every open call makes one every two seconds."""
-        if time.monotonic() - self._noted_at > min(_NOTE_PRESENCE_SECS, settings.RESUME_SECS / 4):
-            self.renew()
-        elif not self._held().exists():
+        if self._is_due:
+            return self.renew()
+        now, held = time.monotonic(), Call.objects.filter(stage=Stage.OPEN).order_by()
+        Lease._seen = _, names = now, frozenset(held.values_list("connection", flat=True))
+        if self._name not in names:
             raise Displaced
+        return None
+
+    @property
+    def _is_due(self) -> bool:
+        secs = min(_NOTE_PRESENCE_SECS, settings.RESUME_SECS / 4)
+        return time.monotonic() - self._noted_at > secs
 
     def end(self, reason: str) -> None:
         end_call(self.call.pk, reason, connection=self._name)

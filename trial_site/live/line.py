@@ -182,7 +182,7 @@ class CallLine:
         while True:
             await asyncio.sleep(_TICK_SECS)
             try:
-                if hasattr(self, "opening"):
+                if hasattr(self, "opening") and not self._lease.is_fresh:
                     await with_database(self._lease.keep_alive)
             except Displaced:
                 if not self._is_ending:
