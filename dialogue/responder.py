@@ -192,8 +192,8 @@ class Thinking:
 @dataclass(frozen=True)
 class Noticed:
     # "listening": what took the floor was no turn. "noise_gate": pure silence is no fault here.
-    # "speech": the caller has spoken, though no turn shows it.
-    what: Literal["listening", "silent_microphone", "noise_gate", "speech"]
+    # Where a call streams, "ready": the sound can begin. "speech": the caller has spoken.
+    what: Literal["listening", "silent_microphone", "noise_gate", "ready", "speech"]
 
 
 @dataclass(frozen=True)

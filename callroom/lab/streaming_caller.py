@@ -15,7 +15,7 @@ FRAME_SECS = 0.04
 _CUSHION_SECS = 0.06
 _AUDIBLE, _HISS = 0.01, 5e-4
 # A reply is over after this much quiet.
-_PAUSE_SECS = 1.5
+_PAUSE_SECS = 2.0
 
 
 class Earpiece:

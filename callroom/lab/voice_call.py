@@ -12,7 +12,7 @@ from callroom.lab.streaming_caller import StreamingCaller
 from callroom.parts.assembling import AGENT_LIMIT_SECS
 from dialogue.errors import InputError
 from dialogue.guard import Guard
-from dialogue.responder import HangUp, ModelRequest, Opening, Responder, SystemEvent
+from dialogue.responder import HangUp, ModelRequest, Noticed, Opening, Responder, SystemEvent
 from dialogue.speech.audio import SAMPLE_RATE
 from dialogue.turn_taking.streaming import Streamed, Terms
 from dialogue.worlds.tools import Tools
@@ -80,6 +80,8 @@ def voice_call(
     thread.start()
     try:
         run(call.open())
+        while line.receive(_CLOSING_SECS) != Noticed("ready"):
+            pass
         yield StreamingCaller(lambda frame: run(call.take(frame)), line.receive), line
     finally:
         try:

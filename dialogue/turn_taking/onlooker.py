@@ -18,7 +18,7 @@ class Onlooker:
     def __init__(self, sample_rate: int, now: float) -> None:
         self._rate, self._size = sample_rate, round(_PIECE_SECS * sample_rate)
         self.silence = SilenceWatch(now, typing=False)
-        self.silence.reply_played(now)
+        self.silence.reply_begun()
         self.has_spoken = self._is_system_speaking = False
         # When the caller spoke, if the system has made no sound since.
         self.unanswered_since: float | None = None

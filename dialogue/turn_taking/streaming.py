@@ -58,7 +58,7 @@ class Streamed(Responder):
         self._frame_at, self._ends_at = _now(), _now() + terms.secs_left
         # It waits for the last words to be played.
         self._end: End | None = None
-        self._is_over = False
+        self._is_ready = self._is_over = False
 
     @property
     def is_mid_turn(self) -> bool:
@@ -68,9 +68,7 @@ class Streamed(Responder):
         if not (onlooker := self._onlooker):
             return self._inner.fault(caller_chose)
         is_dead = onlooker.silence.doubts_microphone(_now())
-        if is_dead and not (caller_chose and onlooker.has_spoken):
-            return "microphone"
-        return self._inner.fault(caller_chose) if onlooker.has_spoken else None
+        return "microphone" if is_dead and not (caller_chose and onlooker.has_spoken) else None
 
     async def open(self) -> None:
         self._passing = self.line.start(self._pass_on())
@@ -112,6 +110,12 @@ class Streamed(Responder):
     async def _pass_on(self) -> None:
         self._busy_since, event = _now(), None
         await self._inner.open()
+        # Sound that piled up meanwhile would leave some agents behind the caller for good.
+        self._is_ready, self._frame_at = True, _now()
+        if self._onlooker:
+            self._onlooker.silence.reply_played(_now())
+        await self.line.send(Noticed("ready"))
+        await self._play()
         while not isinstance(event, HangUp):
             self._busy_since = None
             event, self._busy_since = await self._inbox.get()
@@ -142,7 +146,7 @@ class Streamed(Responder):
             await self._play()
 
     async def _play(self) -> None:
-        if pcm := self._playout.due():
+        if self._is_ready and (pcm := self._playout.due()):
             await self.line.send(Audio(pcm, self._rate))
         if self._end and self._playout.is_empty:
             await self._finish()

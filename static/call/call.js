@@ -159,10 +159,8 @@ function onMessage(message) {
 }
 
 const handlers = {
-  history(history) {
-    if (stream) sending = true;
-    else view.showHistory(history);
-  },
+  history: (history) => stream || view.showHistory(history),
+  ready: () => (sending = true),
   turn(turn) {
     view.showTrouble(null);
     view.addTurn(turn);

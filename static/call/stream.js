@@ -5,8 +5,8 @@ import * as view from "./view.js";
 const AUDIBLE = 0.01, VOICE = 0.05, HEADER_BYTES = 8;
 // A pause between two sentences is shorter than this many frames.
 const PAUSE_FRAMES = 15;
-// Most systems speak first, and some take a moment to answer the call.
-const GREETING_FRAMES = 75;
+// Most systems speak first, and some take a moment to begin.
+const GREETING_FRAMES = 50;
 
 export class Stream {
   #microphone;

@@ -8,6 +8,7 @@ import soundfile
 from django.core.files.storage import default_storage
 
 from dialogue.errors import InputError
+from dialogue.speech.audio import to_wav
 from dialogue.speech.levels import level_of
 from dialogue.turn_taking import silence
 from tests.conftest import eventually
@@ -26,7 +27,7 @@ from tests.voices import (  # noqa: F401
 from trial_site.calls.models import Call, ModelUse
 from trial_site.live.admission import admit, obstacle
 from trial_site.rehearsal.mock_voice.server import serving
-from trial_site.rehearsal.mock_voice.talker import Manners
+from trial_site.rehearsal.mock_voice.talker import ANSWERS, Manners
 from trial_site.rehearsal.streaming_phone import StreamingPhone
 from trial_site.scenarios.models import ToolCall
 from trial_site.studies.plan import Mistakes, parse_plan
@@ -111,7 +112,13 @@ def test_an_agent_s_goodbye_is_played_and_recorded_before_the_call_ends(
     assert (call.end_reason, call.stage, call.credited) == ("goodbye", "ended", True)
     said, played = (np.flatnonzero(np.abs(each) > 0.02) / 16000 for each in channels(call))
     assert played[-1] - played[played > said[-1]][0] > 1.5
-    assert {each["type"] for each in caller.messages} <= {"history", "alive", "hush", "ended"}
+    assert {each["type"] for each in caller.messages} <= {
+        "history",
+        "ready",
+        "alive",
+        "hush",
+        "ended",
+    }
 
 
 def test_the_pipeline_streams_too_and_its_page_gets_no_words(call_to, request_for_food):
@@ -214,3 +221,20 @@ def test_an_outside_responder_reaches_the_call_s_tools_and_its_bill(call_to, res
     eventually(ToolCall.objects.filter(name="search").exists)
     caller.phone.hang_up()
     assert eventually(ModelUse.objects.first).tokens == 7
+
+
+def test_chat_plays_a_recording_to_a_voice_agent_and_prints_its_words(
+    command, mock_agent, request_for_food, tmp_path
+):
+    (path := tmp_path / "request.wav").write_bytes(to_wav(request_for_food))
+    (turn,) = command("chat", "--agent", "realtime endpoint=voice", "--audio", path, "--json")
+    assert "greek" in turn["heard"].lower()
+    assert turn["reply"] == ANSWERS[0]
+
+
+def test_a_bot_follows_a_phone_agent_through_a_whole_call(make_study, site, mock_agent, command):
+    mock_agent.manners = Manners(last_turn=1)
+    make_study(arms=[{"agent": PHONE}], **STREAMS)
+    (counts,) = command("bots", "trial", "--url", site, "--calls", 1, "--json")
+    assert (counts["calls"], counts["turns"]) == (1, 1)
+    assert Call.objects.get().end_reason == "goodbye"

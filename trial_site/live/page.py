@@ -47,6 +47,8 @@ class Page:
                 return pcm
             case Hush():
                 return {"type": "hush"}
+            case Noticed("ready"):
+                return {"type": "ready"}
             case Noticed("silent_microphone") | End():
                 return self._by_turns(event)
             case Said(text) if self._is_bot:

@@ -20,9 +20,9 @@ class StreamingPhone(StreamingCaller):
         phone.connect()
         phone.send(type="start", sample_rate=SAMPLE_RATE)
         # All but the sound.
-        self.messages: list[Any] = phone.until("history", "ended", "elsewhere")
+        self.messages: list[Any] = phone.until("ready", "ended", "elsewhere")
         super().__init__(self._send_frame, self._next_event)
-        self.is_over = self.messages[-1]["type"] != "history"
+        self.is_over = self.messages[-1]["type"] != "ready"
 
     def _send_frame(self, frame: Frame) -> None:
         # What the site sent before it closed is still to be read.

@@ -5,7 +5,7 @@ import ssl
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, suppress
 from functools import cache
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import orjson
 from websockets import CloseCode
@@ -55,10 +55,6 @@ class SocketAgent(Responder):
     async def close(self) -> None:
         """The line then cancels what it started, which closes the socket."""
         self._is_closing = True
-
-    def fault(self, caller_chose: bool) -> Literal["outage"] | None:
-        """Whoever gives up on an endpoint that has not answered has not judged the arm."""
-        return None if self._socket else "outage"
 
     async def part_with(self, sending: Awaitable[None]) -> None:
         """An agent that has stopped reading must not hold up the end of its call."""

@@ -22,7 +22,7 @@ class StreamedBotCall(BotCall):
         assert self._brief.mouth
         try:
             caller = StreamingPhone(self._phone)
-            for turn in caller.messages[-1].get("turns", [])[self.turns :]:
+            for turn in caller.messages[0].get("turns", [])[self.turns :]:
                 self._take(turn)
             caller.listen(GREETING_SECS)
             while not caller.is_over:
