@@ -27,6 +27,8 @@ LONG_BENCHMARKS = (
     "tables",
     "worlds",
     "load",
+    "relay",
+    "streamed_page",
     "faults",
     "growth",
     "power",
