@@ -135,9 +135,8 @@ class Wary:
 
     def noise(self, squared_errors: float, turns: float) -> float:
         """How far λ-returns have been from m. Where that is little, little exploring is needed."""
-        return (
-            (squared_errors + _GUESSED_TURNS * self._noise**2) / (turns + _GUESSED_TURNS)
-        ) ** 0.5
+        guessed = _GUESSED_TURNS * self._noise**2
+        return ((squared_errors + guessed) / (turns + _GUESSED_TURNS)) ** 0.5
 
 
 def _nearest_shares(shares: np.ndarray, covariance: np.ndarray) -> np.ndarray:

@@ -186,6 +186,12 @@ def test_a_fitted_prior_values_a_calls_end_above_its_start(domain, understanding
     assert 5 < early < late - 1
 
 
+@pytest.mark.parametrize("option", ["noise", "situation_scale", "advantage_scale", "caller_scale"])
+@pytest.mark.parametrize("number", [0.001, 1000])
+def test_it_learns_at_the_ends_of_an_options_range(domain, episodes, option, number):
+    assert np.isfinite(values(taught(domain, episodes, **{option: number}), episodes[0])).all()
+
+
 @pytest.mark.parametrize("options", [{"noise": 0}, {"trace": 2}, {"nois": 1}, {"prior": "no"}])
 def test_a_bad_option_is_named(domain, options):
     with pytest.raises(InputError, match=next(iter(options))):

@@ -115,6 +115,7 @@ def mended_policy_of(learner: Learner) -> SavedPolicy:
     arm, start = learner.arm, _mended_start(learner)
     with snapshot():
         policy = replay(start, updates_in(learner), rework=True).learner.policy
+    assert policy
     return SavedPolicy.of(arm.choices["policy"], Pinned(arm.study).domain(), policy)
 
 

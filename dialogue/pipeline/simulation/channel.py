@@ -1,6 +1,5 @@
 """The error channel: a caller's true acts become an N-best list with imperfect confidences."""
 
-from collections import Counter
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import starmap
@@ -98,10 +97,10 @@ def scored(ranked: list[Acts], top: float, rng: Random) -> tuple[ActHypothesis, 
 
 def _with_nothing(heard: tuple[ActHypothesis, ...], share: float) -> tuple[ActHypothesis, ...]:
     top, *others = heard
-    chances = Counter({each.acts: each.probability * (1 - share) for each in others})
+    chances = {each.acts: each.probability * (1 - share) for each in others}
     chances[top.acts] = top.probability
-    chances[()] += (1 - top.probability) * share
-    return tuple(starmap(ActHypothesis, chances.most_common()))
+    chances[()] = chances.get((), 0.0) + (1 - top.probability) * share
+    return tuple(starmap(ActHypothesis, sorted(chances.items(), key=lambda each: -each[1])))
 
 
 def near_act(domain: Domain, act: Act, rng: Random) -> Act:
