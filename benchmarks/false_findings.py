@@ -141,7 +141,8 @@ def made_up(given: Columns, learners: dict[str, int], learning: list[str]) -> Ca
     facts = dict.fromkeys(NUMBERS, np.full(size, np.nan))
     facts |= dict.fromkeys(("excluded", "fault", "evaluation", "got_no_answer"), np.zeros(size))
     facts |= dict.fromkeys(("counted", "credited", "rating_is_unbiased"), np.ones(size))
-    facts |= {"scorer": np.full(size, ""), "end_reason": np.full(size, "hung_up")}
+    facts |= dict.fromkeys(("scorer", "scenario"), np.full(size, ""))
+    facts["end_reason"] = np.full(size, "hung_up")
     arms = {
         name: [100 * n + each for each in range(learners[name])] for n, name in enumerate(learners)
     }

@@ -1,6 +1,6 @@
 """How often the dashboard's 95% intervals hold the truth, in studies whose arms do not differ."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from random import Random
 
@@ -36,6 +36,9 @@ class World:
     by_caller: float = 1.0
     by_caller_on_arm: float = 0.0
     calls_a_caller: int = 10
+    scenarios: int = 0
+    by_scenario: float = 0.0
+    by_scenario_on_arm: float = 0.0
 
 
 WORLDS = {
@@ -50,6 +53,10 @@ WORLDS = {
     "fixed_arms": World(learners=(0, 0)),
     "learning_against_fixed": World(learners=(3, 0)),
     "few_calls_and_nearly_all_succeed": World(learners=(0, 0), calls=40, odds=3.5),
+    "scenarios_differ_widely": World((0, 0), scenarios=20, by_scenario=2, by_scenario_on_arm=1),
+    "scenarios_and_learners": World(scenarios=20, by_scenario=2, by_scenario_on_arm=1),
+    "scenarios_suit_one_arm": World((0, 0), 2000, scenarios=20, by_scenario_on_arm=2),
+    "scenarios_do_not_differ": World((0, 0), scenarios=20),
 }
 DESIGNS = ("within", "within_in_blocks", "within_unbalanced", "between")
 
@@ -71,7 +78,10 @@ def coverage(world: World, design: str, studies: int, rng: np.random.Generator) 
     draws, truths = rng.normal(size=1_000_000), []
     for learners in world.learners:
         deviations = (world.by_learner * bool(learners), world.by_caller, world.by_caller_on_arm)
-        truths.append(expit(world.odds + np.linalg.norm(deviations) * draws).mean())
+        of_scenarios = (world.by_scenario, world.by_scenario_on_arm)
+        truths.append(
+            expit(world.odds + np.linalg.norm([*deviations, *of_scenarios]) * draws).mean()
+        )
     batches = (_studies(world, design, rng) for _ in range(studies // _A_LAYOUT))
     return _shares([_covered(*batch, truths) for batch in batches])
 
@@ -83,7 +93,8 @@ def _layout(world: World, design: str, rng: np.random.Generator) -> list[Calls]:
         for learners, quota in zip(world.learners, quotas, strict=True)
     )
     block = {"within_in_blocks": world.calls_a_caller // 2, "within_unbalanced": 0}.get(design, 1)
-    return lay_out(Design(arms, world.calls_a_caller, design == "between", block), rng)
+    sizes = Design(arms, world.calls_a_caller, design == "between", block)
+    return lay_out(replace(sizes, scenarios=world.scenarios), rng)
 
 
 def _studies(
@@ -92,8 +103,12 @@ def _studies(
     pair, values = _layout(world, design, rng), []
     shape = (max(calls.workers.max() for calls in pair) + 1, _A_LAYOUT)
     callers = rng.normal(0, world.by_caller, shape)
+    scenarios = rng.normal(0, world.by_scenario, (world.scenarios, _A_LAYOUT))
     for calls, learners in zip(pair, world.learners, strict=True):
         odds = world.odds + (callers + rng.normal(0, world.by_caller_on_arm, shape))[calls.workers]
+        if world.scenarios:
+            suited = scenarios + rng.normal(0, world.by_scenario_on_arm, scenarios.shape)
+            odds += suited[calls.scenarios]
         if learners:
             odds += rng.normal(0, world.by_learner, (learners, _A_LAYOUT))[calls.learners]
         values.append((rng.random(odds.shape) < expit(odds)).astype(float))
@@ -122,7 +137,7 @@ def _simulated(seed: int, rng: np.random.Generator) -> dict[str, dict[str, float
 
 def _covered(pair: list[Calls], values: list[np.ndarray], truths: list[float]) -> list[float]:
     first, second = (
-        Sample.of(100 * own, calls.learners, calls.workers)
+        Sample.of(100 * own, calls.learners, calls.workers, None, calls.scenarios)
         for calls, own in zip(pair, values, strict=True)
     )
     mean, truth = of_mean(first, is_rate=True), 100 * truths[0]

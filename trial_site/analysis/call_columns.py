@@ -13,7 +13,7 @@ from trial_site.studies.blocks import calls_in_block
 from trial_site.studies.models import Learner, Study
 from trial_site.studies.outcomes import measures_of, score_key
 
-_WORDS = ("end_reason", "scorer", "agent_version")
+_WORDS = ("end_reason", "scorer", "scenario", "agent_version")
 
 
 def load_columns(study: Study, without_excluded: bool = False, outcome: str = "") -> CallColumns:

@@ -94,6 +94,7 @@ def load_facts(study: Study, with_ids: bool = False) -> dict[str, Sequence[Any]]
     stored |= {name: spent(name) for name in SPENDING if uses_endpoints(study)}
     if any(each.arm.parts.get("agent", {}).get("name") == "remote" for each in learners.values()):
         stored["agent_version"] = agent_version()
+    stored |= {"scenario": "task__scenario"} if study.plan.has_scenarios else {}
     stored |= {"note": "note__entries"} if study.plan.scorer != "acts" else {}
     # Every arm is then counted and timed in one way, by the sound.
     stored |= BY_SOUND | TURN_TAKING if study.plan.streams else {}
@@ -110,6 +111,7 @@ def load_facts(study: Study, with_ids: bool = False) -> dict[str, Sequence[Any]]
     if notes := facts.pop("note", None):
         facts["note_is_blank"] = list(map(note_is_blank, facts["scorer"], notes))
     return facts | {
+        "scenario": facts.get("scenario", [""] * len(rows)),
         "agent_version": [each or "" for each in facts["agent_version"]],
         "excluded": [each in excluded for each in facts["caller"]],
         "fault": [each in FAULTS for each in facts["end_reason"]],

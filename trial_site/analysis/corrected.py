@@ -63,6 +63,8 @@ class Corrected:
         skew = None if drawn.all() else Skew.of(pulls, one_more(centred), one_more(1 - centred))
         return Corrected(100 * rate + size * pulls, skew)
 
-    def sample(self, learners: np.ndarray, callers: np.ndarray) -> Sample:
+    def sample(
+        self, learners: np.ndarray, callers: np.ndarray, scenarios: np.ndarray | None = None
+    ) -> Sample:
         """For `of_mean` and `of_difference`, as a rate. A fixed system has one learner."""
-        return replace(Sample.of(self.values, learners, callers), skew=self.skew)
+        return replace(Sample.of(self.values, learners, callers, None, scenarios), skew=self.skew)

@@ -66,6 +66,10 @@ class CallColumns:
     def measures(self) -> Mapping[str, Measure]:
         return self.setting.measures
 
+    @property
+    def has_scenarios(self) -> bool:
+        return bool((self["scenario"][:1] != "").any())
+
     def where(self, chosen: np.ndarray) -> "CallColumns":
         return replace(self, rows=self.rows[chosen])
 
@@ -162,7 +166,9 @@ class CallColumns:
             # A block's calls go to several learners, so its answers are about them all.
             systems = self["system"][known] * (measure.about == "call")
             values, callers = self.values(key)[known], self["caller"][known]
-            sample = Sample.of(values, systems, callers, weights[known])
+            by_scenario = measure.about == "call" and self.version > 2 and self.has_scenarios
+            scenarios = self["scenario"][known] if by_scenario else None
+            sample = Sample.of(values, systems, callers, weights[known], scenarios)
             if self.is_corrected(key) and (found := self._corrected[1]) and found.skew:
                 sample = replace(sample, skew=found.skew.times(measure.best / 100))
             self._samples[key] = sample
@@ -170,7 +176,7 @@ class CallColumns:
 
 
 def counted_calls(facts: Columns, setting: Setting) -> CallColumns:
-    """`facts` have the names of an export's columns, but `caller` and `learner` are numbers."""
+    """`facts` have the names of an export's columns, but `learner` is a number."""
     columns, reasons = dict(facts), facts["end_reason"]
     for name in ("counted", "credited", "excluded", "evaluation", "rating_is_unbiased"):
         columns[name] = facts[name] == 1

@@ -14,10 +14,14 @@ where none did, it is Welch's comparison of two groups.
 A few learners may agree by luck. So, after the rule of MacKinnon, Nielsen and Webb (2024), the
 interval that is clustered by caller alone is worked out too, and the wider of the two is used.
 
+Where a study has scenarios, the result is to hold for others like them. The covariance that a
+shared scenario puts between calls is then a third part, with its own t, and a difference is paired
+over scenarios too. The interval that is clustered by scenario alone is the least that is given.
+
 A rate's interval is Wilson's, for the number of independent calls that would give that width
 (after Korn and Graubard, 1998). Where the calls show no spread, nothing says how alike one caller's
-are, so each caller counts once, in Clopper and Pearson's interval. A difference with no spread
-joins two of those (Newcombe, 1998).
+are, so each caller (or scenario) counts once, in Clopper and Pearson's interval. A difference with
+no spread joins two of those (Newcombe, 1998).
 
 A rate that is corrected by a sample (`corrected.py`) rests on a few wrong predictions, each of
 great weight, and the sample may hold none of them. So, as in Jeffreys's interval for a count, half
@@ -104,6 +108,37 @@ class Skew:
 
 
 @dataclass(frozen=True)
+class ScenarioPulls:
+    """Each scenario's part in the error of a mean."""
+
+    names: np.ndarray
+    pulls: np.ndarray
+    # The variance that they would give if every call had a scenario of its own.
+    if_unshared: Numbers
+
+    @staticmethod
+    def of(residuals: np.ndarray, scenarios: np.ndarray, shares: np.ndarray) -> "ScenarioPulls":
+        names, scenario = np.unique(scenarios, return_inverse=True)
+        shares = shares / np.sqrt(np.maximum(_NOTHING, 1 - np.bincount(scenario, shares)))[scenario]
+        own = _sums(residuals, np.arange(len(scenario)), shares)
+        return ScenarioPulls(names, _sums(residuals, scenario, shares), _dot(own, own))
+
+    def __sub__(self, other: "ScenarioPulls") -> "ScenarioPulls":
+        names, scenario = np.unique([*self.names, *other.names], return_inverse=True)
+        pulls = _sums(np.concatenate([self.pulls, -other.pulls]), scenario, np.ones(len(scenario)))
+        return ScenarioPulls(names, pulls, self.if_unshared + other.if_unshared)
+
+    def widened(self, width: Numbers, miss: float) -> Numbers:
+        """One scenario says nothing of how they differ, and the result is about that one."""
+        if not (freedom := len(self.names) - 1):
+            return width
+        alone, t = _dot(self.pulls, self.pulls), _t(freedom, miss)
+        return np.maximum(
+            np.sqrt(width**2 + t**2 * np.maximum(0, alone - self.if_unshared)), t * np.sqrt(alone)
+        )
+
+
+@dataclass(frozen=True)
 class Sample:
     mean: Numbers
     size: int
@@ -117,6 +152,7 @@ class Sample:
     by_callers: Numbers
     # Only where predictions stand in for some of the values.
     skew: Skew | None = None
+    scenarios: ScenarioPulls | None = None
 
     @staticmethod
     def of(
@@ -124,6 +160,7 @@ class Sample:
         learners: np.ndarray,
         callers: np.ndarray,
         weights: np.ndarray | None = None,
+        scenarios: np.ndarray | None = None,
     ) -> "Sample":
         """`values` has a row for each call, and may have a column for each of many studies.
 
@@ -136,18 +173,21 @@ class Sample:
         count = len(totals)
         cells, cell = np.unique(caller * count + learner, return_inverse=True)
         means = _sums(values, learner, weights / totals[learner])
-        weights = weights / (count * totals[learner])
+        weights, residuals = weights / (count * totals[learner]), values - means[learner]
+        met = None if scenarios is None else ScenarioPulls.of(residuals, scenarios, weights)
         # A caller draws the mean towards their own calls, which shrinks their residuals
         # (Bell and McCaffrey, 2002).
         weights /= np.sqrt(np.maximum(_NOTHING, 1 - np.bincount(caller, weights)))[caller]
-        parts = _sums(values - means[learner], cell, weights)
+        parts = _sums(residuals, cell, weights)
         pulls = _sums(parts, cells // count, np.ones(len(cells)))
         by_callers = _dot(pulls, pulls)
         if count == 1:
-            return Sample(means[0], size, 1, 0.0, by_callers, ids, pulls, by_callers)
+            return Sample(means[0], size, 1, 0.0, by_callers, ids, pulls, by_callers, None, met)
         shared = (by_callers - _dot(parts, parts)) * count / (count - 1)
         between = means.var(axis=0, ddof=1) / count
-        return Sample(means.mean(axis=0), size, count, between, shared, ids, pulls, by_callers)
+        return Sample(
+            means.mean(axis=0), size, count, between, shared, ids, pulls, by_callers, None, met
+        )
 
 
 def _sums(values: np.ndarray, groups: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -204,8 +244,11 @@ def _wilson(sample: Sample, width: Numbers) -> Interval:
 
 
 def _by_callers_alone(sample: Sample, miss: float) -> Interval:
-    yes = len(sample.callers) * np.clip(sample.mean / 100, 0, 1)
-    no = len(sample.callers) - yes
+    count = len(sample.callers)
+    if sample.scenarios and len(sample.scenarios.names) > 1:
+        count = min(count, len(sample.scenarios.names))
+    yes = count * np.clip(sample.mean / 100, 0, 1)
+    no = count - yes
     low = np.where(yes > _NOTHING, betaincinv(yes, no + 1, miss / 2), 0)
     high = np.where(no > _NOTHING, 1 - betaincinv(no, yes + 1, miss / 2), 1)
     return Interval(sample.mean, 100 * low, 100 * high)
@@ -215,9 +258,10 @@ def width_of_mean(sample: Sample) -> Numbers:
     freedom = len(sample.callers) - 1
     parts = [*_between([sample]), (np.maximum(0.0, sample.shared), freedom)]
     both_ways = np.sqrt(sum(_t(degrees, MISS) ** 2 * variance for variance, degrees in parts))
-    return (
-        np.maximum(both_ways, _width([(sample.by_callers, freedom)], MISS)) if freedom else np.nan
-    )
+    if not freedom:
+        return np.nan
+    width = np.maximum(both_ways, _width([(sample.by_callers, freedom)], MISS))
+    return sample.scenarios.widened(width, MISS) if sample.scenarios else width
 
 
 def of_difference(
@@ -271,6 +315,8 @@ def width_of_difference(first: Sample, second: Sample, miss: float, one_t: bool 
     groups = [_between(samples) + shared] if one_t else [_between(samples), shared]
     both_ways = np.sqrt(sum(_width(parts, miss) ** 2 for parts in groups))
     width = np.maximum(both_ways, _width(by_callers, miss))
+    if first.scenarios and second.scenarios:
+        width = (first.scenarios - second.scenarios).widened(width, miss)
     known = miss > 0 and min(len(each.callers) for each in samples) > 1
     return np.where(known & (width > _NOTHING), width, np.nan)
 

@@ -173,6 +173,9 @@ def analysis_in_words(study: Study, main: MainComparison | None) -> str:
         "is wider. The learners' part and the workers' part each take their own Student's t, and a "
         "rate's interval has Wilson's form. A difference is paired over the workers who met both "
         "arms.",
+        "Scenarios are taken as a sample too: what calls with the same scenario share is a further "
+        "part of each interval, and a difference is also paired over scenarios."
+        * (study.plan.has_scenarios and measure.about == "call"),
         "Answers about several calls are clustered by worker alone, so the result holds for these "
         "learners." * (measure.about != "call"),
     ]

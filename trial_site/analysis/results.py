@@ -23,6 +23,7 @@ from trial_site.studies.measure import Measure
 
 Row = dict[str, Any]
 _FOR_LOOKS_IN_VERSION_1 = 0.02
+_SET_BESIDE_BOTS = ("objective", "rated", "turns")
 
 
 @dataclass(frozen=True)
@@ -261,6 +262,27 @@ def exploratory_rows(kept: CallColumns, baseline: str, withheld: str) -> dict[st
         tables[f"{phase}_arms"], tables[f"{phase}_differences"] = of_calls
         tables[f"{phase}_score_differences"] = of_scores[1]
     return tables
+
+
+def beside_simulated(real: CallColumns, simulated: CallColumns) -> list[Row]:
+    """Each arm's means with real callers and with bots, and what the bots add, in training."""
+    rows = []
+    for name in real.arms:
+        pair = [each.where(~each["evaluation"]).of_arm(name) for each in (real, simulated)]
+        if name in real.setting.learning:
+            last = min(each["number"].max(initial=0) for each in pair)
+            pair = [each.where(each["number"] <= last) for each in pair]
+        for key in _SET_BESIDE_BOTS:
+            if not (key in real.measures and all(each.count(key) for each in pair)):
+                continue
+            measure = real.measures[key]
+            if measure.is_scored and real.scorers[-1:] != simulated.scorers[-1:]:
+                continue
+            gap = of_difference(pair[1].sample(key), pair[0].sample(key), MISS, measure.is_rate)
+            people, bots = (mean_row(name, each, key) for each in pair)
+            rows += [people | {"with": "real"}, bots | {"with": "simulated"}]
+            rows.append({"arm": name, "measure": key, "with": "difference"} | _gap(gap, real, key))
+    return rows
 
 
 def account_rows(calls: CallColumns) -> list[Row]:

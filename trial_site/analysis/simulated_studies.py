@@ -38,6 +38,8 @@ class Design:
     comparisons: int = 1
     # How many of a worker's calls to an arm one value is about.
     calls_a_value: int = 1
+    # How many there are, where a value is about one of them.
+    scenarios: int = 0
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,7 @@ class Calls:
 
     workers: np.ndarray
     learners: np.ndarray
+    scenarios: np.ndarray | None = None
 
 
 def lay_out(design: Design, rng: np.random.Generator) -> list[Calls]:
@@ -71,7 +74,11 @@ def lay_out(design: Design, rng: np.random.Generator) -> list[Calls]:
         learners = _dealt(np.full(arm.learners, arm.compared), rng)[: len(own)] * arm.learns
         known = rng.random(len(own)) < arm.measured
         known &= _places_among_own(callers[own]) % design.calls_a_value == 0
-        laid_out.append(Calls(callers[own][known], learners[known]))
+        scenarios = None
+        if design.scenarios:
+            rounds = np.full(design.scenarios, -(-len(own) // design.scenarios))
+            scenarios = _dealt(rounds, rng)[: len(own)][known]
+        laid_out.append(Calls(callers[own][known], learners[known], scenarios))
     return laid_out
 
 
@@ -103,13 +110,11 @@ class Studies:
 
         pair = lay_out(self._design, self._rng)
         workers = normal(max(calls.workers.max(initial=0) for calls in pair) + 1)
-        return [
-            (
-                calls,
-                [workers, normal(len(workers)), normal(arm.learners), normal(len(calls.workers))],
-            )
-            for calls, arm in zip(pair, self._design.arms, strict=False)
-        ]
+        scenarios, drawn = normal(self._design.scenarios), []
+        for calls, arm in zip(pair, self._design.arms, strict=False):
+            own = map(normal, (len(workers), arm.learners, len(calls.workers), len(scenarios)))
+            drawn.append((calls, [workers, *own, scenarios]))
+        return drawn
 
     def needs(self, difference: float) -> np.ndarray:
         """For each study, the least true difference that its error and its interval would show."""
@@ -137,21 +142,27 @@ class Studies:
         given, scale = self._variation, self._scales[place]
         by_learner = given.by_learner * self._design.arms[place].learns
         worker, on_arm, total = given.by_worker, given.by_worker + given.by_worker_on_arm, 1.0
+        met = np.array([given.by_scenario, given.by_scenario + given.by_scenario_on_arm])
+        shares = np.array([worker, on_arm, by_learner, *met * bool(self._design.scenarios)])
         by_threshold = given.deviation is None and scale == 1
         if given.deviation is not None:
             total = given.deviation**2
-            worker, on_arm, by_learner = (total * each for each in (worker, on_arm, by_learner))
+            shares *= total
         elif not by_threshold:
-            total = mean * (1 - mean)
-            shares = np.array([worker, on_arm, by_learner])
-            worker, on_arm, by_learner = covariance_of_yeses(mean, shares).tolist()
-        variances = [worker, on_arm - worker, by_learner / scale, total - on_arm - by_learner]
+            total, shares = mean * (1 - mean), covariance_of_yeses(mean, shares)
+        worker, on_arm, by_learner, scenario, scenario_on_arm = shares.tolist()
+        own = total - on_arm - by_learner - scenario_on_arm
+        # More calls bring no more learners, and no more scenarios.
+        variances = [worker, on_arm - worker, by_learner / scale, own]
+        variances += [(scenario_on_arm - scenario) / scale, scenario / scale]
         sizes = [math.sqrt(max(0, each * scale)) for each in variances]
         values = (sizes[0] * parts[0] + sizes[1] * parts[1])[calls.workers]
         values += (sizes[2] * parts[2])[calls.learners]
         values += sizes[3] * parts[3]
+        if calls.scenarios is not None:
+            values += (sizes[4] * parts[4] + sizes[5] * parts[5])[calls.scenarios]
         values = (values < float(ndtri(mean))).astype(np.float32) if by_threshold else values + mean
-        return Sample.of(values, calls.learners, calls.workers)
+        return Sample.of(values, calls.learners, calls.workers, None, calls.scenarios)
 
 
 def _shrunk(design: Design) -> tuple[Design, list[float]]:

@@ -1,8 +1,9 @@
 """How much an outcome varies between workers, learners and calls.
 
-A call's value is the sum of four independent normal parts: the worker's, the worker's on that arm,
-the learner's and the call's own. A yes or no is whether that sum passes a threshold (a probit
-model), so the shares of the parts stay the same at any rate of success.
+A call's value is the sum of independent normal parts: the worker's, the worker's on that arm, the
+learner's, the call's own, and with scenarios the scenario's and the scenario's on that arm. A yes
+or no is whether that sum passes a threshold (a probit model), so the shares of the parts stay the
+same at any rate of success.
 """
 
 from dataclasses import dataclass, replace
@@ -31,6 +32,17 @@ class Variation:
     by_learner: float
     # The share of the values asked for that are given.
     answered: float = 1.0
+    # Further shares, in a study with scenarios.
+    by_scenario: float = 0.0
+    by_scenario_on_arm: float = 0.0
+    scenario_source: str = ""
+
+    def with_scenarios(self, share: float, on_arm: float, source: str) -> "Variation":
+        """They take their shares from the call's own, and never all of that."""
+        free = 0.95 - self.by_worker - self.by_worker_on_arm - self.by_learner
+        kept = min(1, max(0, free) / max(1e-9, share + on_arm))
+        own, other = round(kept * share, 4), round(kept * on_arm, 4)
+        return replace(self, by_scenario=own, by_scenario_on_arm=other, scenario_source=source)
 
 
 # From DSTC2 train and dev, whose four systems stand in for learners. `benchmark power` fits them.
@@ -41,6 +53,11 @@ FROM_DSTC2 = {
     "objective": replace(_RATED, mean=0.8),
     "turns": Variation("DSTC2", 7.3706, 3.614, 0.1087, 0.0182, 0.0471),
 }
+
+
+# In τ-bench's airline calls, 59% of the variation behind success is the task's. That is of what
+# workers leave, since its callers were one model. One system cannot show how much is its own.
+USUAL_SCENARIOS = (0.35, 0.1, "τ-bench's airline tasks, with a guess at how much suits one arm")
 
 
 def without_a_pilot(measure: Measure, deviation: float | None) -> Variation:
@@ -135,6 +152,11 @@ def from_pilot(name: str, counted: CallColumns, outcome: str, evaluation: bool) 
     arms = known["arm"]
     systems = known["system"] * (measure.about == "call") * len(counted.arms) + arms
     found = fit(f"the pilot '{name}'", values, known["caller"], arms, systems, arms)
+    if known.has_scenarios and measure.about == "call":
+        scenarios = np.unique(known["scenario"], return_inverse=True)[1]
+        theirs = fit(found.source, values, scenarios, arms, systems, arms)
+        on_arm = theirs.by_worker_on_arm if len(np.unique(arms)) > 1 else USUAL_SCENARIOS[1]
+        found = found.with_scenarios(theirs.by_worker, on_arm, found.source)
     if len(np.unique(systems)) - len(np.unique(arms)) < 2:
         # It has too few learners to say how they differ.
         usual = FROM_DSTC2.get(outcome, _RATED).by_learner

@@ -4,7 +4,14 @@ from collections.abc import Mapping, Sequence
 
 from trial_site.analysis.counting import CallColumns
 from trial_site.analysis.main_comparison import MainResult
-from trial_site.analysis.results import Row, account_rows, keys_of, main_rows, side_by_side
+from trial_site.analysis.results import (
+    Row,
+    account_rows,
+    beside_simulated,
+    keys_of,
+    main_rows,
+    side_by_side,
+)
 from trial_site.dashboard.tables import FigureTable, Rows
 from trial_site.preferences.choices import Pair, Preferred
 from trial_site.studies.measure import Measure
@@ -36,6 +43,7 @@ _ACCOUNTS = {
     "left_out_nothing_said": "Left out: nothing was said",
     "left_out_excluded": "Left out: an excluded worker",
 }
+_CALLERS = {"real": "Real callers", "simulated": "Simulated", "difference": "Simulated less real"}
 _OF_ENDPOINTS = ("cut_replies", "got_no_answer", "tokens", "cost", "left_out_outage")
 
 
@@ -145,6 +153,18 @@ def by_measure(key: str, title: str, rows: list[Row], calls: CallColumns) -> Fig
         own = shown.setdefault(row["measure"], {"Of each arm": measure.title, **arms})
         own[row["arm"]] = _in_words(row, measure)
     return FigureTable(key, title, rows, list(shown.values()))
+
+
+def simulated_table(real: CallColumns, simulated: CallColumns) -> FigureTable:
+    rows = beside_simulated(real, simulated)
+    shown: dict[tuple[str, str], dict[str, object]] = {}
+    for row in rows:
+        measure = real.measures[row["measure"]]
+        own = shown.setdefault((measure.key, row["arm"]), {"Outcome": measure.title})
+        own |= {"Arm": row["arm"], _CALLERS[row["with"]]: _in_words(row, measure)}
+    in_order = sorted(shown, key=lambda each: list(real.measures).index(each[0]))
+    title = "Simulated callers beside real ones, with 95% intervals"
+    return FigureTable("simulated_callers", title, rows, [shown[each] for each in in_order])
 
 
 def _in_words(row: Mapping[str, object], measure: Measure) -> str:

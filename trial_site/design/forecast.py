@@ -15,7 +15,13 @@ from reward.arms import ARMS, make_arm
 from reward.trained_models import TrainedModels
 from trial_site.analysis.call_columns import load_columns
 from trial_site.analysis.simulated_studies import AT_ONCE
-from trial_site.analysis.variation import FROM_DSTC2, Variation, from_pilot, without_a_pilot
+from trial_site.analysis.variation import (
+    FROM_DSTC2,
+    USUAL_SCENARIOS,
+    Variation,
+    from_pilot,
+    without_a_pilot,
+)
 from trial_site.design.arm_parts import policy_learns
 from trial_site.design.power import ArmTraits, Option, Planner
 from trial_site.learning.models import ModelVersion
@@ -83,6 +89,8 @@ class Forecast:
         if deviation and self.measure.is_rate:
             raise InputError("A rate's deviation follows from the rate. Give that instead.")
         found = replace(found, deviation=deviation or found.deviation)
+        if plan.has_scenarios and not found.scenario_source:
+            found = found.with_scenarios(*USUAL_SCENARIOS)
         if self.assumed.success is None:
             return found
         if found.deviation is not None:
@@ -203,6 +211,11 @@ class Forecast:
                     f"Only {min(map(self._planner.drawn, self.main.last)):.0%} of an arm's calls "
                     "are drawn for a rating. Raise the spot checks to 1."
                 )
+            if count := self._planner.scenarios:
+                lines.append(
+                    "A result is to hold for other scenarios like these, and more calls do not "
+                    f"average out its {count:,}. More scenarios would raise the power."
+                )
         lone = (arm for arm in self.plan.compared_arms if self.plan.size_of(arm)[0] == 1)
         # A service that is sent rewards can have no more.
         if names := [a.label for a in lone if traits[a.label].learns and not a.is_sent_rewards]:
@@ -231,7 +244,11 @@ class Forecast:
             )
             rate = f"One value has a standard deviation of {self.measure.amount(given.deviation)}"
             rate += ". " if is_known else ", which is a guess that a pilot would replace. "
-        return f"{rate}Workers and learners vary as in {given.source}. Every worker finishes."
+        scenarios = f" Scenarios vary as in {given.scenario_source}." * bool(
+            self._planner.scenarios
+        )
+        varies = f"Workers and learners vary as in {given.source}.{scenarios}"
+        return f"{rate}{varies} Every worker finishes."
 
     def _cost_in_words(self, workers: int) -> str:
         return self.plan.money(costs.cost_of(self.plan, workers)) if self.plan.pay else "Unpaid"

@@ -18,6 +18,7 @@ from trial_site.studies.blocks import calls_in_block
 from trial_site.studies.measure import Measure
 from trial_site.studies.outcomes import main_measure
 from trial_site.studies.plan_settings import StudyPlan
+from trial_site.studies.scenario_sources import kept_scenarios
 
 # With this many, a power is off by about a point.
 STUDIES, _WHILE_SEARCHING, _TO_CONFIRM = 2000, 500, 1000
@@ -72,6 +73,12 @@ class Planner:
             raise InputError("There is nothing to compare: the study has one arm.")
         raise InputError("The comparison has no end. Give the study a quota, or a last_call.")
 
+    @cached_property
+    def scenarios(self) -> int:
+        """How many there are, where the main outcome varies with them."""
+        varies = self.plan.has_scenarios and self._measure.about == "call"
+        return len(kept_scenarios(self.plan.scenarios)) if varies else 0
+
     @property
     def calls_each(self) -> int:
         return self.plan.calls_per_worker or _CALLS_EACH
@@ -124,6 +131,7 @@ class Planner:
             plan.block_calls * plan.fixes_order,
             len(main.arms),
             1 if self._measure.about == "call" else calls_in_block(plan),
+            self.scenarios,
         )
 
     def weakest_arm(self) -> str:

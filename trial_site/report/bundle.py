@@ -81,6 +81,9 @@ def _write(report: Report, folder: Folder) -> dict[str, Any]:
     for name in filter(texts.get, texts):
         folder.write(name, texts[name].encode())
     _write_csv(folder, "calls.csv", CALL_COLUMNS, call_rows(study, report.facts))
+    if report.rehearsal:
+        rows = call_rows(*report.rehearsal)
+        _write_csv(folder, f"{recompute.REHEARSAL}/calls.csv", CALL_COLUMNS, rows)
     workers = ((*row, json.dumps(arms)) for *row, arms in report.workers)
     _write_csv(folder, "workers.csv", Worker._fields, workers)
     own = Selection(format="csv", for_publication=True, include_bots=study.is_rehearsal)

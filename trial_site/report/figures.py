@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, fields
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,7 @@ from trial_site.dashboard.comparison import (
     accounts_table,
     by_measure,
     main_tables,
+    simulated_table,
     span_in_words,
     withheld_measure,
 )
@@ -85,6 +87,23 @@ class Report:
     def listeners(self) -> list[tuple[str, list[FigureTable]]]:
         found = listeners_tables(self.study)
         return [(account, [FigureTable(*each) for each in tables]) for account, tables in found]
+
+    @cached_property
+    def rehearsal(self) -> tuple[Study, dict[str, Sequence[Any]]] | None:
+        """With the facts of its bots' calls, if there are any. A preview is no bot's."""
+        if not (copy := Study.objects.filter(original=self.study).first()):
+            return None
+        bots = set(copy.participants.filter(is_bot=True).values_list("pk", flat=True))
+        facts = load_facts(copy, with_ids=True)
+        own = [caller in bots for caller in facts["caller"]]
+        return (copy, {n: list(compress(e, own)) for n, e in facts.items()}) if any(own) else None
+
+    @cached_property
+    def simulated(self) -> list[FigureTable]:
+        if not self.rehearsal:
+            return []
+        table = simulated_table(self.kept, columns_of(*self.rehearsal, ()).kept().numbered())
+        return [table] if table.rows else []
 
     @cached_property
     def workers(self) -> list[Worker]:
@@ -155,7 +174,8 @@ class Report:
     def tables(self) -> list[FigureTable]:
         of_calls = (self.flow, self.endings, self.accounts, *self.exploratory, *self.preferences)
         labels = (table for _, tables in self.listeners for table in tables)
-        return [each for each in (*self.main_tables, *of_calls, self.scores, *labels) if each.rows]
+        rest = (self.scores, *labels, *self.simulated)
+        return [each for each in (*self.main_tables, *of_calls, *rest) if each.rows]
 
     @cached_property
     def cautions(self) -> list[str]:

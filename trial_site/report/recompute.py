@@ -25,6 +25,7 @@ from trial_site.analysis.results import (
     Row,
     Stated,
     account_rows,
+    beside_simulated,
     exploratory_rows,
     main_rows,
 )
@@ -35,7 +36,7 @@ from trial_site.studies.measure import Measure
 
 HERE = Path(__file__).parent
 # The columns of `calls.csv` that are read as they are.
-WORDS = ("end_reason", "scorer")
+WORDS = ("end_reason", "scorer", "scenario")
 NUMBERS = (
     *("evaluation", "credited", "turn_count", "typed_turns", "reply_secs", "cut_replies"),
     *("got_no_answer", "tokens_in", "tokens_out", "cost", "objective_success", "note_is_blank"),
@@ -43,6 +44,8 @@ NUMBERS = (
     *("rating", "rating_is_unbiased", "quality", "verdict_success"),
     *("asked", "rating_chance", "predicted_rating"),
 )
+# The folder with the calls of the study's bots, if it had any.
+REHEARSAL = "rehearsal"
 # No arm can have this name.
 ALL = "All arms"
 
@@ -81,7 +84,7 @@ def calls_in(folder: Path, design: Row) -> CallColumns:
     ids = {each: place for place, each in enumerate(sorted(learners))}
     facts |= {
         "learner": np.array([ids[row["arm"], int(row["learner"])] for row in rows]),
-        "caller": np.unique([row["participant"] for row in rows], return_inverse=True)[1],
+        "caller": np.array([row["participant"] for row in rows], str),
         "counted": np.array([bool(row["number"]) for row in rows]),
         "excluded": np.array([row["participant_status"] == "excluded" for row in rows]),
         "fault": np.array([row["left_out"] in ("fault", "outage") for row in rows]),
@@ -96,6 +99,14 @@ def calls_in(folder: Path, design: Row) -> CallColumns:
     arms = {arm: [ids[arm, n] for n in own["numbers"]] for arm, own in design["arms"].items()}
     learning = [arm for arm, own in design["arms"].items() if own["learns"]]
     return counted_calls(facts, Setting(arms, learning, measures, design["calls_in_block"]))
+
+
+def simulated_rows(kept: CallColumns, design: Row) -> list[Row]:
+    if not (HERE / REHEARSAL).exists():
+        return []
+    of_calls = [each for each in design["measures"] if each["given_with"] != "questionnaire"]
+    bots = calls_in(HERE / REHEARSAL, design | {"scores": [], "measures": of_calls})
+    return beside_simulated(kept, bots.kept().numbered())
 
 
 def flow_rows(workers: list[Row], kept: CallColumns, standings: dict[str, str]) -> list[Row]:
@@ -158,6 +169,7 @@ def recompute(folder: Path, design: Row) -> dict[str, list[Row]]:
         "accounts": account_rows(kept),
         **exploratory_rows(kept, design["baseline"], design["withheld"]),
         "questionnaires": scores,
+        "simulated_callers": simulated_rows(kept, design),
     }
 
 
