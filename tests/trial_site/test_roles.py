@@ -91,9 +91,9 @@ def test_every_url_admits_only_its_roles(browsers):
             response = browser.get(path, {"study": "paid"} if name == "staff-calls" else {})
             response = browser.post(path) if response.status_code == 405 else response
             assert response.status_code < 500
-            if response.status_code not in (403, 404) and "login" not in response.get(
-                "Location", ""
-            ):
+            # An upload that is not theirs leads back to the list of domains.
+            is_sent_away = re.search(r"login|^/staff/domains/$", response.get("Location", ""))
+            if response.status_code not in (403, 404) and not is_sent_away:
                 admitted.append(role)
             if role != "admin" and not response.streaming:
                 assert b"prolific123" not in response.content
