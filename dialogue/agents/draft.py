@@ -59,9 +59,9 @@ class AgentDraft(Draft):
         return Outage(trouble) if (trouble := self._given.progress.trouble) else None
 
     def drop(self) -> None:
-        """One that is under way is read on briefly, for its bill."""
+        """One that is under way is read on briefly, for its bill, unless it might yet act."""
         self._is_wanted = False
-        if not self._is_begun:
+        if not self._is_begun or self._given.tools.changes_things:
             self.cancel()
 
     def cancel(self) -> None:

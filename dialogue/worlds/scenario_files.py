@@ -113,7 +113,8 @@ def _in_row(header: list[str], cells: list[str]) -> dict[str, Any]:
 
 def _actions(cell: str) -> object:
     """JSON, or for each action its name and then its arguments as JSON."""
-    found = []
+    found: list[object] = []
+    value: object
     while cell := cell.lstrip(" \t\r\n,;"):
         name = re.match(r"([\w-]*)\s*", cell)
         assert name

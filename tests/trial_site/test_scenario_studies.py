@@ -4,6 +4,7 @@ import asyncio
 import json
 import re
 from collections import Counter
+from concurrent.futures import Future
 from datetime import timedelta
 from random import Random
 
@@ -12,12 +13,17 @@ import requests
 from bs4 import BeautifulSoup
 from django.conf import settings
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import OperationalError
 from django.test import Client
 from django.urls import reverse
 from django.utils import timezone
 
+from dialogue.acts import TextHypothesis
+from dialogue.errors import Unresponsive
+from dialogue.turn_taking.answerer import Waiting
+from tests.conftest import eventually
 from tests.trial_site.calling import joined, process, step, submit, take_turn, typed_call
-from tests.trial_site.scenario_calls import LAB, kept, obedient, order
+from tests.trial_site.scenario_calls import LAB, kept, obedient, order, tool_call
 from trial_site.calls.ending import end_call
 from trial_site.calls.models import Call
 from trial_site.calls.notes import keep_note, note_fields, note_is_open
@@ -32,6 +38,7 @@ from trial_site.scenarios.results import exported
 from trial_site.studies import pinned_arm
 from trial_site.studies.models import Study
 from trial_site.studies.pinned import Pinned
+from trial_site.studies.pinned_arm import PinnedArm
 from trial_site.studies.plan import Mistakes
 
 BOOKING = {"customer": "3514", "restaurant": "Casa Pablo", "day": "Friday", "time": "19:00"}
@@ -95,6 +102,27 @@ def test_a_resumed_call_has_its_state_and_another_call_does_not(study):
 def test_a_model_is_reminded_of_its_earlier_tool_calls(study, endpoint):
     typed_call(study, booking(study), "what did you do")
     assert "[You have called book(" in endpoint.requests[-1]["messages"][-1]["content"]
+
+
+def test_a_model_that_is_interrupted_makes_no_further_tool_call(study, endpoint):
+    endpoint.script = lambda request: ["I will book that now. Here", 1.0, tool_call(**BOOK)]
+    call, billed = admit(joined(study), typed=True), Future()
+    answerer = PinnedArm(call.learner.arm).answerer(None, tools_of(call))
+    waiting = Waiting("call", "Hello.", bill=lambda *_: billed.set_result(None))
+    draft = answerer.draft([], (TextHypothesis("book it", 1.0),), waiting)
+    eventually(draft.grow)
+    draft.drop()
+    billed.result(30)
+    assert not call.tool_calls.exists()
+
+
+def test_a_database_that_is_down_is_not_the_agents_failure(study, monkeypatch):
+    def down(**fields):
+        raise OperationalError
+
+    monkeypatch.setattr(ToolCall.objects, "create", down)
+    with pytest.raises(Unresponsive):
+        typed_call(study, booking(study))
 
 
 def test_no_tool_call_comes_after_the_end(study):

@@ -10,9 +10,11 @@ from django.core.signing import BadSignature, Signer
 from django.db import IntegrityError, connection, transaction
 from django.db.models import OuterRef, Subquery
 
+from dialogue.errors import Unresponsive
 from dialogue.worlds.tools import CallIsOver, ToolLog, Tools, ToolUse
 from trial_site.calls.models import Call, Stage, Turn
 from trial_site.scenarios.models import ToolCall, TurnInHand
+from trial_site.store.database import OUTAGES
 from trial_site.studies.pinned_arm import PinnedArm
 
 MCP_PATH = "/mcp/"
@@ -61,6 +63,9 @@ def _own_connection() -> Iterator[None]:
     was_open = connection.connection is not None
     try:
         yield
+    except OUTAGES as error:
+        # Or it would pass for the agent's own failure.
+        raise Unresponsive("The database could not be reached for a tool call.") from error
     finally:
         if not was_open and connection.vendor != "sqlite":
             connection.close()
