@@ -101,7 +101,8 @@ def _judged(case: Case, calls: Calls, model: str, arm: int, rng: np.random.Gener
         labels[own, column] = calls.true[own] ^ (rng.random(len(own)) < case.slips)
     chances = chances * len(done) / len(drawn)
     labelled = ~np.isnan(labels[:, 0])
-    return Judged(predictions, labelled, chances, labels, calls.callers, calls.learners)
+    groups = (calls.callers, calls.learners, np.full(size, ""))
+    return Judged(predictions, labelled, chances, labels, *groups)
 
 
 def simulated(

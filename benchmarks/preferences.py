@@ -3,6 +3,7 @@
 Each study is made pair by pair, and goes through the code that the dashboard uses.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -35,6 +36,8 @@ class World:
     # In standard deviations: the pull of whichever came later, and the margin for neither.
     recency: float = 0.3
     indifference: float = 0.25
+    # Each suits each arm to its own degree.
+    scenarios: int = 0
     # The second arm's lead in its first pair and in its last.
     lead: tuple[float, float] = (0, 0)
 
@@ -67,7 +70,12 @@ def run(seed: int) -> dict[str, object]:
         "ranking": {
             f"{workers}_workers": ranking_coverage(workers, _STUDIES, rng) for workers in (12, 60)
         },
+        "false_findings_with_scenarios": with_scenarios(seed),
     }
+
+
+def with_scenarios(seed: int) -> float:
+    return findings(World(scenarios=12), LOOKS, _STUDIES // 2, np.random.default_rng(seed))
 
 
 def findings(
@@ -112,14 +120,21 @@ def _pairs(world: World, rng: np.random.Generator) -> list[Pair]:
         tastes[workers[:, None], arms] + (arms == 1) * np.linspace(*world.lead, count)[:, None]
     )
     luck = rng.normal(-world.recency, (1 - world.taste - 2 * by_learner) ** 0.5, count)
+    met = np.full(arms.shape, "")
+    if world.scenarios:
+        drawn = rng.integers(world.scenarios, size=arms.shape)
+        merits += rng.normal(0, 0.5, (world.arms, world.scenarios))[arms, drawn]
+        met = drawn.astype(str)
     leads = merits[:, 0] - merits[:, 1] + luck
     choices = np.where(abs(leads) < world.indifference, "neither", np.where(leads > 0, *_SIDES))
-    return list(map(_pair, workers, choices, arms, learners.tolist()))
+    return list(map(_pair, workers, choices, arms, learners.tolist(), met.tolist()))
 
 
-def _pair(worker: int, choice: str, arms: np.ndarray, learners: list[int]) -> Pair:
+def _pair(
+    worker: int, choice: str, arms: np.ndarray, learners: list[int], met: Sequence[str] = ("", "")
+) -> Pair:
     first, second = ("abcd"[each] for each in arms)
-    facts = ("", "", learners[0], learners[1], 1, 1)
+    facts = ("", "", learners[0], learners[1], 1, 1, met[0], met[1])
     return Pair(str(worker), False, 1, "training", str(choice), "", first, second, *facts)
 
 

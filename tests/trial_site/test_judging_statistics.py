@@ -7,8 +7,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import cohen_kappa_score
 
 from benchmarks import listeners, preferences
+from trial_site.analysis.intervals import of_mean
 from trial_site.listening.chances import chances_for, draw
-from trial_site.listening.rates import agreement
+from trial_site.listening.rates import Judged, agreement
 from trial_site.preferences.choices import share_chosen
 from trial_site.preferences.ranking import bradley_terry
 
@@ -52,6 +53,21 @@ def test_workers_who_all_agree_are_a_finding_where_a_sign_test_says_so(workers, 
 def test_twenty_looks_at_learners_that_differ_seldom_give_a_false_finding():
     world = preferences.World(24, learners=3, by_learner=0.15)
     assert preferences.findings(world, 20, 100, np.random.default_rng(0)) <= 0.07
+
+
+def test_scenarios_that_suit_one_arm_seldom_give_a_false_finding():
+    world = preferences.World(100, scenarios=10)
+    assert preferences.findings(world, 1, 100, np.random.default_rng(0)) <= 0.08
+
+
+def test_few_scenarios_widen_a_listeners_interval():
+    def width(scenarios):
+        labels = np.repeat(np.arange(200) % 10 < 5, 2).reshape(-1, 2).astype(float)
+        every, callers = np.ones(200), np.arange(200)
+        judged = Judged(every * np.nan, every > 0, every, labels, callers, 0 * callers, scenarios)
+        return of_mean(judged.sample, is_rate=True).half_width
+
+    assert width((np.arange(200) % 10).astype(str)) > 3 * width(np.full(200, ""))
 
 
 def test_alpha_is_scikit_learns_kappa_over_both_orders_corrected_for_size():

@@ -14,6 +14,7 @@ from django.urls import reverse
 
 from dialogue.errors import InputError, Outage, PartFailure
 from tests.trial_site.calling import joined, process, step, submit, typed_call
+from tests.trial_site.scenario_calls import LAB, kept
 from trial_site.calls.ending import fail_call
 from trial_site.calls.preferences import keep_choice, pair_due
 from trial_site.design.forecast import Assumptions, Forecast
@@ -142,13 +143,13 @@ def test_to_walk_out_counts_against_that_arm_until_the_worker_chooses(paired):
 
 def test_a_withdrawal_erases_the_choices_and_an_exclusion_leaves_them_out(paired):
     study = paired()
-    leaver, excluded, kept = workers = [joined(study) for _ in range(3)]
+    leaver, excluded, stayer = workers = [joined(study) for _ in range(3)]
     for each in workers:
         choose(each, "yak")
     withdraw(leaver)
     Participant.objects.filter(pk=excluded.pk).update(excluded_for="Rushed")
     assert not leaver.preferences.exists()
-    assert [each.participant for each in load_pairs(study)] == [kept.pseudonym]
+    assert [each.participant for each in load_pairs(study)] == [stayer.pseudonym]
 
 
 def test_the_export_has_the_chosen_and_the_rejected_without_redacted_words(paired, tmp_path):
@@ -205,6 +206,16 @@ def test_the_power_for_one_pair_a_worker_is_that_of_a_sign_test(db):
     """By the normal formula, 200 pairs have 80% for 60:40 at the 4.5% of the last look."""
     plan = parse_plan(PLAN | {"learners": 1, "quota": 200, "calls_per_worker": 2})
     assert Forecast(plan, Assumptions(difference=20)).power == pytest.approx(0.8, abs=0.04)
+
+
+def test_more_scenarios_give_more_power(db):
+    def power(count):
+        cards = kept(*({"id": f"s{n}", "card": f"Ask about parcel {n}."} for n in range(count)))
+        arms = [{"name": name, "agent": LAB} for name in "ab"]
+        plan = parse_plan(PLAN | {"scenarios": cards, "arms": arms, "learners": 1, "quota": 500})
+        return Forecast(plan, Assumptions(difference=20)).power
+
+    assert power(12) + 0.2 < power(400)
 
 
 def test_a_pilot_needs_enough_choices(paired):

@@ -34,6 +34,8 @@ class Labelled(NamedTuple):
     excluded: bool
     arm: str
     learner: int
+    # Empty in a study that has none.
+    scenario: str
     model_probability: float | None
     # None before the draw.
     chance: float | None
@@ -74,6 +76,7 @@ class Judged:
     labels: np.ndarray
     callers: np.ndarray
     learners: np.ndarray
+    scenarios: np.ndarray
 
     def where(self, chosen: np.ndarray) -> "Judged":
         return Judged(*(vars(self)[name][chosen] for name in self.__dataclass_fields__))
@@ -97,7 +100,8 @@ class Judged:
         A model may be sure and wrong, and the trust in it comes from these same few labels.
         """
         found = Corrected.of(answers, predictions, self.chances, self.is_labelled)
-        sample = found.sample(self.learners, self.callers)
+        scenarios = self.scenarios if self.scenarios[0] else None
+        sample = found.sample(self.learners, self.callers, scenarios)
         if not (skew := sample.skew):
             return sample
         return replace(sample, skew=replace(skew, shift=2 * skew.shift, variance=2 * skew.variance))
@@ -188,6 +192,7 @@ def _judged(rows: list[Labelled], learning: Collection[str]) -> Judged:
         np.array(labels, float),
         np.unique([each.participant for each in rows], return_inverse=True)[1],
         np.array([each.learner * (each.arm in learning) for each in rows]),
+        np.array([each.scenario for each in rows]),
     )
 
 

@@ -22,16 +22,16 @@ def _of_round(of: Round) -> Iterator[Labelled]:
     labels = Label.objects.filter(subject__round=of).exclude(given_at=None).order_by("given_at")
     for subject, listener, answers in labels.values_list("subject", "listener__number", "answers"):
         given[subject].append((listener, answers))
-    who, learner = "call__participant", "call__learner"
-    about = (f"{who}__pseudonym", f"{who}__excluded_for", f"{learner}__arm__name")
-    fields = ("pk", "call", *about, f"{learner}__number", "predictions", "chance", "wanted")
+    about = ("participant__pseudonym", "participant__excluded_for", "learner__arm__name")
+    of_call = (f"call__{each}" for each in (*about, "learner__number", "task__scenario"))
     calls = of.calls.filter(call__participant__withdrawn_at=None).order_by("place")
-    for pk, call, name, why, arm, number, predictions, chance, wanted in calls.values_list(*fields):
+    rows = calls.values_list("pk", "predictions", "chance", "wanted", "call", *of_call)
+    for pk, predictions, chance, wanted, call, name, why, *system in rows:
         # A listener who was slow may have added one more than was wanted.
         own, lacking = given[pk][:wanted], 2 - len(given[pk][:wanted])
         listeners = [listener for listener, _ in own] + [None] * lacking
         for place in range(len(of.questions)):
             first, second = [ANSWERS[answers[place]] for _, answers in own] + [""] * lacking
-            facts = (str(call), name, bool(why), arm, number)
+            facts = (str(call), name, bool(why), *system)
             draw = (predictions and predictions[place], chance, wanted > 0)
             yield Labelled._make((of.number, place + 1, *facts, *draw, first, second, *listeners))

@@ -104,7 +104,8 @@ def _account(of: Round, rates: list[Row]) -> str:
             "2024), so it holds however poor the model is. The model's labels alone do not."
         )
     sentences.append(
-        f"A rate needs {FEWEST_ANSWERS} answers. Its interval allows for the sample, the workers "
-        "and the learners, and holds for these listeners. Calls that none could judge are left out."
+        f"A rate needs {FEWEST_ANSWERS} answers. Its interval allows for the sample, the workers, "
+        "the learners and any scenarios, and holds for these listeners. Calls "
+        "that none could judge are left out."
     )
     return " ".join(sentences)

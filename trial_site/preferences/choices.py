@@ -48,6 +48,9 @@ class Pair(NamedTuple):
     second_learner: int | None
     first_number: int | None
     second_number: int | None
+    # Empty in a study that has none.
+    first_scenario: str = ""
+    second_scenario: str = ""
 
     @property
     def arms(self) -> tuple[str, str]:
@@ -58,8 +61,8 @@ class Pair(NamedTuple):
         firsts = _FIRSTS_SHARE.get(self.choice or self.missing, also.get(self.missing))
         return firsts if firsts is None or arm == self.first_arm else 100 - firsts
 
-    def learner_of(self, arm: str) -> int | None:
-        return self.first_learner if arm == self.first_arm else self.second_learner
+    def of_side(self, arm: str, fact: str) -> Any:
+        return getattr(self, f"{'first' if arm == self.first_arm else 'second'}_{fact}")
 
 
 def pairs_from(rows: Iterable[Mapping[str, str]]) -> list[Pair]:
@@ -80,12 +83,14 @@ def share_chosen(
     callers: np.ndarray,
     learners: Sequence[np.ndarray],
     miss: float,
+    scenarios: Sequence[np.ndarray] = (),
     kept: float = 1,
 ) -> Interval:
     """`values` has a row for each pair, and may have a column for each of many studies.
 
-    Pairs are clustered by worker, and by the `learners` of each arm that has any: what each arm's
-    learners add to the workers' variance is added to it (Cameron, Gelbach and Miller, 2011).
+    Pairs are clustered by worker, and by the `learners` and the `scenarios` of each arm that has
+    any. What each of those adds to the workers' variance is summed (Cameron, Gelbach and Miller,
+    2011).
 
     Of G workers, none may be of a kind that makes up 1 − (miss / 2)^(1/G) of the crowd (Clopper
     and Pearson, 1934). What those could change is added to each end, in squares as in Wilson's
@@ -95,14 +100,15 @@ def share_chosen(
     mean, alone, workers = values.mean(axis=0), np.zeros(len(values), int), len(set(callers))
     if not miss or workers < 2:
         return Interval(mean, mean * np.nan, mean * np.nan)
-    nothing = Sample.of(np.zeros_like(values), alone, callers)
 
-    def squared_width(systems: np.ndarray) -> np.ndarray:
-        sample = Sample.of(values, systems, callers)
+    def squared_width(systems: np.ndarray, met: np.ndarray | None = None) -> np.ndarray:
+        nothing = Sample.of(np.zeros_like(values), alone, callers, None, met)
+        sample = Sample.of(values, systems, callers, None, met)
         return np.nan_to_num(width_of_difference(sample, nothing, miss)) ** 2
 
     by_workers = squared_width(alone)
-    added = sum(np.maximum(0, squared_width(each) - by_workers) for each in learners)
+    others = [*map(squared_width, learners), *(squared_width(alone, each) for each in scenarios)]
+    added = sum(np.maximum(0, each - by_workers) for each in others)
     width, unmet = np.sqrt(by_workers + added), 1 - (miss / 2) ** (kept / workers)
     below, above = np.hypot(width, unmet * mean), np.hypot(width, unmet * (100 - mean))
     return Interval(mean, mean - below, mean + above)
@@ -152,8 +158,9 @@ class Preferred:
             if each.phase == phase
             and set(each.arms) == arms
             and all(
-                number is None or stated.first <= number <= stated.last[name]
-                for name, number in zip(each.arms, each[-2:], strict=True)
+                (number := each.of_side(name, "number")) is None
+                or stated.first <= number <= stated.last[name]
+                for name in arms
             )
         ]
 
@@ -164,16 +171,19 @@ class Preferred:
         values = np.array([each for each in shares if each is not None], float)
         callers = np.unique([each.participant for each in known], return_inverse=True)[1]
         setting, both = findings.calls.setting, (arm, stated.baseline)
-        # A block's calls go to several learners, so its choice is about them all.
-        learning = [name for name in both if name in setting.learning]
-        learners = [_learners(known, name) for name in learning if setting.calls_in_block == 1]
+        # A block's calls have several learners and scenarios, so its choice is about them all.
+        sides = both if setting.calls_in_block == 1 else ()
+        learners = [_groups(known, e, "learner") for e in sides if e in setting.learning]
+        has_scenarios = any(each.first_scenario for each in known)
+        scenarios = [_groups(known, each, "scenario") for each in sides if has_scenarios]
         unseen = {
             name: lacking / (len(setting.arms[name]) * stated.span(name))
             for name, lacking in findings.lacking.items()
         }
         miss = miss_at(1 - max(unseen.values()), len(stated.arms))
         may_change = max(unseen[name] * (name in findings.changing) for name in both)
-        gap = difference_at_a_look(share_chosen(values, callers, learners, miss), may_change)
+        so_far = share_chosen(values, callers, learners, miss, scenarios)
+        gap = difference_at_a_look(so_far, may_change)
         # A plain 95% interval for the share would be a test that ignores the looks.
         share = Interval(*(50 + each / 2 for each in (gap.mean, gap.low, gap.high)))
         ends = gap.ends(-100, 100)
@@ -191,8 +201,8 @@ def _readings(arm: str, pairs: list[Pair]) -> Iterator[tuple[str, list[int | Non
     yield "outages_as_failures", [each.share_of(arm, _OUTAGES) for each in pairs]
 
 
-def _learners(pairs: list[Pair], arm: str) -> np.ndarray:
-    """Where a worker left before they met the arm, its learners take turns."""
-    own = [each.learner_of(arm) for each in pairs]
-    met = sorted({each for each in own if each is not None}) or [0]
-    return np.array([met[n % len(met)] if each is None else each for n, each in enumerate(own)])
+def _groups(pairs: list[Pair], arm: str, fact: str) -> np.ndarray:
+    """Each pair's learner or scenario on one arm. Where a worker left first, those take turns."""
+    own = [each.of_side(arm, fact) for each in pairs]
+    met = sorted({each for each in own if each not in (None, "")}) or [0]
+    return np.array([met[n % len(met)] if e in (None, "") else e for n, e in enumerate(own)])

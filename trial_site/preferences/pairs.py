@@ -26,6 +26,7 @@ class Made(NamedTuple):
     evaluation: bool
     counts: bool
     end_reason: str
+    scenario: str
 
 
 def load_pairs(study: Study) -> list[Pair]:
@@ -53,6 +54,7 @@ def pairs_with_calls(study: Study) -> Iterator[tuple[Pair, list[list[Made]]]]:
                 f"{name}_call": last and last.id,
                 f"{name}_learner": last and last.learner,
                 f"{name}_number": last and last.number,
+                f"{name}_scenario": last.scenario if last else "",
             }
         phases = {each.evaluation for side in sides for each in side}
         phase = "both" if len(phases) > 1 else "evaluation" if phases.pop() else "training"
@@ -70,14 +72,15 @@ def _blocks(
     fields = ("pk", "participant", "credit_number", "learner", "evaluation", "stage", "end_reason")
     found = defaultdict[tuple[int, int], tuple[list[Made], list[Made]]](lambda: ([], []))
     numbers = Counter[tuple[int, bool]]()
-    rows = stored_rows(calls.order_by("ended_at", "pk").values_list(*fields))
-    for pk, who, credit_number, learner, evaluation, stage, reason in rows:
+    rows = stored_rows(calls.order_by("ended_at", "pk").values_list(*fields, "task__scenario"))
+    for pk, who, credit_number, learner, evaluation, stage, reason, scenario in rows:
         if who in workers:
             counts = stage in COUNTED_STAGES
             is_numbered = counts and not workers[who].excluded_for
             numbers[learner, evaluation] += is_numbered
             number = numbers[learner, evaluation] if is_numbered else None
-            made = Made(str(UUID(str(pk))), learners[learner], number, evaluation, counts, reason)
+            facts = (learners[learner], number, evaluation, counts, reason, scenario)
+            made = Made(str(UUID(str(pk))), *facts)
             pair, side = place_in_pairs(credit_number, study.plan.block_calls)
             found[who, pair][side].append(made)
     return found

@@ -1,7 +1,7 @@
 """Many made-up runs of a comparison by preference, put through the dashboard's own interval.
 
 A choice goes by the sum of a worker's taste for the one arm and the pair's own luck, as a rating
-does in `analysis/variation.py`. Each learner then adds its own part.
+does in `analysis/variation.py`. Each learner and each scenario then adds its own part.
 """
 
 import math
@@ -32,9 +32,10 @@ class Tastes(Variation):
 
     @property
     def in_words(self) -> str:
+        scenarios = f" Scenarios vary as in {self.scenario_source}." * bool(self.scenario_source)
         return (
             f"Workers have no preference in {self.neither:.0%} of pairs. Their tastes and the "
-            f"learners vary as in {self.source}. Every worker finishes."
+            f"learners vary as in {self.source}.{scenarios} Every worker finishes."
         )
 
 
@@ -77,16 +78,26 @@ class PairStudies:
         size, taste = len(self._callers), tastes.by_worker_on_arm
 
         def normal(rows: int, variance: float) -> np.ndarray:
-            return math.sqrt(variance) * rng.standard_normal((rows, count), np.float32)
+            return math.sqrt(max(0, variance)) * rng.standard_normal((rows, count), np.float32)
 
         workers = normal(self._callers.max(initial=0) + 1, taste)
         self._hidden = workers[self._callers] + normal(size, 1 - taste)
         sizes = [arm.learners for arm in design.arms[:2] if arm.learns]
         self._learners = [rng.permutation(size) % each for each in sizes]
         by_learner = float(covariance_of_yeses(0.5, tastes.by_learner)) * (1 - tastes.neither)
-        self._shifts = sum(
-            normal(each, by_learner)[own] for each, own in zip(sizes, self._learners, strict=True)
-        )
+        self._shifts = np.zeros_like(self._hidden)
+        for each, own in zip(sizes, self._learners, strict=True):
+            self._shifts += normal(each, by_learner)[own]
+        # A pair's luck is that of two calls, so each side's scenario has half of its share.
+        halves = np.array([0, tastes.by_scenario_on_arm]) / 2 + tastes.by_scenario / 2
+        common, on_arm = covariance_of_yeses(0.5, halves) * (1 - tastes.neither)
+        self._scenarios, self._luck = [], self._kept
+        if design.scenarios:
+            self._scenarios = [rng.permutation(size) % design.scenarios for _ in range(2)]
+            self._luck *= 1 - 8 * on_arm / (1 - tastes.neither)
+            ease = normal(design.scenarios, common)
+            for sign, own in zip((1, -1), self._scenarios, strict=True):
+                self._shifts += (sign * ease + normal(design.scenarios, on_arm - common))[own]
 
     def needs(self, difference: float) -> np.ndarray:
         """For each study, the least true difference that its error and its interval would show."""
@@ -96,8 +107,10 @@ class PairStudies:
         share = np.float32((1 + difference) / 2)
         chosen, not_rejected = (self._hidden < ndtri(share + e * neither / 2) for e in (-1, 1))
         luck = (chosen.astype(np.float32) + not_rejected) / 2 - share
-        values = 100 * (share + math.sqrt(self._kept) * luck + self._shifts)
-        found = share_chosen(values, self._callers, self._learners, self._miss, self._kept)
+        values = 100 * (share + math.sqrt(self._luck) * luck + self._shifts)
+        found = share_chosen(
+            values, self._callers, self._learners, self._miss, self._scenarios, self._kept
+        )
         return np.nan_to_num(2 * (share - found.low / 100), nan=np.inf)
 
     def power(self, difference: float) -> float:
