@@ -41,7 +41,6 @@ def run(seed: int) -> dict[str, object]:
         agreement = _agreement(site)
         agent = {"name": "remote", "endpoint": "unused"}
         site.environment["CALLROOM_MODEL_UNUSED_URL"] = "http://127.0.0.1:9/"
-        site.environment["CALLROOM_CORES"] = "100"
         plan = {"name": "tau", "consent": "", "world": "tau", "allow_typing": True}
         site.create_study(**plan, arms=[{"agent": agent}])
         # In a process that has the scratch site's settings.
@@ -128,9 +127,11 @@ def _costs(seed: int) -> dict[str, object]:
     before = _megabytes()
     _, first_secs = _timed(start)
     starting = _processor_secs()
-    tools, start_secs = zip(*(_timed(start) for _ in logs), strict=True)
+    tools, start_secs = zip(*(_timed(start) for _ in range(_AT_ONCE)), strict=True)
     starting = _processor_secs() - starting
-    waiting = [[(own, e) for e in _tool_calls(log)] for own, log in zip(tools, logs, strict=True)]
+    waiting = [
+        [(own, e) for e in _tool_calls(log)] for own, log in zip(2 * tools, logs, strict=True)
+    ]
 
     def use(own: Any, call: dict[str, Any]) -> float:
         return _timed(own.run, call["name"], call["arguments"])[1]
@@ -148,7 +149,7 @@ def _costs(seed: int) -> dict[str, object]:
         "scenarios": len(world.starts),
         "loading_the_world_once_secs": round(first_secs, 1),
         "starting_a_call_ms": _in_ms(list(start_secs)),
-        "starting_a_call_processor_ms": round(1000 * starting / len(logs), 1),
+        "starting_a_call_processor_ms": round(1000 * starting / _AT_ONCE, 1),
         "tool_calls": len(secs),
         "tool_call_less_its_own_ms": _in_ms(
             [a - b.secs for a, b in zip(secs, own_secs, strict=True)]
