@@ -124,7 +124,7 @@ def test_verify_finds_no_damage_in_a_study_that_goes_on(make_study, command, mon
         monkeypatch.setattr(module, name, after_work)
 
     interrupt(versions, "read_version", lambda: [process(typed_call(study)) for _ in range(4)])
-    interrupt(verification, "read_stored", lambda: withdraw(calls[1].participant))
+    interrupt(verification, "_is_whole", lambda: withdraw(calls[1].participant))
     assert command("verify", "trial", "--json")[0]["updates"] == 7
     assert command("verify", "trial", "--json")[0]["rebuilding"] == 1
     learn_calls(calls[0].learner_id)

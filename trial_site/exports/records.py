@@ -99,7 +99,7 @@ def call_records(
             record["turns"] = _turns(call, own, who, selection)
             if call.caller_spoke:
                 time_by_sound(record)
-            yield record
+            yield {name: record[name] for name in FIELDS["call"]}
         progress((start + len(keys)) / len(order))
 
 
