@@ -6,46 +6,79 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     initial = True
 
     dependencies = [
-        ('calls', '0014_no_action_for_agents'),
+        ("calls", "0014_no_action_for_agents"),
     ]
 
     operations = [
         migrations.CreateModel(
-            name='EndState',
+            name="EndState",
             fields=[
-                ('call', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, related_name='end_state', serialize=False, to='calls.call')),
-                ('matches', models.BooleanField()),
+                (
+                    "call",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="end_state",
+                        serialize=False,
+                        to="calls.call",
+                    ),
+                ),
+                ("matches", models.BooleanField()),
             ],
         ),
         migrations.CreateModel(
-            name='TurnInHand',
+            name="TurnInHand",
             fields=[
-                ('call', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, related_name='+', serialize=False, to='calls.call')),
-                ('number', models.PositiveSmallIntegerField()),
+                (
+                    "call",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="+",
+                        serialize=False,
+                        to="calls.call",
+                    ),
+                ),
+                ("number", models.PositiveSmallIntegerField()),
             ],
         ),
         migrations.CreateModel(
-            name='ToolCall',
+            name="ToolCall",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('number', models.PositiveSmallIntegerField()),
-                ('turn', models.PositiveSmallIntegerField()),
-                ('name', models.CharField(max_length=64)),
-                ('arguments', models.TextField(blank=True)),
-                ('changes', models.TextField(blank=True)),
-                ('answer', models.TextField(blank=True)),
-                ('failed', models.BooleanField()),
-                ('secs', models.FloatField()),
-                ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
-                ('call', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='tool_calls', to='calls.call')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("number", models.PositiveSmallIntegerField()),
+                ("turn", models.PositiveSmallIntegerField()),
+                ("name", models.CharField(max_length=64)),
+                ("arguments", models.TextField(blank=True)),
+                ("changes", models.TextField(blank=True)),
+                ("answer", models.TextField(blank=True)),
+                ("failed", models.BooleanField()),
+                ("secs", models.FloatField()),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "call",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="tool_calls",
+                        to="calls.call",
+                    ),
+                ),
             ],
             options={
-                'ordering': ['number'],
-                'constraints': [models.UniqueConstraint(fields=('call', 'number'), name='one_tool_call_by_number')],
+                "ordering": ["number"],
+                "constraints": [
+                    models.UniqueConstraint(
+                        fields=("call", "number"), name="one_tool_call_by_number"
+                    )
+                ],
             },
         ),
     ]

@@ -4,15 +4,14 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('studies', '0014_submissions_and_former_workers'),
+        ("studies", "0014_submissions_and_former_workers"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='task',
-            name='scenario',
-            field=models.CharField(blank=True, default='', max_length=100),
+            model_name="task",
+            name="scenario",
+            field=models.CharField(blank=True, default="", max_length=100),
         ),
     ]
