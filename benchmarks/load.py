@@ -61,7 +61,7 @@ def _capacity(site: ScratchSite, name: str, mouth: Mouth, seed: int) -> dict[str
     brief = rehearse(site, name, seed, recogniser=name, starting_policy="simulated")
     for web in site.webs:
         site.run("bots", name, "--url", web.url, "--calls", 2, "--speak")
-    cpu_secs = _cpu_for_a_turn(brief.domain, name, mouth)
+    cpu_secs = _cpu_for_a_turn(catalogue.find_domain(catalogue.DEFAULT_DOMAIN), name, mouth)
     limit = (os.cpu_count() or 1) * _PACE_SECS / sum(cpu_secs.values())
     callers, step = (math.ceil(share * limit) for share in (_FIRST_SHARE, _STEP_SHARE))
     runs, holds = {}, dict[int, bool]()

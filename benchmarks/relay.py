@@ -52,7 +52,7 @@ class Caller(BareSocket):
         place = urlsplit(url)
         own = {"Host": place.netloc, "Origin": f"http://{place.netloc}", "Cookie": cookies or ""}
         super().__init__(place.path, own)
-        self.port, self._frames, self._is_page = place.port, frames, cookies is not None
+        self.port, self._frames, self._is_page = int(place.port or 80), frames, cookies is not None
         self._sent = self._received = self._played = 0
         self.is_answered, self.heard_at = asyncio.Event(), time.perf_counter()
         # When each frame set out, until it has arrived.

@@ -37,7 +37,7 @@ _RUNS = (
 
 def run(seed: int) -> dict[str, object]:
     shipped = {"the shipped policy, lenient": rated_learning.figures(seed)}
-    return {_name(each): _figures(each, seed) for each in _RUNS} | shipped
+    return {**{_name(each): _figures(each, seed) for each in _RUNS}, **shipped}
 
 
 def _name(run: Run) -> str:

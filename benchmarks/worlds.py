@@ -81,7 +81,8 @@ def _agreement(site: ScratchSite) -> dict[str, object]:
 
 
 def _family() -> list[psutil.Process]:
-    return [own := psutil.Process(), *own.children(recursive=True)]
+    own = psutil.Process()
+    return [own, *own.children(recursive=True)]
 
 
 def _megabytes() -> float:

@@ -45,7 +45,8 @@ def changed(state: Any, changes: Iterable[Change]) -> Any:
     # The containers that were copied here, and so may be altered. Holding them keeps their ids.
     own = {id(holder): holder}
     for kind, path, *value in changes:
-        *steps, last = [0, *path]
+        route: list[Any] = [0, *path]
+        *steps, last = route
         parent: Any = holder
         with suppress(LookupError, TypeError, AttributeError):
             for step in steps:

@@ -122,8 +122,10 @@ def _actions(cell: str) -> object:
             value, end = {}, name.end()
         else:
             value, end = json.JSONDecoder().raw_decode(cell, name.end())
-        own = {"name": name[1], "arguments": value} if name[1] else value
-        found, cell = found + (own if isinstance(own, list) else [own]), cell[end:]
+        if name[1]:
+            value = {"name": name[1], "arguments": value}
+        found += value if isinstance(value, list) else [value]
+        cell = cell[end:]
     return found
 
 

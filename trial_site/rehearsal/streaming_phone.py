@@ -39,4 +39,6 @@ class StreamingPhone(StreamingCaller):
         self.messages.append(message)
         if message["type"] == "said":
             return Said(message["text"])
-        return {"hush": Hush(), "ended": End(), "elsewhere": End()}.get(message["type"])
+        if message["type"] == "hush":
+            return Hush()
+        return End() if message["type"] in ("ended", "elsewhere") else None

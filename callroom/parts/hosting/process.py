@@ -48,7 +48,7 @@ class _Request(SimpleQueue[Frame]):
 
 class PartProcess:
     def __init__(
-        self, kind: str, choice: Choice, domain: Domain, on_stuck: Callable[[str], None]
+        self, kind: str, choice: Choice, domain: Domain | None, on_stuck: Callable[[str], None]
     ) -> None:
         """`on_stuck` is told, in words, if the part could be stopped only by ending this."""
         self.kind, self.label, self._on_stuck = kind, registered(kind, choice.name).label, on_stuck

@@ -30,7 +30,7 @@ class Hosting:
     owner: object
     on_stuck: Callable[[str], None] = field(compare=False)
 
-    def make(self, kind: str, choice: Choice, domain: Domain, limit_secs: float) -> Any:
+    def make(self, kind: str, choice: Choice, domain: Domain | None, limit_secs: float) -> Any:
         with _STARTING:
             process = _PROCESSES.get(key := (self.owner, kind, choice))
             if not (process and process.is_ready()):

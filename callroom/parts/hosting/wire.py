@@ -21,7 +21,7 @@ WOULD_NOT_STOP = 86
 # What these give stays in the process, and the site gets its `Outline`.
 GIVE_OBJECTS = ("make", "greedy", "stream")
 # In a part's process, the domain that it was started for.
-DOMAINS: list[Domain] = []
+DOMAINS: list[Domain | None] = []
 
 
 class Frame(NamedTuple):
@@ -48,7 +48,7 @@ def pack_request(target: int, method: str, arguments: Sequence[object]) -> bytes
     return packed.getvalue()
 
 
-def _own_domain() -> Domain:
+def _own_domain() -> Domain | None:
     return DOMAINS[0]
 
 

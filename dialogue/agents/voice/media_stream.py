@@ -5,7 +5,6 @@ import secrets
 from base64 import b64decode, b64encode
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from functools import partial
 from itertools import count
 from typing import Any
 
@@ -56,7 +55,7 @@ class MediaStream(SocketAgent):
         signature = b64encode(hmac.digest(key.encode(), url.encode(), "sha1")).decode()
         headers = {"X-Twilio-Signature": signature} if key else {}
         async with _Unredirected(url, additional_headers=headers, **options) as socket:
-            yield Socket(socket.send, partial(socket.recv, decode=False))
+            yield Socket(socket.send, lambda: socket.recv(decode=False))
 
     async def begin(self) -> None:
         call, tools = self.line.opening.call.replace("-", ""), self.line.tools

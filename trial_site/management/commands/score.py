@@ -49,10 +49,8 @@ class Command(CallroomCommand):
             yield from score_lines(file, catalogue.find_domain(domain))
             return
         choice = Choice.of(options["world"]) if options["world"] else None
-        scenarios, world = (
-            scenarios_in(options["scenarios"], choice),
-            choice and local_world(choice),
-        )
+        scenarios = scenarios_in(options["scenarios"], choice)
+        world = local_world(choice) if choice else None
         yield from score_scenario_lines(file, world, scenarios)
         for name, failures in world.failures.items() if world else ():
             for each in failures:
