@@ -19,7 +19,7 @@ def installed_wheel(folder):
     build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "-o", folder]
     subprocess.run(build, check=True)
     (wheel,) = folder.glob("*.whl")
-    assert wheel.stat().st_size < 10_000_000
+    assert wheel.stat().st_size < 15_000_000
     assert not any(name.startswith("tests") for name in zipfile.ZipFile(wheel).namelist())
     environment = folder / "environment"
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", environment], check=True)

@@ -78,8 +78,8 @@ class Forecast:
         if plan.main_outcome == "preference":
             if deviation or self.assumed.success is not None:
                 raise InputError("A preference has no rate of success or deviation to assume.")
-            return tastes_of(pilot)
-        if pilot:
+            found: Variation = tastes_of(pilot)
+        elif pilot:
             calls = load_columns(pilot, True, plan.main_outcome)
             found = from_pilot(
                 pilot.slug, calls, plan.main_outcome, plan.main_phase == "evaluation"
