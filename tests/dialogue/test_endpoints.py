@@ -16,8 +16,9 @@ from dialogue.agents.remote import Remote
 from dialogue.errors import Outage, PartFailure, Unresponsive
 from dialogue.guard import Guard
 from dialogue.turn_taking.answerer import Waiting
+from dialogue.worlds.mcp_server import ServedLog
 from dialogue.worlds.search_tool import SearchTool
-from dialogue.worlds.tools import ToolLog, Tools
+from dialogue.worlds.tools import Tools
 from reward.transcript_judge import TranscriptJudge
 from tests.conftest import eventually
 from trial_site.rehearsal.mock_endpoint import Chunk, Refusal, mock_endpoint
@@ -40,7 +41,7 @@ def ask(endpoint, domain, understanding):
     def turn(script, said="thai", limit_secs=10, agent=None, **options):
         endpoint.script = script if callable(script) else lambda request: script
         agent = agent or LanguageModel(domain, "lab", "mock", **options)
-        tools, follower = Tools(SearchTool(domain), ToolLog()), Follower(domain, understanding)
+        tools, follower = Tools(SearchTool(domain), ServedLog()), Follower(domain, understanding)
         answerer = AgentAnswerer(agent, Guard("The agent", limit_secs), tools, follower)
         billed, turn.sentences = Future(), []
         waiting = Waiting("call", "Hello.", bill=lambda _, requests: billed.set_result(requests))
