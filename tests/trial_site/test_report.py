@@ -55,7 +55,7 @@ def test_the_report_leads_with_the_main_result_and_its_script_recomputes_it(
     work()
     assert ",rated," in admin_client.get(f"{STUDY}figures/differences.csv").text
 
-    archive = ZipFile(io.BytesIO(admin_client.get(f"{STUDY}report.zip").content))
+    archive = ZipFile(io.BytesIO(bundle.bundle(study)[0]))
     everything = "".join(archive.read(name).decode() for name in archive.namelist())
     assert not any(each in everything for each in ("secret", "thai", gone.pseudonym))
     archive.extractall(tmp_path)

@@ -34,7 +34,8 @@ ALLOWED = {
     # By a forged token, someone else's upload, and a shipped domain.
     **dict.fromkeys(["return", "domain-columns", "change-domain"], ()),
     "prolific": ADMIN,
-    **dict.fromkeys(["preregistration", "paper-report", "use-design"], OWNERS),
+    **dict.fromkeys(["preregistration", "use-design"], OWNERS),
+    **dict.fromkeys(["paper-report", "paper-report-file"], OWNERS),
     "own-data": WORKERS,
     "questionnaire": WORKERS,
     "preference": WORKERS,

@@ -132,7 +132,7 @@ def test_a_study_in_evaluation_keeps_its_learners_answers_and_payments(third_rel
     assert "The second task was odd." in admin.get("/staff/studies/paid/reports/").text
     payments = admin.get("/staff/studies/paid/payments/").text
     assert "<td>worker1</td>" in payments and ">worker4</textarea>" in payments
-    assert admin.get("/staff/studies/paid/report.zip").ok
+    assert json.loads(third_release.run("report", "paid", "--json"))["figures"]
 
 
 def test_an_agents_arm_keeps_its_calls_and_takes_another(third_release):

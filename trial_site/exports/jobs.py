@@ -32,26 +32,40 @@ def make_export(run: JobRun) -> None:
     # By a fixed name, so that what a killed run left is cleared by the next.
     scratch = settings.CALLROOM_HOME / "scratch" / name
     shutil.rmtree(scratch, ignore_errors=True)
-    before, stored = erasures(study), ""
+    before = erasures(study)
     try:
         counts = export(
             study, selection, scratch / name, lambda share: setattr(run, "progress", 0.8 * share)
         )
         with _packed(scratch / name).open("rb") as archive:
-            stored = default_storage.save(f"exports/{study.pk}/{name}.tar.gz", File(archive))
-        with transaction.atomic():
-            if erasures(Study.objects.select_for_update(no_key=True).get(pk=study.pk)) != before:
-                raise Erased
-            message = summary(counts)
-            done = {"state": Job.State.DONE, "progress": 1, "seen_at": timezone.now()}
-            if run.row.update(**done, file=stored, message=message):
-                stored = ""
+            hold(run, File(archive, f"{name}.tar.gz"), before, summary(counts))
     except Erased:
         run.row.update(state=Job.State.QUEUED, progress=0)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
-        if stored:
+
+
+def hold(run: JobRun, file: File, erasures_before: int, message: str = "") -> None:
+    """Keep a job's file where an erasure finds it. If one came meanwhile, the job runs again."""
+    stored = default_storage.save(f"exports/{run.job.study_id}/{file.name}", file)
+    is_held = False
+    try:
+        with transaction.atomic():
+            study = Study.objects.select_for_update(no_key=True).get(pk=run.job.study_id or 0)
+            if erasures(study) == erasures_before:
+                done = {"state": Job.State.DONE, "progress": 1, "seen_at": timezone.now()}
+                is_held = bool(run.row.update(**done, file=stored, message=message))
+            else:
+                run.row.update(state=Job.State.QUEUED, progress=0)
+    finally:
+        if not is_held:
             default_storage.delete(stored)
+
+
+def remove(job: Job) -> None:
+    if job.file:
+        default_storage.delete(job.file)
+    job.delete()
 
 
 def _packed(folder: Path) -> Path:

@@ -9,7 +9,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 
 from dialogue.errors import InputError
 from trial_site.celery import wake
-from trial_site.exports.jobs import export_name
+from trial_site.exports.jobs import export_name, remove
 from trial_site.exports.selection import STATUSES, Selection
 from trial_site.operations.models import Job
 from trial_site.studies.access import for_admins
@@ -47,6 +47,7 @@ def exports(request: HttpRequest, study: Study) -> HttpResponse:
         form.fields["format"].choices = _PLAIN  # type: ignore[attr-defined]
     if study.is_rehearsal:
         del form.fields["include_bots"]
+    held = study.jobs.filter(kind=Job.Kind.EXPORT)
     if form.is_valid():
         selection = Selection(**form.cleaned_data)
         try:
@@ -56,13 +57,13 @@ def exports(request: HttpRequest, study: Study) -> HttpResponse:
         else:
             arguments = selection.model_dump(mode="json")
             # A double click asks once.
-            if not any(job.is_pending for job in study.jobs.filter(arguments=arguments)):
+            if not any(job.is_pending for job in held.filter(arguments=arguments)):
                 job = study.jobs.create(
                     kind=Job.Kind.EXPORT, arguments=arguments, owner_id=request.user.pk
                 )
                 wake("run_job", job.pk)
             return redirect(request.path)
-    context = {"study": study, "form": form, "jobs": study.jobs.order_by("-pk")}
+    context = {"study": study, "form": form, "jobs": held.order_by("-pk")}
     return render(request, "staff/exports.html", context)
 
 
@@ -70,20 +71,22 @@ def exports(request: HttpRequest, study: Study) -> HttpResponse:
 def export_file(
     request: HttpRequest, study: Study, job_id: int
 ) -> HttpResponse | StreamingHttpResponse:
-    job = get_object_or_404(study.jobs, pk=job_id)
+    job = get_object_or_404(study.jobs, pk=job_id, kind=Job.Kind.EXPORT)
     if request.method == "POST":
-        if job.file:
-            default_storage.delete(job.file)
-        job.delete()
+        remove(job)
         return redirect("exports", study.slug)
+    return download(job, f"{export_name(job)}.tar.gz", "application/gzip")
+
+
+def download(job: Job, name: str, media_type: str) -> StreamingHttpResponse:
     if not (job.file and default_storage.exists(job.file)):
         raise Http404
     headers = {
-        "Content-Disposition": f'attachment; filename="{export_name(job)}.tar.gz"',
+        "Content-Disposition": f'attachment; filename="{name}"',
         "Content-Length": str(default_storage.size(job.file)),
     }
     chunks = _chunks(default_storage.open(job.file))
-    return StreamingHttpResponse(chunks, "application/gzip", headers=headers)
+    return StreamingHttpResponse(chunks, media_type, headers=headers)
 
 
 async def _chunks(file: File) -> AsyncIterator[bytes]:

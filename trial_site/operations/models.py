@@ -52,6 +52,7 @@ class Job(models.Model):
 
     class Kind(models.TextChoices):
         EXPORT = "export"
+        REPORT = "report"
         DOMAIN = "domain"
 
     class State(models.TextChoices):
@@ -66,7 +67,7 @@ class Job(models.Model):
     study = models.ForeignKey(Study, models.CASCADE, null=True, related_name="jobs")
     owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True)
     arguments = models.JSONField()
-    # In the storage: an export's archive, or an uploaded table.
+    # In the storage: an export's archive, a report, or an uploaded table.
     file = models.CharField(max_length=300, blank=True)
     progress = models.FloatField(default=0)
     message = models.TextField(blank=True)

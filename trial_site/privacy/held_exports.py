@@ -33,6 +33,14 @@ def delete_exports_since(study: Study, since: datetime) -> None:
         delete_exports(each, {name for name in stored if _is_older(name, since)})
 
 
+def delete_reports(study: Study) -> None:
+    """They list every worker, even one who made no call."""
+    held = study.jobs.filter(kind=Job.Kind.REPORT, state=Job.State.DONE)
+    for job in held:
+        default_storage.delete(job.file)
+    held.update(**_REMOVED)
+
+
 def _is_older(name: str, moment: datetime) -> bool:
     try:
         return default_storage.get_modified_time(name) < moment

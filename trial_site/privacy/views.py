@@ -35,6 +35,7 @@ def redact(request: HttpRequest, turn_id: int) -> HttpResponse:
 def _question(request: HttpRequest, turn: Turn) -> HttpResponse:
     study = turn.call.participant.study
     held = Job.objects.filter(study__in=(study.pk, study.original_id), state=Job.State.DONE)
+    held = held.filter(kind=Job.Kind.EXPORT)
     exports = held.filter(seen_at__gte=redaction.stored_since(turn)).count()
     context = {"study": study, "turn": turn, "exports": exports, "passages": passages_after(turn)}
     context["recording"] = Recording.objects.filter(call=turn.call).first()

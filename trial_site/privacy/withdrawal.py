@@ -12,7 +12,7 @@ from trial_site.learning.models import Erasure, Update
 from trial_site.learning.rebuilding import want_rebuild
 from trial_site.privacy import marks, rows
 from trial_site.privacy.copies import erase_copies, or_later
-from trial_site.privacy.held_exports import delete_exports_since
+from trial_site.privacy.held_exports import delete_exports_since, delete_reports
 from trial_site.store.database import one_at_a_time
 from trial_site.store.files import delete_under
 from trial_site.studies.models import Participant
@@ -62,6 +62,7 @@ def erase_calls(participant: Participant, since: datetime | None) -> Erasure:
             delete_exports_since(participant.study, min(call.started_at for call in calls))
         if first := participant.answer_sets.order_by("created_at").first():
             delete_exports_since(participant.study, first.created_at)
+        delete_reports(participant.study)
         delete_calls(participant)
         return Erasure.objects.create(participant=participant, since=since)
 

@@ -4,7 +4,7 @@ import inspect
 import io
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile
@@ -33,26 +33,27 @@ from trial_site.store.unfinished import unfinished_folder
 from trial_site.studies import measure
 from trial_site.studies.models import Study
 
+Progress = Callable[[float], object]
 _TRIES = 3
 _ANALYSIS = (corrected, counting, intervals, measure, reliability, results, choices, ranking, rates)
 
 
-def bundle(study: Study) -> tuple[bytes, dict[str, Any]]:
+def bundle(study: Study, progress: Progress = bool) -> tuple[bytes, dict[str, Any]]:
     """With what its `figures.json` holds. It is written again if anyone withdraws meanwhile."""
     for _ in range(_TRIES):
         before = erasures(study)
-        written = _zipped(study)
+        written = _zipped(study, progress)
         if erasures(study) == before:
             return written
     raise InputError("Data was erased each time that the report was being written. Try again.")
 
 
-def _zipped(study: Study) -> tuple[bytes, dict[str, Any]]:
+def _zipped(study: Study, progress: Progress) -> tuple[bytes, dict[str, Any]]:
     # Not among the exports' scratch folders, which an erasure in any study empties.
     with unfinished_folder(settings.CALLROOM_HOME) as root:
         folder = Folder(root / "report")
         with snapshot():
-            figures = _write(Report(Study.objects.get(pk=study.pk)), folder)
+            figures = _write(Report(Study.objects.get(pk=study.pk)), folder, progress)
         with ZipFile(content := io.BytesIO(), "w", ZIP_DEFLATED) as archive:
             for path in sorted(filter(Path.is_file, folder.root.rglob("*"))):
                 archive.write(path, f"{study.slug}-report/{path.relative_to(folder.root)}")
@@ -67,8 +68,10 @@ def _scripts() -> Iterator[tuple[str, str]]:
         yield path.name, re.sub(r"(?m)^from trial_site\.\w+\.", "from ", source)
 
 
-def _write(report: Report, folder: Folder) -> dict[str, Any]:
+def _write(report: Report, folder: Folder, progress: Progress) -> dict[str, Any]:
+    progress(0.05)
     study, figures = report.study, report.as_json()
+    progress(0.4)
     stated = preregistration_of(study)
     context = {"report": report, "study": study, "preregistration": stated, "now": timezone.now()}
     texts = {
@@ -86,10 +89,12 @@ def _write(report: Report, folder: Folder) -> dict[str, Any]:
         _write_csv(folder, f"{recompute.REHEARSAL}/calls.csv", CALL_COLUMNS, rows)
     workers = ((*row, json.dumps(arms)) for *row, arms in report.workers)
     _write_csv(folder, "workers.csv", Worker._fields, workers)
+    progress(0.6)
     own = Selection(format="csv", for_publication=True, include_bots=study.is_rehearsal)
     write_questionnaires(folder, study, own)
     write_preferences(folder, study, own, words=False)
     write_labels(folder, study, own)
+    progress(0.8)
     return figures
 
 

@@ -138,7 +138,7 @@ def _restore_tables(
     """In one transaction, so that an interrupted restore forgets no decision."""
     copy_tables(apps, alias, "default")
     Heartbeat.objects.all().delete()
-    Job.objects.filter(kind=Job.Kind.EXPORT).delete()
+    Job.objects.filter(kind__in=(Job.Kind.EXPORT, Job.Kind.REPORT)).delete()
     delete_under("exports")
     for record in records:
         keep_decisions(record, is_later=record.follows(backup), report=report)

@@ -1,6 +1,7 @@
 """The sweep, and the Celery task for jobs. Importing this registers every task."""
 
 import logging
+from collections.abc import Callable
 
 from celery import shared_task
 
@@ -15,6 +16,7 @@ from trial_site.operations.rate_limits import forget_old_attempts
 from trial_site.privacy.pending import finish_erasures
 from trial_site.prolific.watching import wake_listings
 from trial_site.recordings.transcribing import wake_transcription
+from trial_site.report.jobs import make_report
 from trial_site.review.expiry import wake_expiry
 from trial_site.store.database import OUTAGES
 
@@ -30,6 +32,11 @@ _CHORES = (
     wake_expiry,
     wake_labellers,
 )
+_WORK: dict[str, Callable[[jobs.JobRun], None]] = {
+    Job.Kind.EXPORT: make_export,
+    Job.Kind.REPORT: make_report,
+    Job.Kind.DOMAIN: make_domain,
+}
 
 
 def sweep() -> None:
@@ -46,5 +53,4 @@ def sweep() -> None:
 
 @shared_task(name="run_job")
 def run_job(job_id: int) -> None:
-    is_export = Job.objects.filter(pk=job_id, kind=Job.Kind.EXPORT).exists()
-    jobs.run(job_id, make_export if is_export else make_domain)
+    jobs.run(job_id, lambda run: _WORK[run.job.kind](run))
