@@ -22,3 +22,6 @@ from trial_site.settings import CALLROOM_HOME, DATABASES  # noqa: E402
 # A file, so that the server's and the workers' threads meet real locking.
 if "TEST_DATABASE_URL" not in os.environ:
     DATABASES["default"]["TEST"] = {"NAME": CALLROOM_HOME / "test.sqlite3"}
+    # Waiting for the disk guards only against a power cut.
+    DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

@@ -12,9 +12,8 @@ from trial_site.web.sign_in import sign_in_path
 
 
 @pytest.fixture
-def page(site_without_workers, context, settings):
+def page(site_without_workers, context):
     """An admin who has no password, as at first. No page may break the content policy."""
-    settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
     opened, errors = context.new_page(), []
     opened.on("pageerror", lambda error: errors.append(error))
     opened.on("console", lambda line: "Security Policy" in line.text and errors.append(line))

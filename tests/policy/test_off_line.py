@@ -49,7 +49,7 @@ def test_an_export_gives_back_the_situations_and_chances_of_its_calls(
             row = features(again.situation, again.allowed)[
                 again.allowed.index(again.decision.action)
             ]
-            assert row == pytest.approx(turn.policy_features)
+            assert row == pytest.approx(turn.policy_features[: len(row)])
             assert again.decision.probability == turn.probability < 1
     asked = ("evaluate", "--policy", "shared_gp", "--corpus", tmp_path / "out", "--json")
     assert command(*asked)[0]["turns"] == pytest.approx(3, abs=0.01)

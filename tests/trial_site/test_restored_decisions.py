@@ -32,7 +32,8 @@ LINK = "/s/paid/?PROLIFIC_PID=new&STUDY_ID=s&SESSION_ID=new"
 DATA = """
     django_admin_log auth_group auth_permission django_content_type
     calls_answerset calls_lateanswer calls_note calls_rating calls_score calls_storedrequest
-    calls_transcript calls_turn learning_erasure learning_update learning_verdict
+    calls_transcript calls_turn learning_erasure learning_sentreward learning_update
+    learning_verdict
     operations_attempt operations_heartbeat operations_job review_notice studies_problemreport
     listening_label listening_listener listening_round listening_roundcall preferences_preference
     recordings_recording scenarios_endstate scenarios_toolcall scenarios_turninhand

@@ -108,8 +108,7 @@ def test_the_record_in_the_admin_is_for_admins_whatever_others_were_granted(brow
         assert statuses == [302, 302, 302, 403, 403, 200]
 
 
-def test_guessing_one_password_locks_out_nobody_else_at_the_address(db, settings):
-    settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+def test_guessing_one_password_locks_out_nobody_else_at_the_address(db):
     for name in ("ann", "bo"):
         User.objects.create_user(name, password="right", is_staff=True)
 
