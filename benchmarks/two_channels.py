@@ -19,8 +19,8 @@ from dialogue.acts import TextHypothesis
 from dialogue.pipeline.understanding.vocabulary import vocabulary_of
 from dialogue.speech.audio import SAMPLE_RATE, resample
 from dialogue.speech.levels import level_of
+from dialogue.speech.models import AnyVoice
 from dialogue.speech.recogniser import Recogniser, WholeTurnRecogniser
-from dialogue.speech.voice import Voice
 from dialogue.two_channels.measures import Event, events_in
 from dialogue.two_channels.timeline import timeline_of
 
@@ -61,7 +61,7 @@ def put(side: list[tuple[float, np.ndarray]], start: float, sound: np.ndarray) -
     return start + len(sound) / SAMPLE_RATE
 
 
-def spoken(voice: Voice, text: str) -> np.ndarray:
+def spoken(voice: AnyVoice, text: str) -> np.ndarray:
     """Without the silence around it."""
     samples = resample(voice.samples(text), voice.sample_rate)
     loud = np.flatnonzero(np.abs(samples) > 0.03 * np.abs(samples).max())

@@ -14,6 +14,7 @@ import numpy as np
 
 from dialogue.acts import Acts, TextHypothesis, top_text
 from dialogue.domains.domain import Domain
+from dialogue.languages.language import ENGLISH, Language
 from dialogue.worlds.tools import Tools
 
 MAX_TURNS = 30
@@ -248,6 +249,7 @@ class Opening:
     has_noise_gate: bool = False
     # Sound goes both ways without a break, and its timing is measured.
     is_streamed: bool = False
+    language: Language = ENGLISH
 
 
 class Line(Protocol):

@@ -115,6 +115,7 @@ MIDDLEWARE = [
     "trial_site.web.security.content_security_policy",
     "trial_site.web.priorities.few_pages_at_once",
     "django.contrib.sessions.middleware.SessionMiddleware",
+    "trial_site.participants.page_language.in_studys_language",
     "django.middleware.common.CommonMiddleware",
     "trial_site.participants.staff_sign_in.KeepWorkersTabs",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -151,7 +152,8 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
-            ]
+            ],
+            "builtins": ["django.templatetags.i18n"],
         },
     }
 ]
@@ -197,7 +199,8 @@ CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1 if REDIS_URL else 0
 
 TIME_ZONE = "UTC"
-USE_I18N = False
+LANGUAGE_CODE = "en"
+LANGUAGES_BIDI = ["ar", "ckb", "dv", "fa", "he", "ps", "sd", "ug", "ur", "yi"]
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,

@@ -25,7 +25,7 @@ admin.site.site_url = "/staff/"
 
 _for_a_study = [
     path("", dashboard.dashboard, name="dashboard"),
-    path("figures/<slug:key>.<slug:kind>", dashboard.download, name="figure"),
+    path("figures/<str:key>.<slug:kind>", dashboard.download, name="figure"),
     path("questionnaires/", questionnaires, name="questionnaires"),
     path("listeners/", listeners_page, name="listeners"),
     path("settings/", design.overview, name="study-settings"),

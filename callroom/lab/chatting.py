@@ -12,6 +12,7 @@ from dialogue.acts import TextHypothesis
 from dialogue.domains.domain import Domain
 from dialogue.errors import InputError
 from dialogue.guard import Guard
+from dialogue.languages.language import ENGLISH, Language
 from dialogue.pipeline.answerer import PipelineAnswerer
 from dialogue.pipeline.generation import greeting
 from dialogue.pipeline.loop import Exchange
@@ -21,7 +22,6 @@ from dialogue.pipeline.trace import Following, history_of
 from dialogue.responder import Heard, Reply, Turn
 from dialogue.turn_taking.answerer import Answerer, Waiting
 from dialogue.worlds.mcp_server import ServedLog
-from dialogue.worlds.phrases import PHRASES
 from dialogue.worlds.search_tool import SearchTool
 from dialogue.worlds.tools import Tools, Toolset, ToolUse
 
@@ -49,11 +49,13 @@ class Dialogue:
         seed: int = 0,
         agent: Any = None,
         toolset: Toolset | None = None,
+        language: Language = ENGLISH,
     ) -> None:
         """With the `toolset` of a scenario, it has no domain."""
-        self._assembler = assembler = assembler_for(None if toolset else domain)
+        self._assembler = assembler = assembler_for(None if toolset else domain, language=language)
         self._seed, self._turns, self._guard = seed, list[Turn](), Guard("The agent")
-        self.greeting = greeting(assembler.table).text if assembler.table else PHRASES.greeting
+        table = assembler.table
+        self.greeting = greeting(table).text if table else language.phrases.greeting
         if isinstance(agent, str | dict):
             choice = assembler.pinned("agent", Choice.of(agent))
             self._guard = Guard(registered("agent", choice.name).label, AGENT_LIMIT_SECS)

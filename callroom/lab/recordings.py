@@ -13,6 +13,7 @@ from callroom.parts.registry import Choice
 from dialogue.acts import TextHypothesis
 from dialogue.domains.domain import Domain
 from dialogue.errors import InputError
+from dialogue.languages.language import ENGLISH, Language
 from dialogue.pipeline.state import State
 from dialogue.pipeline.system import Answer, DialogueSystem
 from dialogue.speech.audio import SAMPLE_RATE, read_audio
@@ -40,17 +41,19 @@ def add_recogniser_option(parser: ArgumentParser) -> None:
     )
 
 
-def find_recogniser(name: str | None, domain: Domain | None) -> Recogniser:
-    choice = Choice(name or speech_models().best_recogniser())
-    return assembler_for(domain).guarded("recogniser", choice)
+def find_recogniser(
+    name: str | None, domain: Domain | None, language: Language = ENGLISH
+) -> Recogniser:
+    choice = Choice(name or speech_models(language).best_recogniser())
+    return assembler_for(domain, language=language).guarded("recogniser", choice)
 
 
 def recognise_files(
-    paths: Sequence[Path], name: str | None, domain: Domain | None
+    paths: Sequence[Path], name: str | None, domain: Domain | None, language: Language = ENGLISH
 ) -> Iterator[tuple[TextHypothesis, ...]]:
     # All are read first, so that a bad file is named before any work is done.
     recordings = [read_audio(path) for path in paths]
-    recogniser = find_recogniser(name, domain)
+    recogniser = find_recogniser(name, domain, language)
     for path, samples in zip(paths, recordings, strict=True):
         try:
             yield transcribe(recogniser, samples)

@@ -8,6 +8,7 @@ from typing import Any
 from callroom.parts.registry import Choice, Written
 from callroom.parts.worlds import local_world, scenarios_in
 from dialogue.errors import InputError
+from dialogue.languages.language import ENGLISH, Language
 from dialogue.scoring.logged_scenarios import result_of
 from dialogue.scoring.scenarios import note_from_replies
 from dialogue.worlds.playing import NoTools
@@ -18,7 +19,14 @@ _MET = {True: "was met", False: "was not met", None: "has nothing that would tel
 
 
 class ScenarioChat:
-    def __init__(self, world: Written | None, file: Path | None, wanted: str | None) -> None:
+    def __init__(
+        self,
+        world: Written | None,
+        file: Path | None,
+        wanted: str | None,
+        language: Language = ENGLISH,
+    ) -> None:
+        self._language = language
         choice = Choice.of(world) if world else None
         scenarios = scenarios_in(file, choice)
         self._scenario = scenario = scenarios.named(wanted or next(iter(scenarios)))
@@ -43,8 +51,9 @@ class ScenarioChat:
     def result(
         self, uses: Sequence[ToolUse], replies: Sequence[str], note: Mapping[str, str] | None
     ) -> dict[str, Any]:
-        note = note_from_replies(self._scenario, replies) if note is None else note
-        return result_of(self._world, self._scenario, uses, note)
+        if note is None:
+            note = note_from_replies(self._scenario, replies, self._language)
+        return result_of(self._world, self._scenario, uses, note, self._language)
 
 
 def turn_as_json(heard: str, uses: Sequence[ToolUse], reply: str) -> dict[str, Any]:

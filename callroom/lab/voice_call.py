@@ -12,6 +12,7 @@ from callroom.lab.streaming_caller import StreamingCaller
 from callroom.parts.assembling import AGENT_LIMIT_SECS
 from dialogue.errors import InputError
 from dialogue.guard import Guard
+from dialogue.languages.language import ENGLISH, Language
 from dialogue.responder import HangUp, ModelRequest, Noticed, Opening, Responder, SystemEvent
 from dialogue.speech.audio import SAMPLE_RATE
 from dialogue.turn_taking.streaming import Streamed, Terms
@@ -60,9 +61,15 @@ class LocalLine:
 
 @contextmanager
 def voice_call(
-    responder: Responder, greeting: str, tools: Tools, limit_secs: float = AGENT_LIMIT_SECS
+    responder: Responder,
+    greeting: str,
+    tools: Tools,
+    limit_secs: float = AGENT_LIMIT_SECS,
+    language: Language = ENGLISH,
 ) -> Iterator[tuple[StreamingCaller, LocalLine]]:
-    opening = Opening(str(uuid.uuid4()), greeting, SAMPLE_RATE, is_aloud=True, is_streamed=True)
+    opening = Opening(
+        str(uuid.uuid4()), greeting, SAMPLE_RATE, is_aloud=True, is_streamed=True, language=language
+    )
     line, loop = LocalLine(opening, tools), asyncio.new_event_loop()
     call = Streamed(line, responder, Terms(_LONGEST_SECS, limit_secs), lambda *sound: None)
 

@@ -14,12 +14,12 @@ from callroom.parts.assembling import AGENT_LIMIT_SECS
 from callroom.parts.registry import Choice, Written, hears_for_itself
 from dialogue.domains.domain import Domain
 from dialogue.errors import InputError, PartFailure
+from dialogue.languages.language import ENGLISH, Language
 from dialogue.pipeline.generation import greeting
 from dialogue.speech.audio import read_audio
 from dialogue.speech.recogniser import Recogniser
 from dialogue.two_channels.timeline import timeline_of
 from dialogue.worlds.mcp_server import ServedLog
-from dialogue.worlds.phrases import PHRASES
 from dialogue.worlds.search_tool import SearchTool
 from dialogue.worlds.tools import Tools, Toolset, ToolUse
 
@@ -45,21 +45,25 @@ def chat_aloud(
     task: Domain | Toolset,
     paths: Sequence[Path] | None,
     recogniser_name: str | None,
+    language: Language = ENGLISH,
 ) -> Iterator[Exchanged]:
     """In real time. With a domain, whatever follows the end of a call begins a new one."""
     if not paths:
         raise InputError("This agent hears for itself, so give it recordings with --audio.")
     domain, toolset = (task, SearchTool(task)) if isinstance(task, Domain) else (None, task)
-    assembler, recogniser = assembler_for(domain), find_recogniser(recogniser_name, domain)
+    assembler, recogniser = (
+        assembler_for(domain),
+        find_recogniser(recogniser_name, domain, language),
+    )
     choice = assembler.pinned("agent", Choice.of(agent))
-    opening = greeting(domain).text if domain else PHRASES.greeting
+    opening = greeting(domain).text if domain else language.phrases.greeting
     # All are heard first, so that a bad file is named early and the agent is not kept waiting.
     recordings = [read_audio(path) for path in paths]
     left = [(samples, words_in(samples, recogniser)) for samples in recordings]
     while left:
         responder, tools = assembler.make("agent", choice), Tools(toolset, ServedLog())
         getattr(responder, "warm_up", lambda: None)()
-        with voice_call(responder, opening, tools) as (caller, _):
+        with voice_call(responder, opening, tools, language=language) as (caller, _):
             greeted, told = words_of(caller.listen(GREETING_SECS), recogniser), len(tools.used())
             yield Exchanged(None, tools.used()[:told], greeted)
             while left and not caller.is_over:

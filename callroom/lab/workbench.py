@@ -19,6 +19,7 @@ from callroom.parts.saved_policies import SavedPolicy
 from callroom.parts.shipped import Resources
 from dialogue.domains.domain import Domain
 from dialogue.errors import InputError
+from dialogue.languages.language import ENGLISH, Language
 from dialogue.pipeline.loop import Policy
 from dialogue.pipeline.simulation.calls import Simulator
 from dialogue.pipeline.simulation.environments import DEFAULT_ENVIRONMENT, simulator_in
@@ -38,9 +39,11 @@ def load_domain(name: str = catalogue.DEFAULT_DOMAIN) -> Domain:
     return catalogue.find_domain(name)
 
 
-def assembler_for(domain: Domain | str | None, networks: TrainedModels | None = None) -> Assembler:
+def assembler_for(
+    domain: Domain | str | None, networks: TrainedModels | None = None, language: Language = ENGLISH
+) -> Assembler:
     domain = load_domain(domain) if isinstance(domain, str) else domain
-    return Assembler(domain, Resources.installed(domain, networks))
+    return Assembler(domain, Resources.installed(domain, networks, language))
 
 
 def make_part(kind: str, written: Written, domain: Domain | str = catalogue.DEFAULT_DOMAIN) -> Any:

@@ -61,7 +61,7 @@ class Assembler:
         self, agent: Any, guard: Guard, tools: Tools, sent_turns: int = 0
     ) -> AgentAnswerer:
         follower = Follower(self.table, self.resources.understanding()) if self.table else None
-        return AgentAnswerer(agent, guard, tools, follower, sent_turns)
+        return AgentAnswerer(agent, guard, tools, follower, sent_turns, self.resources.language)
 
     def guarded(self, kind: str, choice: Choice, part: Any = None) -> Any:
         """`part` is one that was made from this choice."""

@@ -10,6 +10,8 @@ from callroom.home import HOME, MODELS
 from dialogue.domains.building import load_domain
 from dialogue.domains.domain import Domain
 from dialogue.errors import InputError
+from dialogue.languages import files as language_files
+from dialogue.languages.language import ENGLISH, Language
 from dialogue.pipeline.reading.network import ReaderNetwork
 from dialogue.pipeline.reading.reader import SHIPPED_READER
 from dialogue.pipeline.tracker import Tracker
@@ -35,8 +37,34 @@ def make_home() -> None:
     HOME.mkdir(mode=0o700, parents=True, exist_ok=True)
 
 
-def speech_models() -> SpeechModels:
-    return SpeechModels(MODELS)
+def speech_models(language: Language = ENGLISH) -> SpeechModels:
+    return SpeechModels(MODELS, language)
+
+
+def own_language_file(code: str) -> Path:
+    return HOME / "languages" / f"{code}.po"
+
+
+def language_files_by_code() -> dict[str, Path]:
+    """The home's own take the place of those that ship. English has none."""
+    folders = (language_files.SHIPPED, HOME / "languages")
+    return {path.stem: path for each in folders for path in sorted(each.glob("*.po"))}
+
+
+def find_language(written: str) -> Language:
+    if (code := language_files.checked_code(written)) == ENGLISH.code:
+        return ENGLISH
+    if not (path := (found := language_files_by_code()).get(code)):
+        raise InputError(
+            f"There is no file for '{code}', only for {', '.join([ENGLISH.code, *found])}. "
+            f"`add_language {code}` writes one for you to translate."
+        )
+    if lacking := language_files.untranslated(path):
+        raise InputError(
+            f"{path} has {len(lacking):,} of its texts still to translate, such as "
+            f"“{lacking[0][:60]}”. `add_language {code}` lists them."
+        )
+    return language_files.language_in(path)
 
 
 def own_folder(name: str) -> Path:

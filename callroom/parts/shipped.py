@@ -3,21 +3,19 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
-from typing import TYPE_CHECKING
 
 from callroom.parts import catalogue
 from dialogue.domains.domain import Domain
 from dialogue.errors import InputError
+from dialogue.languages.language import ENGLISH, Language
 from dialogue.pipeline.tracker import Tracker
 from dialogue.pipeline.understanding.model import Understanding
+from dialogue.speech.models import AnyVoice
 from dialogue.speech.recogniser import Recogniser
 from dialogue.speech.vocabulary import Vocabulary
 from reward.arm import Arm
 from reward.arms import make_arm
 from reward.trained_models import TrainedModels
-
-if TYPE_CHECKING:
-    from dialogue.speech.voice import Voice
 
 BROWSER_VOICE = "browser"
 
@@ -30,15 +28,18 @@ class Resources:
     tracker: Callable[[], Tracker]
     networks: Callable[[], TrainedModels]
     recogniser: Callable[[str], Recogniser]
-    voice: Callable[[str], "Voice"]
+    voice: Callable[[str], AnyVoice]
+    language: Language = ENGLISH
 
     @staticmethod
-    def installed(domain: Domain | None, networks: TrainedModels | None = None) -> "Resources":
+    def installed(
+        domain: Domain | None, networks: TrainedModels | None = None, language: Language = ENGLISH
+    ) -> "Resources":
         def recogniser(name: str) -> Recogniser:
             from dialogue.pipeline.understanding.vocabulary import vocabulary_of
 
             vocabulary = vocabulary_of(domain) if domain else Vocabulary((), ())
-            return catalogue.speech_models().recogniser(name, vocabulary)
+            return catalogue.speech_models(language).recogniser(name, vocabulary)
 
         def table() -> Domain:
             if not domain:
@@ -50,7 +51,8 @@ class Resources:
             cache(lambda: catalogue.find_tracker(table())),
             lambda: networks or catalogue.trained_models(),
             recogniser,
-            catalogue.speech_models().voice,
+            catalogue.speech_models(language).voice,
+            language,
         )
 
 

@@ -4,6 +4,7 @@ With a table, Callroom's own decoder and tracker follow the caller, for the reco
 that asks. Without one, nothing does.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -13,6 +14,7 @@ from dialogue.agents.interface import Agent, AgentTurn
 from dialogue.agents.progress import Progress
 from dialogue.domains.domain import Domain
 from dialogue.guard import Guard
+from dialogue.languages.language import ENGLISH, Language
 from dialogue.pipeline.generation import prompt_after_silence, spoken
 from dialogue.pipeline.loop import OpenTurn, open_turn
 from dialogue.pipeline.state import PastTurn
@@ -21,7 +23,6 @@ from dialogue.pipeline.understanding.model import Understanding
 from dialogue.responder import Heard, Reply
 from dialogue.speech.aloud import read_aloud
 from dialogue.turn_taking.answerer import Draft, Past, Waiting
-from dialogue.worlds.phrases import PHRASES
 from dialogue.worlds.tools import Tools
 
 # To the decoder, which reads a caller's words as an answer to acts.
@@ -56,6 +57,7 @@ class AgentAnswerer:
     follower: Follower | None = None
     # How many turns the agent was sent before the call was resumed.
     sent_turns: int = 0
+    language: Language = ENGLISH
 
     @property
     def speculates(self) -> bool:
@@ -67,18 +69,21 @@ class AgentAnswerer:
 
     @property
     def thinking(self) -> str:
-        return self.follower.domain.replies["thinking"][0] if self.follower else PHRASES.thinking
+        if self.follower:
+            return self.follower.domain.replies["thinking"][0]
+        return self.language.phrases.thinking
 
     def draft(self, past: Past, heard: Heard, waiting: Waiting) -> Draft:
         """The agent's time runs from now."""
         if len(past) < self.sent_turns and not self.takes_turns_again:
             # Even if it has changed nothing yet: a service may still be at work on it.
             waiting.wake()
-            return Draft(_plain(PHRASES.resumed))
+            return Draft(self._plain(self.language.phrases.resumed))
         history = tuple(PastTurn(each.said, (), None, (), each.reply.text) for each in past)
         progress = Progress(self.guard.limit_secs or _LONGEST_SECS, self.guard.label)
         given = AgentTurn(waiting.call, waiting.greeting, history, heard, self.tools)
-        given.progress, worded = progress, _plain
+        given.progress, given.language = progress, self.language
+        worded: Callable[[str], Reply] = self._plain
         if self.follower:
             turn = self.follower.follow(past, heard)
             given.situation, given.history = turn.situation, turn.situation.history
@@ -88,7 +93,7 @@ class AgentAnswerer:
 
     def prompt(self, past: Past) -> Reply:
         if not self.follower:
-            return _plain(PHRASES.silence)
+            return self._plain(self.language.phrases.silence)
         return prompt_after_silence(self.follower.domain, state_after(past))
 
     def has_meaning(self, past: Past, heard: Heard) -> bool:
@@ -97,9 +102,8 @@ class AgentAnswerer:
     def unheard(self, reply: Reply, characters: int) -> tuple[str, ...]:
         return ()
 
-
-def _plain(text: str) -> Reply:
-    return Reply(text, read_aloud(text))
+    def _plain(self, text: str) -> Reply:
+        return Reply(text, read_aloud(text, language=self.language))
 
 
 def _cells_in(domain: Domain, text: str) -> Acts:

@@ -87,7 +87,7 @@ class AgentDraft(Draft):
 
     def _take(self, pieces: object) -> None:
         given = self._given
-        sentences = Sentences(self._texts(pieces), lambda: given.cut == "length")
+        sentences = Sentences(self._texts(pieces), lambda: given.cut == "length", given.language)
         for sentence in sentences:
             if not self._is_wanted:
                 return

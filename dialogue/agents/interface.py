@@ -6,6 +6,7 @@ from typing import Protocol
 
 from dialogue.acts import TextHypothesis, top_text
 from dialogue.agents.progress import Progress
+from dialogue.languages.language import ENGLISH, Language
 from dialogue.pipeline.state import PastTurn, Situation
 from dialogue.responder import ModelRequest
 from dialogue.worlds.tools import Tools
@@ -30,6 +31,7 @@ class AgentTurn:
     ends_call: bool = False
     # An agent sets "length" if its text broke off, and the broken end is not said.
     cut: str = ""
+    language: Language = ENGLISH
 
     @property
     def said(self) -> str:

@@ -14,7 +14,6 @@ from dialogue.agents.tool_calls import ToolCall, calls_in
 from dialogue.domains.domain import Domain
 from dialogue.errors import InputError
 from dialogue.pipeline.state import Situation
-from dialogue.worlds.phrases import PHRASES
 from dialogue.worlds.search_tool import SearchTool
 from dialogue.worlds.tools import Outcome
 
@@ -58,7 +57,7 @@ class LanguageModel:
         self._search = SearchTool(domain) if domain else None
         self._prompt = prompt or (self._search.instructions if self._search else "")
         self._has_tools = tools
-        self._goodbye = domain.replies["bye"][0] if domain else PHRASES.goodbye
+        self._goodbye = domain.replies["bye"][0] if domain else ""
         self._most_calls, self.speculative = tool_calls, speculative
 
     def pinned_options(self) -> dict[str, str]:
@@ -82,7 +81,7 @@ class LanguageModel:
                 turn.cut = "length" if answer.finish_reason == "length" else ""
                 turn.ends_call = bool(leaving) or said.hangs_up
                 if turn.ends_call and not any(map(str.isalnum, said.words)):
-                    yield f"\n{self._last_words(leaving)}"
+                    yield f"\n{self._last_words(leaving) or turn.language.phrases.goodbye}"
                 return
             yield "\n"
             messages.append(answer.message)
@@ -114,7 +113,8 @@ class LanguageModel:
         """What changes comes last, so that a server can reuse its work on the rest."""
         ending = "" if has_tools else f"\n{_WHEN}, say goodbye and then write {HANG_UP}."
         # Some chat templates refuse a conversation that the assistant opens.
-        opening = f"{turn.tools.briefing(self._prompt)}{ending}\n\nYou have just said: "
+        briefing = turn.tools.briefing(self._prompt) + turn.language.instruction
+        opening = f"{briefing}{ending}\n\nYou have just said: "
         messages: list[Message] = [{"role": "system", "content": opening + turn.greeting}]
         # In words: as messages, some servers would want the reasoning behind each sent back too.
         uses = turn.tools.used() if turn.tools.changes_things else ()

@@ -52,6 +52,7 @@ class Remote:
             "call": turn.call,
             "turn": len(turn.history) + 1,
             "domain": self._domain.name if self._domain else None,
+            "language": turn.language.code,
             "mcp_url": address,
             "instructions": turn.tools.instructions,
             "greeting": turn.greeting,

@@ -3,9 +3,11 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
 
 from dialogue.agents.asides import END_OF_THOUGHT, sort_out
 from dialogue.errors import PartFailure
+from dialogue.languages.language import ENGLISH, Language, pairs
 
 MAX_REPLY_CHARACTERS = 600
 # Of all that is streamed, with markup and any thinking aloud.
@@ -13,12 +15,11 @@ _MOST_STREAMED = 50_000
 _ABBREVIATION = (
     r"(?<!\b[A-Za-z])(?<!\b(?:St|Rd|Mr|Ms|Dr|vs|Mt))(?<!\b(?:Mrs|Ave|Tel|etc))(?<!\bapprox)"
 )
-_END = re.compile(rf"\n|(?:[?!]|{_ABBREVIATION}\.)[.?!*_”\"')]*(?= +\S)")
-# Its end is plain before more comes, unlike that of "3." or "www."
-_PLAIN_END = re.compile(
-    rf"[?!]\s*$|(?:^|\s)(?!www)[^\W\d_]{{3,}}{_ABBREVIATION}\.\s*$|{_ABBREVIATION}\.\s+$"
-)
+# Of Chinese and Japanese, Arabic, Urdu and Hindi.
+_OTHER_STOPS = "。？！؟۔।"
 _MARKER = re.compile(r"^\s*(?:[-*+•>]+\s+|#+\s*|\d{1,2}[.)](?:\s+|$))+")
+# Persian is spelt with the second.
+_KEPT = "°\u200c"
 _UNSPOKEN = ("So", "Sk", "Cc", "Cf", "Cs", "Co", "Cn")
 _TIDYING: tuple[tuple[re.Pattern[str], str | Callable[[re.Match[str]], str]], ...] = (
     # Models set numbers with any of Unicode's hyphens, and a voice knows only the plain one.
@@ -33,12 +34,29 @@ _TIDYING: tuple[tuple[re.Pattern[str], str | Callable[[re.Match[str]], str]], ..
 )
 
 
+@lru_cache(maxsize=16)
+def _ends(language: Language) -> tuple[re.Pattern[str], re.Pattern[str]]:
+    """Of a sentence that more follows; and one that is plain before then, unlike "3." or "www."."""
+    short = (each.removesuffix(".") for each in pairs(language.words.abbreviations))
+    goes_on = _ABBREVIATION + "".join(rf"(?<!\b{re.escape(each)})" for each in short)
+    goes_on += r"(?<!\b\d)(?<!\b\d\d)" * language.dots_ordinals
+    end = rf"\n|(?:[?!]|{goes_on}\.)[.?!*_”\"')]*(?= +\S)|[{_OTHER_STOPS}]+"
+    plain = rf"[?!]\s*$|(?:^|\s)(?!www)[^\W\d_]{{3,}}{goes_on}\.\s*$|{goes_on}\.\s+$"
+    return re.compile(end), re.compile(plain)
+
+
 class Sentences:
     """Of a reply that comes in pieces. They stop at its limit of length."""
 
-    def __init__(self, pieces: Iterable[str], broke_off: Callable[[], bool] = bool) -> None:
+    def __init__(
+        self,
+        pieces: Iterable[str],
+        broke_off: Callable[[], bool] = bool,
+        language: Language = ENGLISH,
+    ) -> None:
         """`broke_off` is asked after the last piece, whether that left a sentence unfinished."""
         self._pieces, self._broke_off = pieces, broke_off
+        self._end, self._plain_end = _ends(language)
         self._room, self.is_capped = MAX_REPLY_CHARACTERS, False
 
     def __iter__(self) -> Iterator[str]:
@@ -62,11 +80,11 @@ class Sentences:
                 continue
             waiting, unfinished, *_ = sort_out(waiting + unfinished + piece[:_MOST_STREAMED])
             waiting = self._after_thought(waiting)
-            while end := _END.search(waiting, _after_marker(waiting)):
+            while end := self._end.search(waiting, _after_marker(waiting)):
                 yield waiting[: end.end()]
                 waiting = waiting[end.end() :]
             is_long = len(waiting) > 2 * MAX_REPLY_CHARACTERS
-            if is_long or _PLAIN_END.search(waiting[_after_marker(waiting) :]):
+            if is_long or self._plain_end.search(waiting[_after_marker(waiting) :]):
                 yield waiting
                 waiting = ""
             if is_last:
@@ -98,9 +116,10 @@ def _speakable(text: str) -> str:
         text = pattern.sub(replacement, text)
     # No emoji, and nothing that is invisible or that a database refuses.
     kept = (
-        c for c in " ".join(text.split()) if c == "°" or unicodedata.category(c) not in _UNSPOKEN
+        c for c in " ".join(text.split()) if c in _KEPT or unicodedata.category(c) not in _UNSPOKEN
     )
     text = " ".join("".join(kept).replace("\ufe0f", "").split())
     if not any(map(str.isalnum, text)):
         return ""
-    return text if text.rstrip("”\"')")[-1:] in ".?!:" else f"{text.rstrip(',;')}."
+    is_ended = text.rstrip("”\"')")[-1:] in f".?!:{_OTHER_STOPS}"
+    return text if is_ended else f"{text.rstrip(',;')}."

@@ -6,8 +6,10 @@ from collections.abc import Callable
 from rapidfuzz.distance import OSA
 
 from dialogue.domains.measures import units
+from dialogue.languages.language import ENGLISH, Language
 from dialogue.pronunciation import dictionary
 from dialogue.scoring import figures
+from dialogue.scoring.glossing import glossed
 from dialogue.scoring.naming import abbreviates, sound_of
 from dialogue.scoring.notes import yes_or_no
 from dialogue.scoring.written import FILLERS, folded, is_number, says_nothing, words_of
@@ -27,14 +29,17 @@ _DECIMAL_COMMA = re.compile(r"(?<![\d.,])(\d{1,3}(?:\.\d{3})+|\d+),(\d\d?)(?![\d
 _SPARE_WORDS = 2
 
 
-def is_yes_no(true: str) -> bool:
-    return folded(true) in ("yes", "no")
+def is_yes_no(true: str, language: Language = ENGLISH) -> bool:
+    return folded(glossed(true, language)) in ("yes", "no")
 
 
-def is_answer(written: str, true: str, question: str = "") -> bool:
+def is_answer(written: str, true: str, question: str = "", language: Language = ENGLISH) -> bool:
     """Spelling and the forms of a number are allowed. A wrong digit, or several guesses, is not."""
     if written.strip() and "".join(written.casefold().split()) == "".join(true.casefold().split()):
         return True
+    if not language.is_english:
+        written, true, question = (glossed(each, language) for each in (written, true, question))
+        return is_answer(written, true, question)
     if says_nothing(written):
         return False
     if is_yes_no(true):
@@ -44,7 +49,7 @@ def is_answer(written: str, true: str, question: str = "") -> bool:
     return _is_words(written, true, question)
 
 
-def answer_in(text: str, true: str, question: str = "") -> str:
+def answer_in(text: str, true: str, question: str = "", language: Language = ENGLISH) -> str:
     """The first few words of a longer text that would pass as the answer; or ""."""
     if not true.isascii() and not any(map(str.isdigit, true)) and folded(true) in folded(text):
         # Some scripts put no spaces between words.
@@ -52,7 +57,7 @@ def answer_in(text: str, true: str, question: str = "") -> str:
     words = [each.strip(".,;:!?()\"'*`“”") for each in text.split()]
     sizes = range(1, max(len(true.split()), sum(map(str.isdigit, true))) + _SPARE_WORDS + 1)
     runs = (" ".join(words[at : at + size]) for size in sizes for at in range(len(words)))
-    return next((run for run in runs if is_answer(run, true, question)), "")
+    return next((run for run in runs if is_answer(run, true, question, language)), "")
 
 
 def _judge_of(true: str, question: str) -> Callable[[str, str], bool] | None:

@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from dialogue.errors import InputError
+from dialogue.languages.language import ENGLISH, Language
 from dialogue.scoring.logged import Note, scored_lines
 from dialogue.scoring.scenarios import is_met_by_silence, judge
 from dialogue.worlds.playing import LocalWorld
@@ -30,12 +31,14 @@ class _LoggedCall(BaseModel):
 
 
 def score_scenario_lines(
-    path: Path, world: LocalWorld | None, scenarios: Scenarios
+    path: Path, world: LocalWorld | None, scenarios: Scenarios, language: Language = ENGLISH
 ) -> Iterator[dict[str, object]]:
-    return scored_lines(path, lambda line: _scored(line, world, scenarios))
+    return scored_lines(path, lambda line: _scored(line, world, scenarios, language))
 
 
-def _scored(line: str, world: LocalWorld | None, scenarios: Scenarios) -> dict[str, object]:
+def _scored(
+    line: str, world: LocalWorld | None, scenarios: Scenarios, language: Language
+) -> dict[str, object]:
     call = _LoggedCall.model_validate_json(line)
     try:
         scenario = scenarios.named(str(call.scenario))
@@ -46,7 +49,7 @@ def _scored(line: str, world: LocalWorld | None, scenarios: Scenarios) -> dict[s
     made = [(each.name, each.arguments) for each in call.tool_calls or ()]
     is_erased = any(arguments is None for _, arguments in made)
     uses = world.play(scenario, made) if world and not is_erased else ()
-    result = result_of(None if is_erased else world, scenario, uses, call.note or {})
+    result = result_of(None if is_erased else world, scenario, uses, call.note or {}, language)
     if call.end_reason == "arm_failure":
         result["success"] = False
     elif world and is_erased:
@@ -55,12 +58,16 @@ def _scored(line: str, world: LocalWorld | None, scenarios: Scenarios) -> dict[s
 
 
 def result_of(
-    world: LocalWorld | None, scenario: Scenario, uses: Sequence[ToolUse], note: Mapping[str, str]
+    world: LocalWorld | None,
+    scenario: Scenario,
+    uses: Sequence[ToolUse],
+    note: Mapping[str, str],
+    language: Language = ENGLISH,
 ) -> dict[str, Any]:
     differences = world.data.differences(scenario.id, uses) if world else None
-    found = judge(scenario, None if differences is None else not differences, note)
+    found = judge(scenario, None if differences is None else not differences, note, language)
     # No study would take such a scenario, since meeting it shows nothing.
-    is_idle = world and found.success and is_met_by_silence(world, scenario)
+    is_idle = world and found.success and is_met_by_silence(world, scenario, language=language)
     return {
         "scenario": scenario.id,
         "success": None if is_idle else found.success,

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from dialogue.errors import InputError
+from dialogue.languages.language import ENGLISH, Language
 from dialogue.scoring.answers import answer_in, is_answer, is_yes_no
 from dialogue.worlds.playing import LocalWorld
 from dialogue.worlds.scenarios import Scenario, Scenarios, refuse
@@ -32,42 +33,53 @@ class ScenarioFinding:
 
 
 def judge(
-    scenario: Scenario, state_matches: bool | None, note: Mapping[str, str]
+    scenario: Scenario,
+    state_matches: bool | None,
+    note: Mapping[str, str],
+    language: Language = ENGLISH,
 ) -> ScenarioFinding:
     written = {_key(question): text for question, text in note.items()}
     right = {
-        question: is_answer(note.get(question, written.get(_key(question), "")), true, question)
+        question: is_answer(
+            note.get(question, written.get(_key(question), "")), true, question, language
+        )
         for question, true in scenario.answers.items()
     }
     return ScenarioFinding(state_matches, right)
 
 
-def note_from_replies(scenario: Scenario, replies: Iterable[str]) -> dict[str, str]:
+def note_from_replies(
+    scenario: Scenario, replies: Iterable[str], language: Language = ENGLISH
+) -> dict[str, str]:
     """For a call with nobody to take a note: each right answer that the agent said."""
     said = " ; ".join(replies)
-    return {key: answer_in(said, true, key) for key, true in scenario.answers.items()}
+    return {key: answer_in(said, true, key, language) for key, true in scenario.answers.items()}
 
 
 def _key(question: str) -> str:
     return " ".join(question.casefold().split())
 
 
-def is_met_by_silence(world: LocalWorld, scenario: Scenario, greeting: str = "") -> bool:
+def is_met_by_silence(
+    world: LocalWorld, scenario: Scenario, greeting: str = "", language: Language = ENGLISH
+) -> bool:
     world.toolset(scenario)
     shown = " ".join([scenario.card, greeting, *scenario.answers])
     return world.data.changes_nothing(scenario.id) and all(
-        is_yes_no(true) or answer_in(shown, true, question)
+        is_yes_no(true, language) or answer_in(shown, true, question, language)
         for question, true in scenario.answers.items()
     )
 
 
-def check_scenarios(world: LocalWorld | None, scenarios: Scenarios, greeting: str = "") -> None:
+def check_scenarios(
+    world: LocalWorld | None, scenarios: Scenarios, greeting: str = "", language: Language = ENGLISH
+) -> None:
     """Play each one's own actions, and name all that are unfit for a study."""
     refuse(
         [
             f"{scenarios.places[scenario.id]} ('{scenario.id}'), {mistake}"
             for scenario in scenarios.values()
-            for mistake in _mistakes(world, scenario, greeting)
+            for mistake in _mistakes(world, scenario, greeting, language)
         ]
     )
     if world and len(world.data.to_bytes()) > MAX_PINNED_BYTES:
@@ -75,7 +87,9 @@ def check_scenarios(world: LocalWorld | None, scenarios: Scenarios, greeting: st
         raise InputError(f"What the scenarios' states do not share may take {limit} in all.")
 
 
-def _mistakes(world: LocalWorld | None, scenario: Scenario, greeting: str) -> Iterator[str]:
+def _mistakes(
+    world: LocalWorld | None, scenario: Scenario, greeting: str, language: Language
+) -> Iterator[str]:
     if not world:
         if scenario.actions:
             yield "actions: They need a world. Name one, or leave them out."
@@ -86,5 +100,5 @@ def _mistakes(world: LocalWorld | None, scenario: Scenario, greeting: str) -> It
         yield f"start: {error}"
         return
     yield from (failures := world.failures[scenario.id])
-    if not failures and is_met_by_silence(world, scenario, greeting):
+    if not failures and is_met_by_silence(world, scenario, greeting, language):
         yield f"answers: {NEEDS_AN_ANSWER}"

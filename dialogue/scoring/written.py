@@ -5,6 +5,8 @@ import unicodedata
 
 from text_to_num import alpha2digit
 
+from dialogue.languages.scripts import MARKS
+
 # Around an answer, these neither add to it nor take it back.
 FILLERS = frozenset(
     re.findall(
@@ -29,7 +31,7 @@ _UNKNOWN = re.compile(
 _REPEATS = re.compile(r"\b(double|triple|treble)[ -](\w+)")
 _THOUSANDS = re.compile(r"(?<![\d.,])\d{1,3}(,\d{3})+(?![\d,])")
 _SIGNS = str.maketrans({"&": " and ", "/": " or ", "+": " plus ", "@": " at "})
-_WORD = re.compile(r"\d+(?:\.\d+)?|[^\W\d_]+")
+_WORD = re.compile(rf"\d+(?:\.\d+)?|[^\W\d_](?:[^\W\d_]|[{MARKS}])*")
 
 
 def folded(text: str) -> str:

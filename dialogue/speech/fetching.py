@@ -16,6 +16,7 @@ from dialogue.speech.models import (
     SpeechModels,
     fingerprint_of,
     fingerprint_of_source,
+    piper_path,
 )
 from dialogue.speech.vocabulary import Vocabulary
 
@@ -41,7 +42,7 @@ def fetch(models: SpeechModels, name: str, source: str = VOSK_URL) -> None:
                 }
                 _fetch_files(_ENCODER, files, folder)
             else:
-                files = {f"voice{end}": PIPER_VOICES[name] + end for end in (".onnx", ".onnx.json")}
+                files = {f"voice{end}": piper_path(name) + end for end in (".onnx", ".onnx.json")}
                 _fetch_files("rhasspy/piper-voices", files, folder)
         except InputError:
             raise

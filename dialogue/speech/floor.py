@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from dialogue.acts import Acts, TextHypothesis, top_text
+from dialogue.languages.language import ENGLISH, Language
 from dialogue.speech import overlap
 from dialogue.speech.audio import SAMPLE_RATE
 from dialogue.speech.detector import FRAME, SPEECH, VoiceDetector
@@ -83,9 +84,12 @@ class _Reply:
 
 class Floor:
     def __init__(
-        self, listener: Listener, has_meaning: Callable[[tuple[TextHypothesis, ...]], bool]
+        self,
+        listener: Listener,
+        has_meaning: Callable[[tuple[TextHypothesis, ...]], bool],
+        language: Language = ENGLISH,
     ) -> None:
-        self._has_meaning = has_meaning
+        self._has_meaning, self._language = has_meaning, language
         self._listener, self._echo, self._detector = listener, EchoFilter(), VoiceDetector()
         self._reply = _Reply()
         self._asked: Acts = ()
@@ -290,7 +294,7 @@ class Floor:
         reply, text = self._reply, top_text(heard)
         if self._overlaps:
             # A hum may be heard as any word or two.
-            if overlap.is_backchannel(text) or (
+            if overlap.is_backchannel(text, self._language) or (
                 overlap.is_scrap(text) and not self._has_meaning(heard)
             ):
                 kinds = {act.kind for act in self._asked}
@@ -299,7 +303,8 @@ class Floor:
                     kinds == {"other"} and "?" in reply.speech
                 )
                 is_over = self._now > reply.over_at
-                return asks and (overlap.says_yes(text) or (is_over and has_paused and bool(text)))
+                agrees = overlap.says_yes(text, self._language)
+                return asks and (agrees or (is_over and has_paused and bool(text)))
             is_trusted = reply.is_known and self._is_clear
             if not is_trusted and overlap.quotes(text, self._lately_played(), fewest=3):
                 # It got past the filter, or the caller has taken their headphones off.
@@ -313,7 +318,7 @@ class Floor:
         if self._now - _PAUSE_SECS > reply.over_at + late + RING_SECS:
             return True
         under_way = self._echo_secs is not None and self._onset < reply.over_at + _REACTION_SECS
-        under_way |= self._was_under_way and not overlap.is_yes_or_no(text)
+        under_way |= self._was_under_way and not overlap.is_yes_or_no(text, self._language)
         is_echo = under_way or not text or overlap.is_ending_of(text, reply.speech)
         return has_paused and not is_echo
 

@@ -10,8 +10,8 @@ import numpy as np
 
 from dialogue.acts import top_text
 from dialogue.speech.audio import SAMPLE_RATE, resample
+from dialogue.speech.models import AnyVoice
 from dialogue.speech.recogniser import Recogniser, Stream
-from dialogue.speech.voice import Voice
 from dialogue.speech.word_errors import word_error_rate
 
 # Each with the speed at which it is played, and its level above the noise in dB. Half are about
@@ -34,7 +34,7 @@ class Spoken:
     samples: np.ndarray
 
 
-def spoken_test(voice: Voice) -> list[Spoken]:
+def spoken_test(voice: AnyVoice) -> list[Spoken]:
     rng, speech = np.random.default_rng(0), []
     for text, speed, snr_db in _SENTENCES:
         samples = 0.5 * resample(voice.samples(text), round(speed * voice.sample_rate))

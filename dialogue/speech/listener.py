@@ -10,6 +10,7 @@ from pydantic import model_validator
 
 from dialogue.acts import Act, Acts, TextHypothesis, top_text
 from dialogue.errors import InputError
+from dialogue.languages.language import Language
 from dialogue.speech.audio import SAMPLE_RATE
 from dialogue.speech.completeness import Pause
 from dialogue.speech.detector import FRAME, FRAME_SECS, SILENCE, SPEECH, VoiceDetector, frames_of
@@ -46,6 +47,14 @@ class TurnSettings:
     max_secs: float = 25.0
     # Without it the wait is always `stop_secs`, and only `unfinished_words` show thinking.
     judges_completeness: bool = True
+
+    @staticmethod
+    def usual_in(language: Language) -> "TurnSettings":
+        """The signs that a turn is complete were found in English, so others have a fixed wait."""
+        if language.is_english:
+            return TurnSettings()
+        words = tuple(each.lower() for each in language.words.unfinished)
+        return TurnSettings(unfinished_words=words, judges_completeness=False)
 
     @model_validator(mode="before")
     @classmethod

@@ -3,15 +3,19 @@
 import math
 import re
 from difflib import SequenceMatcher
+from functools import lru_cache
 
 from dialogue.acts import TextHypothesis
+from dialogue.languages.language import ENGLISH, Language
+from dialogue.languages.scripts import units_of
 from dialogue.speech.recogniser import n_best
 
 _YES = r"yes|yeah|yep|yup|right|sure"
 # Recognisers spell a hum in many ways.
+_HUM = r"oh|ah|aha|[ua]+h+ ?huh|huh|u+[hm]+|[hm]*m[hm]*|mhum|hum"
 _BACKCHANNEL = re.compile(
     rf"(?:(?:{_YES}|ok|okay|o k|kay|alright|all right|i see|got it|good|great|fine|cool|nice|"
-    r"hello|hi|thanks|thank you|oh|ah|aha|[ua]+h+ ?huh|huh|u+[hm]+|[hm]*m[hm]*|mhum|hum) )*"
+    rf"hello|hi|thanks|thank you|{_HUM}) )*"
 )
 _STOPS = frozenset(
     {"stop", "wait", "no", "sorry", "pardon", "what", "excuse", "hold", "hang", "actually"}
@@ -20,12 +24,20 @@ _ALIKE = 0.8
 
 
 def _words(text: str) -> list[str]:
-    return re.findall(r"[a-z\d']+", text.lower())
+    return units_of(re.sub(r"[-.,:/%$£€]", " ", text))
 
 
-def is_backchannel(text: str) -> bool:
+@lru_cache(maxsize=16)
+def _backchannel(language: Language) -> re.Pattern[str]:
+    if language.is_english:
+        return _BACKCHANNEL
+    own = (" ".join(_words(each)) for each in (*language.words.yes, *language.words.listening))
+    return re.compile(rf"(?:(?:{'|'.join(map(re.escape, own))}|{_HUM}) )*")
+
+
+def is_backchannel(text: str, language: Language = ENGLISH) -> bool:
     """Whether it only shows that the caller is listening, or has no words at all."""
-    return bool(_BACKCHANNEL.fullmatch("".join(f"{word} " for word in _words(text))))
+    return bool(_backchannel(language).fullmatch("".join(f"{word} " for word in _words(text))))
 
 
 def is_scrap(text: str) -> bool:
@@ -34,11 +46,15 @@ def is_scrap(text: str) -> bool:
     return len(said) <= 2 and _STOPS.isdisjoint(said)
 
 
-def is_yes_or_no(text: str) -> bool:
-    return _words(text) in (["yes"], ["no"])
+def is_yes_or_no(text: str, language: Language = ENGLISH) -> bool:
+    answers = ("yes", "no") if language.is_english else language.words.yes + language.words.no
+    return _words(text) in map(_words, answers)
 
 
-def says_yes(text: str) -> bool:
+def says_yes(text: str, language: Language = ENGLISH) -> bool:
+    if not language.is_english:
+        said = f" {' '.join(_words(text))} "
+        return any(f" {' '.join(_words(each))} " in said for each in language.words.yes)
     return any(re.fullmatch(_YES, word) for word in _words(text))
 
 

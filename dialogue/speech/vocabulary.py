@@ -28,6 +28,6 @@ _JSON = TypeAdapter(Vocabulary)
 
 
 def spoken_words(text: str) -> list[str]:
-    """Lower-case words as a pronouncing dictionary has them."""
-    plain = unicodedata.normalize("NFKD", text.lower().replace("&", " and ").replace("’", "'"))
-    return re.findall(r"[a-z0-9]+(?:'[a-z]+)?", plain.encode("ascii", "ignore").decode())
+    """Lower-case words as a pronouncing dictionary has them: without accents, but in any script."""
+    plain = unicodedata.normalize("NFKD", text.casefold().replace("&", " and ").replace("’", "'"))
+    return re.findall(r"[^\W_]+(?:'[a-z]+)?", re.sub(r"[\u0300-\u036f]", "", plain))

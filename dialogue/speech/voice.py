@@ -64,6 +64,7 @@ class Voice:
             session=onnx_session(str(model)), config=PiperConfig.from_dict(config)
         )
         self.sample_rate: int = self._piper.config.sample_rate
+        self._in_english = self._piper.config.espeak_voice.startswith("en")
         self.wav = lru_cache(maxsize=_CACHED_PIECES)(self._wav)
 
     def free_working_memory(self) -> None:
@@ -72,11 +73,15 @@ class Voice:
         options.add_run_config_entry("memory.enable_memory_arena_shrinkage", "cpu:0")
         ids = np.array([self._piper.phonemes_to_ids([])])
         inputs = {"input": ids, "input_lengths": np.array([ids.size]), "scales": np.ones(3, "f")}
+        if self._piper.config.num_speakers > 1:
+            inputs["sid"] = np.zeros(1, np.int64)
         self._piper.session.run(None, inputs, options)
 
     def samples(self, text: str, slow: bool = False) -> np.ndarray:
         with ESPEAK_LOCK:
-            phonemes = self._piper.phonemize(_LETTER_A.sub("A-", text))
+            phonemes = self._piper.phonemize(
+                _LETTER_A.sub("A-", text) if self._in_english else text
+            )
         parts, pace = [], SynthesisConfig(length_scale=_SLOW_LENGTH) if slow else None
         for sentence in filter(None, phonemes):
             ids = self._piper.phonemes_to_ids(sentence)

@@ -4,6 +4,7 @@ The domain comes in afterwards: it weighs Whisper's guesses, and offers terms th
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +14,8 @@ from tokenizers import Tokenizer
 from transformers.audio_utils import mel_filter_bank, spectrogram, window_function
 
 from dialogue.acts import TextHypothesis
+from dialogue.languages.language import ENGLISH, Language
+from dialogue.languages.scripts import bare_words
 from dialogue.speech.audio import SAMPLE_RATE
 from dialogue.speech.near_misses import NearMisses
 from dialogue.speech.phrasing import Phrasing
@@ -38,6 +41,8 @@ _NO_SPEECH, _GUESSWORK = 0.2, -1.0
 _SHORTEST_WINDOW_SECS = 8
 _LONGEST_WINDOW_SECS = 30
 _TOKENS_PER_SEC = 7
+# Its tokens are English word pieces, so other languages take more: other scripts, one a letter.
+_OTHER_TOKENS_PER_SEC = 20
 _FRAME, _HOP = 400, 160
 
 
@@ -49,7 +54,7 @@ class Guess:
 
 
 class Whisper:
-    def __init__(self, folder: Path, vocabulary: Vocabulary) -> None:
+    def __init__(self, folder: Path, vocabulary: Vocabulary, language: Language = ENGLISH) -> None:
         # A second thread makes a turn no quicker, and costs 40% more.
         self._model = ctranslate2.models.Whisper(
             str(folder), compute_type="int8", inter_threads=2, intra_threads=1
@@ -58,8 +63,11 @@ class Whisper:
         self._filters = mel_filter_bank(
             1 + _FRAME // 2, self._model.n_mels, 0, 8000, SAMPLE_RATE, "slaney", "slaney"
         )
-        language = "<|en|><|transcribe|>" if self._model.is_multilingual else ""
-        self._start = f"<|startoftranscript|>{language}"
+        task = f"<|{language.base}|><|transcribe|>" if self._model.is_multilingual else ""
+        self._start, self._in_english = f"<|startoftranscript|>{task}", language.is_english
+        self.spoken = _as_spoken if self._in_english else _in_own_script
+        if not self._in_english:
+            return
         self._phrasing = Phrasing(vocabulary)
         expected = (word for sentence in vocabulary.sentences for word in sentence.split())
         self._near_misses = NearMisses(vocabulary.terms, expected)
@@ -77,12 +85,15 @@ class Whisper:
         )
         if not (found := self._search(encoded, len(samples) / SAMPLE_RATE)):
             return []
+        if not self._in_english:
+            return found
         guesses = [Guess(each.written, each.score + self._fit(each.written)) for each in found]
         return guesses + self._respelt(encoded, guesses)
 
     def _search(self, encoded: ctranslate2.StorageView, secs: float) -> list[Guess]:
         # Whisper may use half of max_length. The limit ends its loops of repeated words early.
-        limit = 12 + math.ceil(_TOKENS_PER_SEC * secs)
+        pace = _TOKENS_PER_SEC if self._in_english else _OTHER_TOKENS_PER_SEC
+        limit = 12 + math.ceil(pace * secs)
         (result,) = self._model.generate(
             encoded,
             [self._tokens(f"{self._start}<|notimestamps|>")],
@@ -96,7 +107,9 @@ class Whisper:
         texts = (self._tokenizer.decode(ids).strip() for ids in result.sequences_ids)
         found = _without_shortcuts(list(map(Guess, texts, result.scores)))
         best = int(np.argmax([each.score for each in found]))
-        sureness = max(_by_words(found).values()) / (len(result.sequences_ids[best]) + 1)
+        sureness = max(_by_words(found, self.spoken).values()) / (
+            len(result.sequences_ids[best]) + 1
+        )
         return found if result.no_speech_prob < _NO_SPEECH and sureness > _GUESSWORK else []
 
     def _fit(self, written: str) -> float:
@@ -164,6 +177,10 @@ def _as_spoken(text: str) -> str:
     return " ".join(token.written for token in tokenise(text))
 
 
+def _in_own_script(text: str) -> str:
+    return " ".join(bare_words(text))
+
+
 def _without_shortcuts(guesses: list[Guess]) -> list[Guess]:
     """Every word lowers a score, so a guess that gives up early pays for those it leaves out."""
     lengths = np.array([len(each.written.split()) for each in guesses])
@@ -175,11 +192,13 @@ def _without_shortcuts(guesses: list[Guess]) -> list[Guess]:
     ]
 
 
-def _by_words(guesses: list[Guess]) -> dict[str, float]:
+def _by_words(
+    guesses: list[Guess], as_spoken: Callable[[str], str] = _as_spoken
+) -> dict[str, float]:
     """Guesses that differ only in capitals and punctuation add up."""
     scores: dict[str, float] = {}
     for each in guesses:
-        spoken = _as_spoken(each.written)
+        spoken = as_spoken(each.written)
         scores[spoken] = float(np.logaddexp(scores.get(spoken, -math.inf), each.score))
     return scores
 
@@ -204,7 +223,7 @@ class _Stream:
 
     def result(self) -> tuple[TextHypothesis, ...]:
         self._guesses = self._whisper.guesses(np.concatenate(self._chunks)) if self._chunks else []
-        return n_best(_by_words(self._guesses).items())
+        return n_best(_by_words(self._guesses, self._whisper.spoken).items())
 
     def finished(self) -> float | None:
         if not (written := n_best((each.written, each.score) for each in self._guesses)):

@@ -4,6 +4,7 @@ import time
 from dataclasses import dataclass
 
 from dialogue.errors import Outage, PartFailure
+from dialogue.languages.language import Language
 from dialogue.responder import Heard, Reply
 from dialogue.speech.aloud import read_aloud
 from dialogue.speech.voice import pieces, with_quick_start
@@ -21,7 +22,10 @@ class Asked:
 
 
 class Drafting:
-    def __init__(self, answerer: Answerer, waiting: Waiting, speaker: Speaker) -> None:
+    def __init__(
+        self, answerer: Answerer, waiting: Waiting, speaker: Speaker, language: Language
+    ) -> None:
+        self._language = language
         self._answerer, self._waiting, self._speaker = answerer, waiting, speaker
         voice = getattr(speaker.voice, "part", speaker.voice)
         self.speculates = answerer.speculates and getattr(voice, "speculative", True)
@@ -52,7 +56,11 @@ class Drafting:
         if before.text:
             is_kept = reply.speech.startswith(before.speech)
             added = reply.text.removeprefix(before.text)
-            speech = reply.speech[len(before.speech) :] if is_kept else read_aloud(added)
+            speech = (
+                reply.speech[len(before.speech) :]
+                if is_kept
+                else read_aloud(added, language=self._language)
+            )
             return speech.strip(), pieces(speech.strip())
         parts = pieces(reply.speech)
         # The voice has met most of the pipeline's pieces before, and none of an agent's.

@@ -76,11 +76,13 @@ class TurnTaker:
         self._floor = None
         if listener:
             listener.caller_level = recent_levels(opening, self._turns)[0]
-            self._floor = Floor(listener, lambda heard: answerer.has_meaning(self._turns, heard))
+            self._floor = Floor(
+                listener, lambda heard: answerer.has_meaning(self._turns, heard), opening.language
+            )
         self._rate = opening.sample_rate or SAMPLE_RATE
         self._resampler = soxr.ResampleStream(self._rate, SAMPLE_RATE, 1, quality="MQ")
         self._speaker = Speaker(voice, opening.is_aloud, self._floor)
-        self.drafting = Drafting(answerer, waiting, self._speaker)
+        self.drafting = Drafting(answerer, waiting, self._speaker, opening.language)
         self._pending: _Pending | None = None
         # The share of the last reply that has been played.
         played = self._turns[-1].reply_played if self._turns else opening.greeting_played or 0.0
@@ -233,7 +235,8 @@ class TurnTaker:
             yield from self._finish()
         elif (cue_at := self.cue_at) and time.perf_counter() >= cue_at:
             # No `Spoken` follows, since it is not the caller's turn.
-            pending.has_cued, speech = True, read_aloud(self._answerer.thinking)
+            pending.has_cued = True
+            speech = read_aloud(self._answerer.thinking, language=self._opening.language)
             yield self._begin_speaking(speech, pending.ended, is_reply=False)
             yield Thinking(self._turns[-1])
             yield from self._speaker.say(speech)
@@ -322,7 +325,8 @@ class TurnTaker:
         if turns:
             return self._turns[turns - 1].reply
         greeting = self._opening.greeting
-        return Reply(greeting, read_aloud(greeting), asks=(Act("welcomemsg"),))
+        speech = read_aloud(greeting, language=self._opening.language)
+        return Reply(greeting, speech, asks=(Act("welcomemsg"),))
 
     @property
     def _room_is_too_loud(self) -> bool:

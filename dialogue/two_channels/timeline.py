@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from dialogue.acts import top_text
+from dialogue.languages.language import ENGLISH, Language
 from dialogue.speech.audio import SAMPLE_RATE
 from dialogue.speech.echo import EchoFilter
 from dialogue.speech.overlap import is_backchannel
@@ -60,6 +61,7 @@ def timeline_of(
     system: np.ndarray,
     recogniser: Recogniser,
     gaps: Sequence[Sequence[float]] = (),
+    language: Language = ENGLISH,
 ) -> Timeline:
     """The two channels are at 16 kHz, on one clock. Nothing was recorded in the `gaps`."""
     played = speech_spans(system)
@@ -69,7 +71,9 @@ def timeline_of(
     stretches: list[Stretch] = []
     for part in parts:
         own, others = _within(spoken, part), _within(played, part)
-        said = _callers_stretches(own, others, lambda spans: _words(caller, spans, recogniser))
+        said = _callers_stretches(
+            own, others, lambda spans: _words(caller, spans, recogniser), language
+        )
         stretches += said
         for spans in _joined(others, partial(_system_goes_on, system, said)):
             text = _words(system, spans, recogniser)
@@ -115,7 +119,10 @@ def _without_echo(caller: np.ndarray, system: np.ndarray, played: Sequence[Span]
 
 
 def _callers_stretches(
-    spoken: Sequence[Span], played: Sequence[Span], words: Callable[[Sequence[Span]], str]
+    spoken: Sequence[Span],
+    played: Sequence[Span],
+    words: Callable[[Sequence[Span]], str],
+    language: Language,
 ) -> list[Stretch]:
     def goes_on(pause: Span) -> bool:
         heard_secs = sum(each.secs for each in _within(played, pause))
@@ -129,7 +136,7 @@ def _callers_stretches(
         start, end, text = spans[0].start, spans[-1].end, words(spans)
         kind: Kind = "speech"
         if any(each.start <= start < each.end for each in talking):
-            if end - start <= _LONGEST_BACKCHANNEL_SECS and is_backchannel(text):
+            if end - start <= _LONGEST_BACKCHANNEL_SECS and is_backchannel(text, language):
                 kind = "backchannel" if text or end - start <= _LONGEST_WORDLESS_SECS else kind
         elif not text and sum(each.secs for each in spans) <= _LONGEST_WORDLESS_SECS:
             kind = "sound"

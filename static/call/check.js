@@ -2,6 +2,7 @@
 
 import { Microphone } from "./microphone.js";
 import { openSound } from "./sound.js";
+import { gettext } from "./texts.js";
 import { showTrouble, titled, troubleOf } from "./troubles.js";
 
 const RECORD_MS = 4000;
@@ -11,7 +12,7 @@ async function record() {
   const [context, microphone, frames] = [openSound(), new Microphone(), []];
   try {
     await microphone.open(context, { onFrame: ({ pcm }) => frames.push(pcm), onLost() {}, onMute() {} });
-    titled(status, "Speak now.", "Recording for four seconds…");
+    titled(status, gettext("Speak now."), gettext("Recording for four seconds…"));
     await new Promise((resolve) => setTimeout(resolve, RECORD_MS));
     if (microphone.isMuted) throw new DOMException("", "muted");
     return { recording: new Blob(frames), rate: context.sampleRate };
@@ -33,7 +34,7 @@ async function check() {
   if (![400, 429].includes(response?.status)) return showTrouble(troubleOf(response));
   showTrouble(null);
   alert.hidden = false;
-  titled(alert, "That did not work.", (await response.json()).error);
+  titled(alert, gettext("That did not work."), (await response.json()).error);
 }
 
 document.getElementById("play").addEventListener("click", () => document.getElementById("beeps").play());

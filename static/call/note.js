@@ -1,5 +1,7 @@
 // The caller's note. It is saved as it is typed, and this tab keeps whatever has not arrived yet.
 
+import { gettext } from "./texts.js";
+
 const PAUSE_MS = 250;
 const RETRY_MS = 2000;
 const GIVE_UP_MS = 4000;
@@ -39,11 +41,11 @@ export class Note {
     const request = { method: "POST", body: new FormData(this.#form), keepalive: true, signal: AbortSignal.timeout(GIVE_UP_MS) };
     const response = await fetch(`${path}note/`, request).catch(() => null);
     if (!response || response.status >= 500) {
-      this.#say("Not saved yet. We keep trying.");
+      this.#say(gettext("Not saved yet. We keep trying."));
       this.#saveIn(RETRY_MS);
     } else if (written === this.#written()) {
       sessionStorage.removeItem(this.#key);
-      this.#say(response.status === 204 ? "Saved" : "Not saved: this note is closed. Reload the page.");
+      this.#say(response.status === 204 ? gettext("Saved") : gettext("Not saved: this note is closed. Reload the page."));
     }
   }
 

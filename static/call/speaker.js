@@ -71,8 +71,9 @@ async function timed(reply, playing, duration) {
 /** A remote voice would send the words to its maker, so only local ones will do. */
 export function localVoice() {
   const voices = globalThis.speechSynthesis?.getVoices() ?? [];
-  const english = voices.filter((voice) => voice.localService && voice.lang.startsWith("en"));
-  return english.find((voice) => voice.default) ?? english[0];
+  const [language] = document.documentElement.lang.split("-");
+  const fitting = voices.filter((voice) => voice.localService && voice.lang.split(/[-_]/)[0] === language);
+  return fitting.find((voice) => voice.default) ?? fitting[0];
 }
 
 /** Must be called from a click. Until then, iOS drops all speech in silence. */

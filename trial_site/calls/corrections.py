@@ -7,6 +7,8 @@ from rapidfuzz.distance import Levenshtein
 from dialogue.acts import TextHypothesis
 from dialogue.domains.domain import Domain
 from dialogue.errors import InputError
+from dialogue.languages.language import ENGLISH, Language
+from dialogue.languages.scripts import units_of
 from dialogue.pipeline.state import State
 from dialogue.pipeline.understanding.examples import Example
 from dialogue.pipeline.written_acts import parse_acts
@@ -50,11 +52,16 @@ def fully_transcribed(study: Study) -> QuerySet[Turn]:
     return turns.exclude(Exists(unchecked))
 
 
-def word_errors(turns: QuerySet[Turn]) -> tuple[int, int, int]:
-    """Errors, words and turns, over those spoken turns that have a transcription."""
+def error_unit(language: Language) -> str:
+    return "word" if language.spaces_words else "character"
+
+
+def word_errors(turns: QuerySet[Turn], language: Language = ENGLISH) -> tuple[int, int, int]:
+    """Errors, words or characters, and turns, over those spoken turns that have a transcription."""
+    split = words if language.is_english else units_of
     spoken = turns.filter(typed=False, transcription__isnull=False)
     pairs = [
-        (words(said or ""), words(heard[0]["text"] if heard else ""))
+        (split(said or ""), split(heard[0]["text"] if heard else ""))
         for said, heard in spoken.values_list("transcription", "heard")
     ]
     errors = sum(Levenshtein.distance(said, heard) for said, heard in pairs)

@@ -41,7 +41,11 @@ def note_fields(study: Study, task: Task, call: Call | None = None) -> list[Note
     entries = Note.objects.filter(call=call).values_list("entries", flat=True).first() or {}
     if task.goal is None:
         answers = Pinned(study).scenarios()[task.scenario].answers.items()
-        return [NoteField(key, key, is_yes_no(true), entries.get(key, "")) for key, true in answers]
+        language = Pinned(study).language()
+        return [
+            NoteField(key, key, is_yes_no(true, language), entries.get(key, ""))
+            for key, true in answers
+        ]
     domain = Pinned(study).domain()
     fields = [NoteField(NAME, f"Name of the {domain.nouns[0]}", text=entries.get(NAME, ""))]
     for slot in task.goal["requests"]:

@@ -60,7 +60,8 @@ def _keep_end_state(call: Call, study: Study) -> None:
 def scenario_finding(call: Call, study: Study) -> ScenarioFinding:
     entries = Note.objects.filter(call=call).values_list("entries", flat=True).first()
     matches = Call.objects.values_list("end_state__matches", flat=True).get(pk=call.pk)
-    return judge(Pinned(study).scenarios()[call.task.scenario], matches, entries or {})
+    pinned = Pinned(study)
+    return judge(pinned.scenarios()[call.task.scenario], matches, entries or {}, pinned.language())
 
 
 def score_again(study: Study) -> tuple[int, int]:

@@ -1,6 +1,7 @@
 """The filters of the calls list."""
 
 import re
+import unicodedata
 
 from django import forms
 from django.db.models import Exists, F, OuterRef, Q, QuerySet, TextField, Value
@@ -77,7 +78,7 @@ class CallFilters(forms.Form):
         given, learners = self.cleaned_data, Learner.objects.filter(arm__study=study)
         learners = learners.filter(arm__name=given["arm"]) if given.get("arm") else learners
         calls = Call.objects.filter(learner__in=list(learners))
-        if text := given.get("q", "").casefold():
+        if text := unicodedata.normalize("NFC", given.get("q", "")).casefold():
             whose = study.participants.filter(pseudonym=text).first()
             found = Q(participant=whose) if whose else _holds_words(text)
             if call_id := _CALL_ID.fullmatch(text):

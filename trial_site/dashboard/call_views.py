@@ -12,6 +12,7 @@ from django.views.decorators.http import require_POST
 
 from dialogue.acts import top_acts
 from dialogue.errors import InputError
+from dialogue.languages.language import Language
 from trial_site.calls import corrections
 from trial_site.calls.models import Call, Turn
 from trial_site.dashboard.call_search import CallFilters
@@ -72,8 +73,9 @@ def _described_turns(call: Call) -> list[dict[str, object]]:
 
 
 def _word_errors(call: Call) -> str:
-    errors, words, _ = corrections.word_errors(call.turns.all())
-    return f"{errors} in {words} words" if words else ""
+    language = Language(call.participant.study.plan.language)
+    errors, words, _ = corrections.word_errors(call.turns.all(), language)
+    return f"{errors} in {words} {corrections.error_unit(language)}s" if words else ""
 
 
 def _described(turn: Turn) -> dict[str, object]:

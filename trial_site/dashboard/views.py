@@ -9,15 +9,17 @@ import numpy as np
 from django.contrib.staticfiles import finders
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
+from django.utils.http import content_disposition_header
 
 from callroom.colours import colours_of
+from dialogue.languages.language import Language
 from trial_site.analysis.call_columns import load_columns
 from trial_site.analysis.call_facts import uses_endpoints
 from trial_site.analysis.cautions import cautions_about
 from trial_site.analysis.counting import CallColumns
 from trial_site.analysis.main_comparison import MainResult, main_result
 from trial_site.analysis.results import furthest_common_call
-from trial_site.calls.corrections import fully_transcribed, word_errors
+from trial_site.calls.corrections import error_unit, fully_transcribed, word_errors
 from trial_site.calls.hold import calls_by_version, changes_of, hold_of
 from trial_site.dashboard import curves, questionnaires, reward_checks
 from trial_site.dashboard.comparison import (
@@ -157,7 +159,8 @@ def dashboard(request: HttpRequest, study: Study) -> HttpResponse:
         figures.spot_checks(),
     )
     training = counted.where(counted["evaluation"] == 0)
-    errors, words, transcribed = word_errors(fully_transcribed(study))
+    language = Language(study.plan.language)
+    errors, words, transcribed = word_errors(fully_transcribed(study), language)
     calls = calls_by_version(study)
     context = {
         "study": study,
@@ -178,6 +181,7 @@ def dashboard(request: HttpRequest, study: Study) -> HttpResponse:
         "calibration": calibration,
         "excluded": study.participants.exclude(excluded_for="").count(),
         "word_error_rate": 100 * errors / words if words else None,
+        "error_unit": error_unit(language),
         "transcribed": transcribed,
         "plotly_style_ids": _plotly_style_ids(),
         "charts": {
@@ -196,6 +200,6 @@ def download(request: HttpRequest, study: Study, key: str, kind: str) -> HttpRes
     if kind == "json":
         return JsonResponse(vars(table))
     text, media = (table.csv(), "csv") if kind == "csv" else (table.latex(), "x-tex")
-    disposition = f'attachment; filename="{study.slug}-{table.key}.{kind}"'
-    headers = {"Content-Disposition": disposition}
+    disposition = content_disposition_header(True, f"{study.slug}-{table.key}.{kind}")
+    headers = {"Content-Disposition": str(disposition)}
     return HttpResponse(text, f"text/{media}; charset=utf-8", headers=headers)

@@ -11,7 +11,9 @@ from callroom.parts.saved_policies import SavedPolicy
 from callroom.parts.shipped import BROWSER_VOICE, Resources
 from dialogue.domains.domain import Domain
 from dialogue.errors import InputError
+from dialogue.speech.models import SpeechModels
 from policy.learning import LearningPolicy
+from trial_site.design.language_studies import language_mistakes
 from trial_site.design.scenario_studies import scenario_mistakes
 from trial_site.studies.plan import Mistakes
 from trial_site.studies.plan_settings import PART_SETTINGS, ArmPlan, StudyPlan
@@ -72,9 +74,20 @@ def speech_models_in(choices: Mapping[str, Choice]) -> list[str]:
     ]
 
 
+def with_best_speech(plan: StudyPlan, models: SpeechModels) -> StudyPlan:
+    """Where it names none. Not every browser has a voice for another language than English."""
+    voice = "piper" if models.has("piper") or not models.language.is_english else BROWSER_VOICE
+    recogniser = plan.recogniser or models.best_recogniser()
+    return plan.model_copy(update={"recogniser": recogniser, "voice": plan.voice or voice})
+
+
 def check_parts(plan: StudyPlan) -> None:
     """Only a new or redefined study is checked, so one stored under older rules stays editable."""
     mistakes = _about_the_scorer(plan) | dict(scenario_mistakes(plan))
+    if "language" in (mistakes := mistakes | dict(language_mistakes(plan))):
+        raise Mistakes(mistakes)
+    models = catalogue.speech_models(catalogue.find_language(plan.language))
+    plan = plan if models.language.is_english else with_best_speech(plan, models)
 
     @contextmanager
     def about(setting: str) -> Iterator[None]:
@@ -135,7 +148,9 @@ def _try_part(
     # The shipped ones take seconds to load, and have no options to get wrong.
     if kind in (*_SPEECH, "decoder") and not (is_outside or choice.options):
         for name in speech_models_in({kind: choice}):
-            catalogue.speech_models().fingerprint(name)
+            models = catalogue.speech_models(catalogue.find_language(plan.language))
+            models.fingerprint(name)
+            models.check_language(name)
         return
     assembler = Assembler(domain, Resources.installed(domain))
     part = assembler.make(kind, assembler.pinned(kind, choice))

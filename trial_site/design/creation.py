@@ -12,7 +12,7 @@ from dialogue.pipeline.reading.reader import SHIPPED_READER
 from dialogue.pipeline.understanding.vocabulary import vocabulary_of
 from dialogue.speech.listener import TurnSettings
 from reward.trained_models import NAMES
-from trial_site.design.arm_parts import check_parts, resolve, speech_models_in
+from trial_site.design.arm_parts import check_parts, resolve, speech_models_in, with_best_speech
 from trial_site.design.preregistration import preregister
 from trial_site.design.scenario_studies import scenario_components
 from trial_site.learning.first_version import first_learner
@@ -91,15 +91,15 @@ def create_study(plan: StudyPlan, state: str = Study.State.DRAFT) -> Study:
 
 def prepare(study: Study, plan: StudyPlan) -> list[NewArm]:
     """Fill the study in from a checked plan, without saving it."""
-    models = catalogue.speech_models()
+    models = catalogue.speech_models(language := catalogue.find_language(plan.language))
     own = scenario_components(plan) if plan.has_scenarios else _domain_components(plan.domain)
+    own |= {} if language.is_english else {"language": pin(language.to_bytes())}
     usual = catalogue.trained_models(plan.embedding)
-    best = {"recogniser": plan.recogniser or models.best_recogniser()}
-    best["voice"] = plan.voice or ("piper" if models.has("piper") else BROWSER_VOICE)
-    study.plan = plan = plan.model_copy(update=best)
+    study.plan = plan = with_best_speech(plan, models)
     study.recogniser, voice = Choice.of(plan.recogniser).name, Choice.of(plan.voice).name
     study.voice = "" if voice == BROWSER_VOICE else voice
-    study.title, study.domain, study.turn_settings = plan.title, plan.domain, asdict(TurnSettings())
+    study.title, study.domain = plan.title, plan.domain
+    study.turn_settings = asdict(TurnSettings.usual_in(language))
     study.definition = plan.model_dump(mode="json")
     pretrained = [name for each in plan.arms for name in speech_models_in(plan.parts_of(each))]
     pretrained += ["encoder"] * models.has("encoder")

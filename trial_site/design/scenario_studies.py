@@ -6,6 +6,7 @@ from functools import wraps
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 
+from callroom.parts.catalogue import find_language
 from callroom.parts.registry import Choice, registered
 from callroom.parts.worlds import local_world
 from dialogue.errors import InputError
@@ -59,7 +60,8 @@ def scenario_components(plan: StudyPlan) -> dict[str, str]:
     except InputError as error:
         raise Mistakes({"world": str(error)}) from error
     try:
-        check_scenarios(world, kept_scenarios(plan.scenarios), plan.greeting)
+        language = find_language(plan.language)
+        check_scenarios(world, kept_scenarios(plan.scenarios), plan.greeting, language)
     except InputError as error:
         raise Mistakes({"scenarios": str(error)}) from error
     return {

@@ -44,7 +44,8 @@ _READING = get_args(ReadingChoice)
 @for_staff
 def domain_list(request: HttpRequest) -> HttpResponse:
     if upload := request.FILES.get("table"):
-        stem = slugify(Path(upload.name or "").stem)[:50]
+        # A name goes into links. Without `casefold`, its ß would be dropped.
+        stem = slugify(Path(upload.name or "").stem.casefold())[:50]
         name = request.POST.get("name", "").strip() or stem or "table"
         try:
             _check_new(name)
@@ -64,7 +65,8 @@ def take_upload(
     request: HttpRequest, upload: UploadedFile, name: str, update: bool
 ) -> HttpResponse:
     given = Path(upload.name or "")
-    stored = f"uploads/{slugify(given.stem)[:50] or 'table'}.{slugify(given.suffix)[:8]}"
+    stem = slugify(given.stem, allow_unicode=True)[:50] or "table"
+    stored = f"uploads/{stem}.{slugify(given.suffix)[:8]}"
     job = Job.objects.create(
         kind=Job.Kind.DOMAIN,
         state=Job.State.DRAFT,

@@ -18,6 +18,7 @@ from trial_site.calls.traces import trace_fields
 from trial_site.live.capacity import is_aloud
 from trial_site.live.lease import Lease
 from trial_site.store.database import OUTAGES
+from trial_site.studies.pinned import Pinned
 
 _LOG = logging.getLogger(__name__)
 Recorded = TurnTaken | ReplyGrew | ReplyHeard
@@ -42,6 +43,7 @@ class Record:
             participant.room_level,
             call.noise_gate,
             self._streams,
+            Pinned(participant.study).language(),
         )
 
     def keep(self, event: Recorded) -> None:

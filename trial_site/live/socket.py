@@ -10,6 +10,7 @@ from weakref import WeakSet
 from channels.consumer import get_handler_name
 from channels.exceptions import StopConsumer
 from channels.generic.websocket import AsyncWebsocketConsumer
+from django.utils.translation import gettext, gettext_noop
 from pydantic import ValidationError
 
 from dialogue.errors import first_problem
@@ -34,6 +35,7 @@ from trial_site.live.protocol import (
 )
 from trial_site.operations.health import STOPPING
 from trial_site.store.database import OUTAGES
+from trial_site.web.translation import in_language
 
 # A page starts its call as soon as its socket opens. From then on, silence has its own limits.
 _START_SECS = 10.0
@@ -68,6 +70,7 @@ class CallSocket(AsyncWebsocketConsumer):
             await self.close()
             return
         self._call, self._streams = call, call.participant.study.plan.streams
+        self._language = call.participant.study.plan.language
         await self.accept()
         self._start_deadline = asyncio.create_task(self._close_unless_started())
 
@@ -76,7 +79,7 @@ class CallSocket(AsyncWebsocketConsumer):
             return
         audio = read_audio(bytes_data or b"", self._sample_rate, self._streams)
         if not self._allowance.spend(audio.secs if audio and self._line else 0, time.monotonic()):
-            await self._refuse("This page is sending faster than anyone speaks.")
+            await self._refuse(gettext_noop("This page is sending faster than anyone speaks."))
             await self._close(TOO_FAST_CODE)
         elif text_data is not None:
             await self._take(text_data)
@@ -107,7 +110,9 @@ class CallSocket(AsyncWebsocketConsumer):
             return
         match message, self._line:
             case Start(sample_rate=rate), None if self._streams and rate not in SAMPLE_RATES:
-                await self._refuse("This study needs a microphone, at a usual sample rate.")
+                await self._refuse(
+                    gettext_noop("This study needs a microphone, at a usual sample rate.")
+                )
             case Start(sample_rate=rate), None:
                 self._line = CallLine(self._call, self._show, self._close)
                 self._sample_rate = rate or SAMPLE_RATE
@@ -116,7 +121,7 @@ class CallSocket(AsyncWebsocketConsumer):
             case (Start(), _) | (_, None):
                 await self._refuse("A call begins with one 'start' message.")
             case Text(), _ if self._streams or not self._call.participant.may_type:
-                await self._refuse("This study takes speech only.")
+                await self._refuse(gettext_noop("This study takes speech only."))
             case Text(text=said), CallLine() as line:
                 await line.take(Typed(said, received_at))
             case Signal() as signal, CallLine() as line:
@@ -142,6 +147,8 @@ class CallSocket(AsyncWebsocketConsumer):
             self._leave(code)
 
     async def _refuse(self, reason: str) -> None:
+        with in_language(self._language):
+            reason = gettext(reason)
         await self._show({"type": "refused", "reason": reason})
 
     async def _show(self, message: Message) -> None:

@@ -6,11 +6,22 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from django.utils.translation import get_language, gettext_noop
+from django.utils.translation import gettext as _
+
+from dialogue.languages.language import ENGLISH, Language
 from trial_site.questionnaires.definition import Answer, Item, Question, range_of
 from trial_site.web.text import plain_text
 
 # Stored as 0 to 5.
-QUALITY = ("Very poor", "Poor", "Slightly poor", "Slightly good", "Good", "Very good")
+QUALITY = (
+    gettext_noop("Very poor"),
+    gettext_noop("Poor"),
+    gettext_noop("Slightly poor"),
+    gettext_noop("Slightly good"),
+    gettext_noop("Good"),
+    gettext_noop("Very good"),
+)
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
 
 
@@ -34,8 +45,8 @@ class Asked:
         return len(self.item.labels) > 2
 
     @property
-    def limits(self) -> str:
-        return _limits(self.item)
+    def hint(self) -> str:
+        return _("A number%(limits)s.") % {"limits": _limits(self.item)}
 
 
 def asked(items: Sequence[Item], form: Mapping[str, Any] | None = None) -> list[Asked]:
@@ -53,13 +64,20 @@ def _read(item: Item, field: str, sent: str) -> Asked:
     elif item.kind == "number" and sent:
         answer, (low, high) = _number(sent), range_of(item.min, item.max)
         if answer is None or not low <= answer <= high:
-            return Asked(item, field, sent, problem=f"Write a number{_limits(item)}.")
+            return Asked(
+                item,
+                field,
+                sent,
+                problem=_("Write a number%(limits)s.") % {"limits": _limits(item)},
+            )
     missing = item.required and answer is None
-    return Asked(item, field, sent, answer, "This needs an answer." * bool(missing))
+    return Asked(item, field, sent, answer, _("This needs an answer.") * bool(missing))
 
 
 def _number(sent: str) -> float | None:
-    """A comma is a decimal point, unless it sets off thousands."""
+    """A comma is a decimal point, unless it sets off thousands. Some languages swap the two."""
+    if _has_decimal_comma():
+        sent = sent.translate(str.maketrans(".,", ",."))
     try:
         number = float(sent.replace(",", "" if _THOUSANDS.fullmatch(sent) else "."))
     except ValueError:
@@ -70,8 +88,19 @@ def _number(sent: str) -> float | None:
 
 
 def _limits(item: Item) -> str:
-    ends = {" from": item.min, " up to" if item.min is None else " to": item.max}
-    return "".join(f"{word} {end:.15g}" for word, end in ends.items() if end is not None)
+    point = "," if _has_decimal_comma() else "."
+    given = {"least": item.min, "most": item.max}
+    ends = {
+        name: f"{end:.15g}".replace(".", point) for name, end in given.items() if end is not None
+    }
+    if len(ends) == 2:
+        return " " + _("from %(least)s to %(most)s") % ends
+    words = _("from %(least)s") if "least" in ends else _("up to %(most)s")
+    return " " + words % ends if ends else ""
+
+
+def _has_decimal_comma() -> bool:
+    return Language(get_language() or ENGLISH.code).has_decimal_comma
 
 
 def read_answers(questions: Sequence[Question], form: Mapping[str, Any]) -> dict[str, str]:

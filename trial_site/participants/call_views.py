@@ -9,6 +9,8 @@ from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBadReque
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils import timezone
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
@@ -32,8 +34,14 @@ from trial_site.web.text import plain_text
 
 # A socket notes its presence more often than this.
 _STILL_HELD = timedelta(seconds=12)
-_NOTE_CLOSED = "The note of this call is closed, and stands as it was last saved."
-_ANSWERED = "You had already answered about this call, and that first answer stands."
+_NOTE_CLOSED = gettext_noop("The note of this call is closed, and stands as it was last saved.")
+_ANSWERED = gettext_noop("You had already answered about this call, and that first answer stands.")
+_FAULTS: dict[str, str] = {
+    EndReason.CONNECTION: gettext_noop("The connection or the server was lost."),
+    EndReason.SERVER_ERROR: gettext_noop("The server failed."),
+    EndReason.OUTAGE: gettext_noop("A service that the system needs was down."),
+    EndReason.UPGRADE: gettext_noop("The system was upgraded."),
+}
 
 
 def call_page(request: HttpRequest, participant: Participant, call: Call | None) -> HttpResponse:
@@ -75,7 +83,7 @@ def _for_caller(view: Callable[[HttpRequest, Call], HttpResponse]) -> Callable[.
 @require_POST
 @for_participant
 def start(request: HttpRequest, participant: Participant) -> HttpResponse:
-    over = JsonResponse({"error": "That task is over. Reload the page."}, status=409)
+    over = JsonResponse({"error": _("That task is over. Reload the page.")}, status=409)
     try:
         # A tab left open must not start a call whose task it does not show.
         at_work = next_step(participant) == "call" or participant.calls.filter(stage=Stage.OPEN)
@@ -83,7 +91,7 @@ def start(request: HttpRequest, participant: Participant) -> HttpResponse:
             return over
         admitted = admit(participant, typed=participant.may_type and "typed" in request.POST)
     except Unavailable:
-        return JsonResponse({"error": "This study is paused."}, status=503)
+        return JsonResponse({"error": _("This study is paused.")}, status=503)
     if isinstance(admitted, Call):
         return JsonResponse({"call": reverse("call-result", args=[admitted.pk])})
     return JsonResponse(vars(admitted), status=202) if admitted else over
@@ -121,7 +129,8 @@ def result(request: HttpRequest, call: Call) -> HttpResponse:
         return render(request, "calls/note.html", context)
     context |= {
         "ask": may_be_asked(call),
-        "qualities": QUALITY if call.evaluation else (),
+        "qualities": list(map(_, QUALITY)) if call.evaluation else (),
+        "fault": _(_FAULTS[call.end_reason]) if call.end_reason in _FAULTS else "",
         "questions": asked([each.item for each in _questions_about(call)]),
         "more_to_answer": next_step(call.participant) in ("questionnaire", "preference"),
     }
@@ -143,7 +152,7 @@ def note(request: HttpRequest, call: Call) -> HttpResponse:
     }
     is_done = "done" in request.POST
     if not (entries and keep_note(call, entries, is_done)):
-        return stale(request, call.participant, _NOTE_CLOSED)
+        return stale(request, call.participant, _(_NOTE_CLOSED))
     return redirect("call-result", call.pk) if is_done else HttpResponse(status=204)
 
 
@@ -156,7 +165,7 @@ def _questions_about(call: Call) -> list[Question]:
 @_for_caller
 def rate(request: HttpRequest, call: Call) -> HttpResponse:
     if (answer := request.POST.get("answer")) not in ("yes", "no"):
-        return HttpResponseBadRequest("The answer must be yes or no.")
+        return HttpResponseBadRequest(_("The answer must be yes or no."))
     points = {str(point): point for point in range(len(QUALITY))} if call.evaluation else {}
     questions = _questions_about(call)
     quality = points.get(request.POST.get("quality", ""))
@@ -166,6 +175,6 @@ def rate(request: HttpRequest, call: Call) -> HttpResponse:
             learn_late_rating(call, answer == "yes")
     if not taken:
         answered = hasattr(call, "rating") or hasattr(call, "late_answer")
-        reason = _ANSWERED if answered else "No question was put about this call."
+        reason = _(_ANSWERED) if answered else _("No question was put about this call.")
         return stale(request, call.participant, reason)
     return redirect("call-result", call.pk)

@@ -3,6 +3,7 @@
 import numpy as np
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
+from django.utils.translation import gettext as _
 
 from dialogue.errors import InputError
 from dialogue.speech.audio import SAMPLE_RATE, from_pcm, resample, to_wav
@@ -29,14 +30,16 @@ def beeps(participant: Participant) -> bytes:
 def check_devices(participant: Participant, beeps_heard: str, pcm: bytes, rate: int) -> None:
     """It listens for a voice and not for words, so that no accent fails it."""
     if beeps_heard != str(beep_count(participant)):
-        raise InputError("That is not the number of beeps. Turn the sound up and play them again.")
+        raise InputError(
+            _("That is not the number of beeps. Turn the sound up and play them again.")
+        )
     if not 8000 <= rate <= 192_000 or len(pcm) % 2:
-        raise InputError("The recording could not be read. Try again.")
+        raise InputError(_("The recording could not be read. Try again."))
     samples = resample(from_pcm(pcm)[: _MOST_SECS * rate], rate)
     detector, frames = VoiceDetector(), samples[: len(samples) // FRAME * FRAME].reshape(-1, FRAME)
     if FRAME_SECS * sum(detector.probability(each) > 0.5 for each in frames) < _ENOUGH_SPEECH_SECS:
         raise InputError(
-            "We could not hear you. Check that the right microphone is chosen and not muted."
+            _("We could not hear you. Check that the right microphone is chosen and not muted.")
         )
     levels, was_told = (
         measure_levels(samples),
@@ -47,8 +50,10 @@ def check_devices(participant: Participant, beeps_heard: str, pcm: bytes, rate: 
     # Not everyone has a quieter room, so a second try passes.
     if is_too_loud(levels.speech, levels.background) and not was_told:
         raise InputError(
-            "Your room is too loud, so the system may mishear you. Turn off any television or "
-            "music, or move closer to the microphone. Then test it again, and you can go on."
+            _(
+                "Your room is too loud, so the system may mishear you. Turn off any television or "
+                "music, or move closer to the microphone. Then test it again, and you can go on."
+            )
         )
     pass_check(participant)
 

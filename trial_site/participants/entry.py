@@ -3,6 +3,7 @@
 from django.conf import settings
 from django.core.exceptions import PermissionDenied
 from django.http import Http404, HttpRequest
+from django.utils.translation import gettext as _
 
 from dialogue.errors import InputError
 from trial_site.live.admission import obstacle
@@ -56,8 +57,10 @@ def _from_prolific(
 ) -> Participant:
     if not request.GET:
         raise InputError(
-            "Either this link lacks your Prolific id, or this browser does not keep cookies. "
-            "Allow cookies for this site, then open the study from Prolific."
+            _(
+                "Either this link lacks your Prolific id, or this browser does not keep cookies. "
+                "Allow cookies for this site, then open the study from Prolific."
+            )
         )
     arrival = prolific.read_arrival(request.GET)
     # The back button brings an old link, whose token has expired.
@@ -82,8 +85,10 @@ def _from_prolific(
     vouched_for = signed and study.plan.prolific_workspace
     if participant.submission_id != arrival.submission and not vouched_for:
         raise InputError(
-            "You began this study under another submission. "
-            "Open it in the browser that you used then, or write to the researcher."
+            _(
+                "You began this study under another submission. "
+                "Open it in the browser that you used then, or write to the researcher."
+            )
         )
     return participant
 

@@ -6,8 +6,8 @@ from django.db.models import QuerySet
 from django.utils.crypto import salted_hmac
 
 from trial_site.privacy.retention import Kept
+from trial_site.studies.consent import KEYED_HASH_SENTENCE
 from trial_site.studies.models import FormerWorkers, Outcome, Participant, Study
-from trial_site.studies.plan_settings import KEYED_HASH_SENTENCE
 
 _PROMISE_TO_ERASE = "We erase your platform id"
 
@@ -28,8 +28,10 @@ def before_erasing_ids(study: Study, participants: Iterable[Participant]) -> Non
         accepted_at=None
     )
     agreed.filter(outcome="", withdrawn_at=None).update(outcome=Outcome.PART_PAID)
-    named = agreed.exclude(platform_id="").values_list("platform_id", "consent_text")
-    new = {_hash_of(study, name) for name, consent in named if _allows_a_hash(consent)}
+    named = agreed.exclude(platform_id="").values_list(
+        "platform_id", "consent_text", "promises_in_english"
+    )
+    new = {_hash_of(study, name) for name, *texts in named if _allows_a_hash(" ".join(texts))}
     if new and Study.objects.filter(pk=study.pk).exclude(state=Study.State.CLOSED).exists():
         kept = FormerWorkers.objects.select_for_update().get_or_create(study=study)[0]
         kept.hashes = sorted(new.union(kept.hashes))

@@ -77,6 +77,7 @@ def take_place(participant: Participant, publish_voice: bool = False) -> None:
             newcomer.update(
                 accepted_at=timezone.now(),
                 consent_text=plan.consent_in_full,
+                promises_in_english=plan.promises_in_english,
                 agreed_pay=Coalesce("agreed_pay", Value(plan.pay)),
                 agreed_minutes=Coalesce("agreed_minutes", plan.minutes),
                 voice_may_be_published=publish_voice,

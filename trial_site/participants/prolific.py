@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 
 import jwt
 from django.conf import settings
+from django.utils.translation import gettext as _
 
 from dialogue.errors import InputError
 from trial_site.studies.plan_settings import StudyPlan
@@ -33,15 +34,17 @@ def way_back(code: str) -> str:
 
 
 def read_arrival(query: Mapping[str, Any]) -> Arrival:
-    worker, _, submission = given = [query.get(name, "").strip() for name in PARAMETERS]
+    worker, _study, submission = given = [query.get(name, "").strip() for name in PARAMETERS]
     # Taking a placeholder for an id would merge every worker into one.
     if any("{" in each or "%" in each for each in given):
         raise InputError(
-            "This link still holds Prolific's placeholders where your id should be. "
-            "Open the study from Prolific. If you did, tell the researcher."
+            _(
+                "This link still holds Prolific's placeholders where your id should be. "
+                "Open the study from Prolific. If you did, tell the researcher."
+            )
         )
     if not all(re.fullmatch(r"[A-Za-z0-9]{1,64}", each) for each in (worker, submission)):
-        raise InputError("This link lacks your Prolific id. Open the study from Prolific.")
+        raise InputError(_("This link lacks your Prolific id. Open the study from Prolific."))
     return Arrival(worker.lower(), submission.lower())
 
 
@@ -62,7 +65,9 @@ def check_secure_link(plan: StudyPlan, address: str, query: Mapping[str, Any]) -
         and any(_leads_to(str(each), address) for each in audiences)
         and signed.get("workspace_id")
     ):
-        raise InputError("This link is for another study or worker. Open it from Prolific again.")
+        raise InputError(
+            _("This link is for another study or worker. Open it from Prolific again.")
+        )
 
 
 def _signed_claims(token: str) -> dict[str, Any]:
@@ -79,10 +84,10 @@ def _signed_claims(token: str) -> dict[str, Any]:
             options={"require": ["exp", "aud", "sub", "prolific"], "verify_aud": False},
         )
     except jwt.PyJWKClientConnectionError as error:
-        raise InputError("We could not reach Prolific to check your link. Try again.") from error
+        raise InputError(_("We could not reach Prolific to check your link. Try again.")) from error
     except jwt.PyJWTError as error:
         raise InputError(
-            "This link has expired or is not Prolific's. Open the study from Prolific again."
+            _("This link has expired or is not Prolific's. Open the study from Prolific again.")
         ) from error
 
 

@@ -4,6 +4,7 @@ from random import Random
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.utils.translation import gettext as _
 from django.views.decorators.http import require_http_methods
 
 from trial_site.calls.questionnaires import Occasion, keep_answers, key_of, questionnaire_due
@@ -52,5 +53,7 @@ def answer(request: HttpRequest, participant: Participant) -> HttpResponse | Non
             if key_of(each.name, call) == key:
                 if answers == [one.answer for one in asked(each.items, request.POST)]:
                     return None
-                return stale(request, participant, "You had already answered. Those answers stand.")
-    return stale(request, participant, "These questions are no longer asked of you.")
+                return stale(
+                    request, participant, _("You had already answered. Those answers stand.")
+                )
+    return stale(request, participant, _("These questions are no longer asked of you."))

@@ -8,13 +8,15 @@ from functools import wraps
 
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
 from django.views.decorators.cache import never_cache
 
 from trial_site.participants.answers import written
 from trial_site.studies.models import Participant, Study
 from trial_site.studies.sessions import find_participant, may_be_shared
 
-_SOMEONE_ELSE = (
+_SOMEONE_ELSE = gettext_noop(
     "This browser has been used for another participant, and this page may not be theirs. "
     "To act for yourself, first open your own link to the study again."
 )
@@ -30,7 +32,7 @@ def is_for_another(request: HttpRequest, study: Study, participant: Participant 
 
 def someone_elses(request: HttpRequest, study: Study) -> HttpResponse:
     """It offers no way on, which would lead to the other participant's pages."""
-    return _unchanged(request, study=study, reason=_SOMEONE_ELSE)
+    return _unchanged(request, study=study, reason=_(_SOMEONE_ELSE))
 
 
 def stale(request: HttpRequest, participant: Participant, reason: str) -> HttpResponse:

@@ -9,6 +9,8 @@ from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.utils import timezone
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
@@ -41,17 +43,16 @@ from trial_site.web.priorities import out_of_turn
 from trial_site.web.text import plain_text
 
 _TERMS_KEY = "terms"
-_ID_ERASED = "We no longer have your Prolific id. Open the study from Prolific again."
+_ID_ERASED = gettext_noop("We no longer have your Prolific id. Open the study from Prolific again.")
 
 
 def _page(
     request: HttpRequest, name: str, who: Participant | Study, status: int = 200, **context: Any
 ) -> HttpResponse:
     study = who if isinstance(who, Study) else who.study
-    context |= {"study": study, "plan": study.plan, "pay": study.plan.money(study.plan.pay)}
-    context["screening_pay"] = study.plan.screening_pay and study.plan.money(
-        study.plan.screening_pay
-    )
+    money = study.plan.money_for_workers
+    context |= {"study": study, "plan": study.plan, "pay": money(study.plan.pay)}
+    context["screening_pay"] = study.plan.screening_pay and money(study.plan.screening_pay)
     if isinstance(who, Participant):
         token, code = sessions.return_token(who), code_of(who)
         on_prolific = study.plan.platform == "prolific"
@@ -63,8 +64,8 @@ def _page(
             "is_complete": who.outcome in COMPLETE,
             "has_earned": bool(earned_in_all(who)),
             "lost_id": has_lost_id(who),
-            "pay": study.plan.money(price(who)),
-            "earned": study.plan.money(earned_in_all(who)),
+            "pay": money(price(who)),
+            "earned": money(earned_in_all(who)),
             "minutes": _minutes(who),
             "private_link": request.build_absolute_uri(reverse("return", args=[study.slug, token])),
         }
@@ -132,7 +133,7 @@ def _step_page(request: HttpRequest, participant: Participant) -> HttpResponse:
     step = next_step(participant)
     if step == "consent":
         if has_lost_id(participant):
-            return _page(request, "bad_link", study, status=400, cause=_ID_ERASED)
+            return _page(request, "bad_link", study, status=400, cause=_(_ID_ERASED))
         if reason := obstacle(study):
             raise Unavailable(reason)
         if places.turned_away(study):
@@ -180,17 +181,21 @@ def consent(request: HttpRequest, participant: Participant) -> HttpResponse | No
     if answer == "no":
         leaving.leave(participant, Outcome.DECLINED)
         if participant.outcome != Outcome.DECLINED:
-            messages.info(request, "Your part is over. To take back your consent, withdraw.")
+            messages.info(request, _("Your part is over. To take back your consent, withdraw."))
             return redirect("withdraw", participant.study.slug)
     elif answer == "yes" and participant.accepted_at:
         if not publish_voice:
             Participant.objects.filter(pk=participant.pk).update(voice_may_be_published=False)
         elif not participant.voice_may_be_published:
-            messages.info(request, "Your earlier choice stands: your voice will not be published.")
+            messages.info(
+                request, _("Your earlier choice stands: your voice will not be published.")
+            )
     elif answer == "yes" and _shows_the_terms(request, participant):
         places.take_place(participant, publish_voice)
     elif answer == "yes":
-        messages.info(request, "The terms have changed since you opened the page. Read them again.")
+        messages.info(
+            request, _("The terms have changed since you opened the page. Read them again.")
+        )
     return None
 
 
@@ -223,13 +228,13 @@ def check(request: HttpRequest, participant: Participant) -> HttpResponse | None
         if request.POST.get("calls", calls) == calls:
             leaving.leave(participant, Outcome.NO_DEVICE)
         else:
-            messages.info(request, "You have made a call since that page, so you have not left.")
+            messages.info(request, _("You have made a call since that page, so you have not left."))
     elif step != "check":
         return None
     elif "typing" in request.POST and participant.may_type:
         device_check.pass_check(participant)
     elif not rate_limits.DEVICE_CHECKS.take(participant.pk):
-        return JsonResponse({"error": "That was too many tries. Wait ten minutes."}, status=429)
+        return JsonResponse({"error": _("That was too many tries. Wait ten minutes.")}, status=429)
     else:
         recording, rate = request.FILES.get("recording"), request.POST.get("rate", "")
         try:
@@ -253,7 +258,7 @@ def survey(request: HttpRequest, participant: Participant) -> HttpResponse | Non
     finished.filter(pk=participant.pk, answers__isnull=True).update(answers=answers)
     participant.refresh_from_db()
     if participant.answers not in (None, answers):
-        return stale(request, participant, "You had already answered. Those answers stand.")
+        return stale(request, participant, _("You had already answered. Those answers stand."))
     return None
 
 

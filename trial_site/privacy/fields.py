@@ -90,6 +90,7 @@ PARTICIPANTS = Table(
         "outcome": Personal(Kind.RECORD, "outcome", lambda row: row.get_outcome_display()),
         "accepted_at": Personal(Kind.RECORD, "consent.given_at"),
         "consent_text": Personal(Kind.RECORD, "consent.text"),
+        "promises_in_english": Personal(Kind.RECORD),
         "voice_may_be_published": Personal(Kind.PRIVATE, "consent.voice_may_be_published"),
         "agreed_pay": Personal(Kind.RECORD, "pay.agreed"),
         "agreed_minutes": Personal(Kind.RECORD, "pay.agreed_minutes"),

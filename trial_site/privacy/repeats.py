@@ -4,10 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 from rapidfuzz import fuzz, process
-from text_to_num import alpha2digit
 
+from dialogue.languages.language import Language
+from dialogue.languages.numbers import with_digits
+from dialogue.languages.scripts import spaced, units_of
 from dialogue.words import words
 from trial_site.calls.models import Turn
 from trial_site.privacy import rows
@@ -43,7 +46,8 @@ def passages_after(turn: Turn) -> list[Passage]:
         _texts_in(rows.values_in_turn(rows.SITE, turn.call_id, turn.number, Kind.SAID))
     )
     telling, figures = _words(said) - everyday, figures_in(turn.caller_acts)
-    numbers = _numbers(said) | {f"{each:.15g}" for each in figures}
+    language = Language(turn.call.participant.study.plan.language)
+    numbers = _numbers(said, language) | {f"{each:.15g}" for each in figures}
     acts = dict(turn.call.turns.values_list("number", "system_turn"))
     # A voice agent that talks through a turn may answer it in the same breath.
     first_reply, found = turn.number - turn.call.caller_spoke, []
@@ -52,7 +56,8 @@ def passages_after(turn: Turn) -> list[Passage]:
         if any(value for _, value in left) and not is_earlier and key != str(turn.number):
             text = " ; ".join(_texts_in([value for _, value in left]))
             own = _words(names.sub(" ", text)) - everyday
-            repeated = {each for each in own if _is_among(each, telling)} | numbers & _numbers(text)
+            repeated = {each for each in own if _is_among(each, telling)}
+            repeated |= numbers & _numbers(text, language)
             if key.isdecimal():
                 repeated |= {f"{each:.15g}" for each in figures & figures_in(acts.get(int(key)))}
             table, first = left[0]
@@ -96,16 +101,21 @@ def _texts_in(stored: object) -> Iterator[str]:
 
 def _words(text: str) -> set[str]:
     pieces = set(re.split(r"[\s'’]", text))
-    return {each for piece in pieces for each in words(piece) if each[1:] and not each.isdecimal()}
+    # Where words are not spaced, any two characters in a row may be one.
+    unspaced = (units_of(piece) for piece in pieces if not spaced(piece))
+    pairs = {first + second for each in unspaced for first, second in pairwise(each)}
+    return pairs | {
+        each for piece in pieces for each in words(piece) if each[1:] and not each.isdecimal()
+    }
 
 
 def _is_among(word: str, others: set[str]) -> bool:
     return bool(process.extractOne(word, others, scorer=fuzz.ratio, score_cutoff=_ALIKE_PERCENT))
 
 
-def _numbers(text: str) -> set[str]:
+def _numbers(text: str, language: Language) -> set[str]:
     """In digits, whether written or spelt out. One digit alone tells nothing."""
-    written = re.sub(r"(?<=\d),(?=\d{3})", "", alpha2digit(text, "en", 0))
+    written = re.sub(r"(?<=\d),(?=\d{3})", "", with_digits(text, language))
     runs = (re.sub(r"\D", "", each) for each in re.findall(r"\d(?:[ ,./-]*\d)*", written))
     pieces = {run[at : at + _DIGITS] for run in runs for at in range(len(run) - _DIGITS + 1)}
     return pieces | set(re.findall(r"\d{2,}", written))

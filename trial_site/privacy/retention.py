@@ -29,7 +29,7 @@ class Kept(models.TextChoices):
         return getattr(plan, self.setting)
 
 
-# As stored consents have it, from `StudyPlan.consent_in_full`.
+# As stored consents have it, from `studies/consent.py`.
 _PROMISES = {
     Kept.RECORDINGS: r"We erase the recordings of your voice ([\d,]+) day",
     Kept.PLATFORM_IDS: r"We erase your platform id ([\d,]+) day",
@@ -40,7 +40,8 @@ def check_promises(study: Study, plan: StudyPlan) -> None:
     """No period may grow past the shortest that a worker has consented to."""
     for kept in Kept:
         if (days := kept.days(plan)) != kept.days(study.plan):
-            texts = study.participants.values_list("consent_text", flat=True).distinct()
+            agreed = study.participants.values_list("consent_text", "promises_in_english")
+            texts = map(" ".join, agreed.distinct())
             stated = (each for text in texts for each in re.findall(_PROMISES[kept], text)[-1:])
             least = min((int(each.replace(",", "")) for each in stated), default=None)
             if least and (days is None or days > least):

@@ -4,6 +4,7 @@ from datetime import datetime
 
 from django.db import transaction
 from django.utils import timezone
+from django.utils.translation import gettext
 
 from dialogue.errors import InputError
 from trial_site.calls.ending import end_call
@@ -33,7 +34,9 @@ def withdraw(participant: Participant) -> bool:
             _delete_recordings(participant)
             marks.mark_withdrawal(participant)
     if not (withdrawn or marks.is_marked(participant)):
-        raise InputError("The server cannot store the withdrawal just now. Try again shortly.")
+        raise InputError(
+            gettext("The server cannot store the withdrawal just now. Try again shortly.")
+        )
     return withdrawn is not None
 
 

@@ -83,6 +83,7 @@ class RemoteStudy(BaseModel, frozen=True):
     completion_codes: tuple[Code, ...] = ()
     is_external_study_url_secure: bool = False
     project: _Id | None = None
+    filters: tuple[dict[str, Any], ...] | None = Field(None, exclude=True)
 
 
 class RemoteSubmission(BaseModel, frozen=True):
@@ -109,6 +110,10 @@ class BulkBonus(BaseModel, frozen=True):
 class _Detail(BaseModel, frozen=True):
     status: _State
     bonus_payments: tuple[float, ...] = ()
+
+
+class _Choices(BaseModel, frozen=True):
+    choices: dict[str, str] = {}
 
 
 class _Project(BaseModel, frozen=True):
@@ -166,6 +171,12 @@ class Prolific(requests.Session):
 
     def balance(self, workspace: str) -> Balance:
         return _parsed(Balance, self._call("GET", f"workspaces/{workspace}/balance/"))
+
+    def choices_of(self, filter_id: str) -> dict[str, str]:
+        """From the name of each to its id. The filters come all at once."""
+        filters = _parsed(_Page, self._call("GET", "filters/")).results
+        found = next((each for each in filters if each.get("filter_id") == filter_id), {})
+        return {name: key for key, name in _parsed(_Choices, found).choices.items()}
 
     def cost_cents(self, reward_cents: float, places: int) -> float:
         """With fees and VAT."""

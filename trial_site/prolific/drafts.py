@@ -1,14 +1,20 @@
 """Making a study's draft on Prolific once, keeping it up to date, or taking over one made there."""
 
+from collections.abc import Sequence
+from typing import Any
+
 from django.conf import settings
 from django.urls import reverse
 
 from dialogue.errors import InputError
+from dialogue.languages.language import Language
 from trial_site.prolific.api import Prolific, RemoteStudy, is_mock
 from trial_site.prolific.terms import currency_code, needed_places, shared_settings
 from trial_site.review.models import Listing
 from trial_site.store.database import one_at_a_time
 from trial_site.studies.models import Study
+
+_FLUENT = "fluent-languages"
 
 
 def obstacle(study: Study) -> str:
@@ -36,6 +42,7 @@ def create_draft(api: Prolific, listing: Listing, project: str, places: int) -> 
         "total_available_places": places,
         "peripheral_requirements": ["audio", "microphone"],
     }
+    fields |= _for_speakers(api, study)
     earlier = (each for each in api.studies_in(project) if each.internal_name == name)
     _keep(listing, (next(earlier, None) or api.create_study(fields)).id, workspace)
 
@@ -50,8 +57,25 @@ def update_draft(api: Prolific, listing: Listing, remote: RemoteStudy) -> None:
     if needed and needed != listing.needed_places:
         follows = listing.places == listing.needed_places
         fields["total_available_places"] = needed if follows else min(needed, listing.places)
-    api.change_study(listing.prolific_id, fields)
+    api.change_study(
+        listing.prolific_id, fields | _for_speakers(api, listing.study, remote.filters or ())
+    )
     note_places_set(listing)
+
+
+def _for_speakers(
+    api: Prolific, study: Study, filters: Sequence[dict[str, Any]] = ()
+) -> dict[str, Any]:
+    """Any other filters were an admin's choice, and stay."""
+    if (language := Language(study.plan.language)).is_english:
+        return {}
+    if not (choice := api.choices_of(_FLUENT).get(language.name)):
+        raise InputError(
+            f"Prolific has no filter for speakers of {language.name}. Make the study there, with "
+            "screening of your own, and give its id in this study's settings."
+        )
+    others = [each for each in filters if each.get("filter_id") != _FLUENT]
+    return {"filters": [*others, {"filter_id": _FLUENT, "selected_values": [choice]}]}
 
 
 def note_places_set(listing: Listing) -> None:

@@ -7,6 +7,8 @@ from typing import Any
 
 from django.conf import settings
 from django.urls import reverse
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop, ngettext
 
 from trial_site.participants.places import most_at_once
 from trial_site.participants.prolific import LINK_QUERY
@@ -16,13 +18,24 @@ from trial_site.review.submissions import SCREENED_OUT
 from trial_site.studies.costs import counted, workers_needed
 from trial_site.studies.models import Study
 from trial_site.studies.plan_settings import StudyPlan
+from trial_site.web.translation import in_language
 
 _CURRENCIES = {"£": "GBP", "$": "USD", "US$": "USD"}
-_ADVICE = (
+_ADVICE = gettext_noop(
     "You talk to it from your browser, and answer short questions. You need a microphone, "
     "speakers or headphones, and a quiet room. Your voice is recorded. Your pay does not depend "
     "on how well the calls go."
 )
+
+
+# What each placeholder of a statement may stand for.
+_ANY = {
+    "count": r"\d(?:[\d,.\xa0\u202f]*\d)?",
+    "pay": r"[^<]*?\d[.,]\d\d[^<]*?",
+    "contact": "[^<]*",
+}
+# Between them, these take every plural form of any language.
+_COUNTS = (0, 1, 2, 3, 5, 11, 100)
 
 
 def currency_code(plan: StudyPlan) -> str:
@@ -43,7 +56,9 @@ def link_of(study: Study) -> str:
 
 def codes_of(plan: StudyPlan) -> list[dict[str, Any]]:
     """No code approves by itself: anyone may have been told it. Screening's pays a small sum."""
-    no_consent, no_device = "You did not consent, or withdrew.", "Your device could not make calls."
+    with in_language(plan.language):
+        no_consent = _("You did not consent, or withdrew.")
+        no_device = _("Your device could not make calls.")
     codes = [
         _code(plan.completion_code, "COMPLETED", "MANUALLY_REVIEW"),
         _code(plan.no_consent_code, "NO_CONSENT", "REQUEST_RETURN", return_reason=no_consent),
@@ -70,23 +85,45 @@ def _code(code: str | None, kind: str, action: str, **details: Any) -> dict[str,
 
 def _statements(plan: StudyPlan) -> dict[str, str]:
     """From the pattern of each term that a description states to the study's words for it."""
-    screening = plan.screening_pay and (
-        "Screening questions come first. If you are screened out, you get "
-        f"{plan.money(plan.screening_pay)}."
+    with in_language(plan.language):
+        screening = _("Screening questions come first. If you are screened out, you get %(pay)s.")
+        contact, pay = _("Contact: %(contact)s"), plan.screening_pay
+        counts = {_calls: plan.calls_per_worker, _minutes: plan.minutes}
+        return {
+            _pattern(*map(words, _COUNTS)): words(count) % {"count": plan.number_for_workers(count)}
+            for words, count in counts.items()
+        } | {
+            _pattern(screening): screening % {"pay": plan.money_for_workers(pay)} if pay else "",
+            _pattern(contact): contact % {"contact": plan.contact},
+        }
+
+
+def _calls(count: int) -> str:
+    return ngettext(
+        "You will make %(count)s call to a voice assistant",
+        "You will make %(count)s calls to a voice assistant",
+        count,
     )
-    calls = f"You will make {counted(plan.calls_per_worker, 'call')} to a voice assistant"
-    return {
-        r"You will make [\d,]+ calls? to a voice assistant": calls,
-        r"It takes about [\d,]+ minutes?": f"It takes about {counted(plan.minutes, 'minute')}",
-        r"Screening questions come first\. If you [^<]*?\d\.\d\d\.": screening or "",
-        r"Contact: [^<]*": f"Contact: {plan.contact}",
-    }
+
+
+def _minutes(count: int) -> str:
+    return ngettext("It takes about %(count)s minute", "It takes about %(count)s minutes", count)
+
+
+def _pattern(*forms: str) -> str:
+    """The longest comes first, since a singular may be the start of its plural."""
+    patterns = []
+    for form in sorted(set(forms), key=lambda each: (-len(each), each)):
+        parts = enumerate(re.split(r"%\((\w+)\)s", form))
+        patterns.append("".join(_ANY[e] if n % 2 else re.escape(html.escape(e)) for n, e in parts))
+    return "|".join(patterns)
 
 
 def _description(plan: StudyPlan, written: str) -> str:
     """With the study's terms in place of those that it states. What else was written stays."""
     calls, minutes, screening, contact = map(html.escape, _statements(plan).values())
-    usual = (f"{calls}. {minutes}.", _ADVICE, screening, contact)
+    with in_language(plan.language):
+        usual = (f"{calls}. {minutes}.", html.escape(_(_ADVICE)), screening, contact)
     written = written or "".join(f"<p>{each}</p>" for each in usual if each)
     for pattern, words in _statements(plan).items():
         if len(parts := re.split(pattern, written)) > 1:

@@ -27,6 +27,7 @@ MOMENTS = {
     "study": "At the end",
 }
 TOTAL = "total"
+NAME_IN_ANY_SCRIPT = r"^[\w-]{1,50}$"
 # An export's other columns.
 FACTS = (
     "participant",
@@ -182,7 +183,7 @@ class Question(PlanTable):
 
 
 class Questionnaire(PlanTable):
-    name: Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,50}$")]
+    name: Annotated[str, Field(pattern=NAME_IN_ANY_SCRIPT)]
     after: Annotated[Literal["consent", "call", "block", "study"], Lower] = "study"
     # For staff. Workers see the instructions and the credit.
     title: Annotated[str, _text(200)] = ""

@@ -2,11 +2,13 @@
 
 import re
 import tomllib
+import unicodedata
 from collections.abc import Callable
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from dialogue.errors import InputError
+from dialogue.languages.scripts import MARKS
 from trial_site.store.apart import READING_TEXT
 
 # Of any file that a study file names. Its reader refuses what is too large for it.
@@ -46,8 +48,19 @@ def from_text(text: str) -> dict[str, Any]:
     return READING_TEXT.run("The text", read_text, "The text", text)
 
 
+def _shipped(name: str) -> dict[str, Any]:
+    return tomllib.loads((_HERE / f"{name}.toml").read_text(encoding="utf-8"))
+
+
+def shipped_texts() -> dict[str, set[str]]:
+    """From the title of each to its questions. All are in English."""
+    shipped = map(_shipped, SHIPPED)
+    return {each["title"]: {item["text"] for item in each["questions"]} for each in shipped}
+
+
 def name_from(file: str) -> str:
-    return re.sub(r"[^a-z0-9_]+", "-", PureWindowsPath(file).stem.lower()).strip("-")[:50]
+    stem = unicodedata.normalize("NFC", PureWindowsPath(file).stem).lower()
+    return re.sub(rf"[^\w{MARKS}]+", "-", stem).strip("-")[:50]
 
 
 def written_out(given: dict[str, Any], files: Files = no_files) -> dict[str, Any]:
@@ -59,7 +72,7 @@ def written_out(given: dict[str, Any], files: Files = no_files) -> dict[str, Any
     if use:
         if (name := str(use).lower()) not in SHIPPED:
             raise InputError(f"Only {', '.join(SHIPPED)} is shipped. Load others from a file.")
-        found = tomllib.loads((_HERE / f"{name}.toml").read_text(encoding="utf-8"))
+        found = _shipped(name)
         # Its score must stay the published one.
         if isinstance(more := own.get("questions"), list):
             tables = (each if isinstance(each, dict) else {"text": each} for each in more)

@@ -89,7 +89,10 @@ def _transcribe(row: Recording) -> None:
     with default_storage.open(row.audio) as file:
         sound, rate = soundfile.read(file, dtype="int16")
     caller, system = (resample(side / np.float32(2**15), rate) for side in sound.T)
-    timeline = _BACKGROUND.submit(timeline_of, caller, system, recogniser, row.gaps).result()
+    language = Pinned(study).language()
+    timeline = _BACKGROUND.submit(
+        timeline_of, caller, system, recogniser, row.gaps, language
+    ).result()
     _store(row, timeline, caller, f"{name}/{measures.VERSION}")
 
 

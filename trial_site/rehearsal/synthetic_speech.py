@@ -3,8 +3,7 @@
 import numpy as np
 
 from dialogue.speech.audio import SAMPLE_RATE, resample
-from dialogue.speech.models import SpeechModels
-from dialogue.speech.voice import Voice
+from dialogue.speech.models import AnyVoice, SpeechModels
 
 _TEST_VOICES = ("piper-john", "piper-cori")
 _AUDIBLE = 0.02
@@ -15,7 +14,7 @@ def caller_voices(models: SpeechModels) -> list[str]:
     return [name for name in _TEST_VOICES if models.has(name)] or ["piper"]
 
 
-def speak(voice: Voice, text: str) -> np.ndarray:
+def speak(voice: AnyVoice, text: str) -> np.ndarray:
     """From the first audible sample to the last, so that times can be measured from its end."""
     samples = resample(voice.samples(text), voice.sample_rate)
     audible = np.flatnonzero(np.abs(samples) > _AUDIBLE)

@@ -208,6 +208,8 @@ class Participant(models.Model):
     # When they took a place: by consenting to this text, in a study that has one.
     accepted_at = models.DateTimeField(null=True)
     consent_text = models.TextField(blank=True)
+    # What the settings added to a consent in another language. Rules search both.
+    promises_in_english = models.TextField(blank=True, default="", db_default="")
     # The terms that they agreed to, which no later edit changes. Null until then.
     agreed_pay = models.DecimalField(max_digits=8, decimal_places=2, null=True)
     agreed_minutes = models.PositiveSmallIntegerField(null=True)

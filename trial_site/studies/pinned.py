@@ -8,18 +8,18 @@ from typing import Any, TypeVar
 
 from django.core.files.storage import default_storage
 
-from callroom.parts.catalogue import speech_models
+from callroom.parts.catalogue import language_files_by_code, speech_models
 from callroom.parts.registry import registered
 from callroom.parts.saved_policies import SavedPolicy
 from callroom.parts.shipped import Resources
 from dialogue.domains.domain import Domain
 from dialogue.errors import InputError
+from dialogue.languages.language import ENGLISH, Language
 from dialogue.pipeline.generation import greeting
 from dialogue.pipeline.reading.network import ReaderNetwork
 from dialogue.pipeline.understanding.model import Understanding
 from dialogue.speech.recogniser import Recogniser
 from dialogue.speech.vocabulary import Vocabulary
-from dialogue.worlds.phrases import PHRASES
 from dialogue.worlds.scenarios import Scenarios
 from dialogue.worlds.search_tool import SearchTool
 from dialogue.worlds.world_data import WorldData
@@ -56,12 +56,14 @@ class Pinned:
 
     def check(self) -> None:
         self.check_files()
-        models = speech_models()
+        models, code = speech_models(self.language()), self.study.plan.language
+        if code != ENGLISH.code and code not in language_files_by_code():
+            raise Unavailable(f"Its language's file, languages/{code}.po, is missing. Restore it.")
         for name, fingerprint in self.study.fingerprints.items():
             if not models.has(name):
-                raise Unavailable(f"Its {name} model is missing. Run `fetch_models {name}`.")
+                raise Unavailable(f"Its {name} model is missing. {models.advice(name)}")
             if not models.matches(name, fingerprint):
-                advice = f" Run `fetch_models {name}`." if models.lacking(name) else ""
+                advice = f" {models.advice(name)}" if models.lacking(name) else ""
                 raise Unavailable(
                     f"The installed {name} model is not the one that it began with.{advice}"
                 )
@@ -80,10 +82,15 @@ class Pinned:
         has_one = "world" in self.study.components
         return self._component("world", WorldData.from_bytes) if has_one else None
 
+    def language(self) -> Language:
+        """What it says, and its word lists. Its pages follow the language's file as that is now."""
+        has_one = "language" in self.study.components
+        return self._component("language", Language.from_bytes) if has_one else ENGLISH
+
     def greeting(self) -> str:
         if domain := self.table():
             return greeting(domain).text
-        return self.study.plan.greeting or PHRASES.greeting
+        return self.study.plan.greeting or self.language().phrases.greeting
 
     def search(self) -> SearchTool:
         return _search(self.study.components["domain"])
@@ -106,7 +113,9 @@ class Pinned:
     def recogniser(self, name: str, purpose: str = "calls") -> Recogniser:
         """Each purpose has a copy of its own, and so never waits for another."""
         vocabulary = self.study.components["vocabulary"]
-        return _recogniser(name, self.study.fingerprints[name], vocabulary, purpose)
+        return _recogniser(
+            name, self.study.fingerprints[name], vocabulary, self.language(), purpose
+        )
 
     def resources(self, arm: StudyArm) -> Resources:
         return Resources(
@@ -114,7 +123,8 @@ class Pinned:
             lambda: self._component("understanding", Understanding.from_bytes).tracker,
             lambda: self.trained_models(arm),
             self.recogniser,
-            speech_models().voice,
+            speech_models(language := self.language()).voice,
+            language,
         )
 
     def starting_policy(self, arm: StudyArm) -> SavedPolicy | None:
@@ -144,8 +154,11 @@ def _search(domain: str) -> SearchTool:
 
 
 @lru_cache(maxsize=8)
-def _recogniser(name: str, fingerprint: str, vocabulary: str, purpose: str) -> Recogniser:
-    return speech_models().recogniser(name, parsed(vocabulary, Vocabulary.from_bytes), fingerprint)
+def _recogniser(
+    name: str, fingerprint: str, vocabulary: str, language: Language, purpose: str
+) -> Recogniser:
+    words = parsed(vocabulary, Vocabulary.from_bytes)
+    return speech_models(language).recogniser(name, words, fingerprint)
 
 
 @lru_cache(maxsize=16)

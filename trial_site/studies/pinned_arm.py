@@ -189,7 +189,8 @@ class PinnedArm:
             # Asking also starts an outside part's process.
             getattr(getattr(part, "part", part), "warm_up", lambda: None)()
         if voice := self.part("voice"):
-            for piece in pieces(read_aloud(Pinned(self.arm.study).greeting())):
+            pinned = Pinned(self.arm.study)
+            for piece in pieces(read_aloud(pinned.greeting(), language=pinned.language())):
                 voice.wav(piece, False)
 
     def _fresh_policy(self, assembler: Assembler) -> Any:

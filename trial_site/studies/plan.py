@@ -10,17 +10,21 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from callroom.parts.catalogue import language_files_by_code
 from callroom.parts.registry import names_of
 from dialogue.errors import InputError, cause_of
+from dialogue.languages.language import ENGLISH
 from reward.arms import ARMS
 from trial_site.questionnaires import limits, sources
 from trial_site.questionnaires.definition import MAX_QUESTIONNAIRES
 from trial_site.store.apart import READING_TEXT
 from trial_site.store.documents import read_toml
+from trial_site.studies.consent import usual_texts
 from trial_site.studies.plan_rules import RULES, Rule
 from trial_site.studies.plan_settings import PATTERNS, SETTINGS, StudyPlan
 from trial_site.studies.scenario_sources import with_scenarios
 from trial_site.studies.setting import Lock
+from trial_site.web.translation import in_language
 
 _PRESETS = Path(__file__).with_name("presets")
 PRESETS = tuple(sorted(path.stem for path in _PRESETS.glob("*.toml")))
@@ -102,6 +106,8 @@ def parse_plan(
     if mistakes:
         plan = _without({_setting_at(place) for place in mistakes}, given)
     plan = _worked_out(plan, given)
+    if "language" in vars(plan):
+        plan = _with_usual_texts(plan)
     kept = broken_rules(stored, RULES).items() if stored else ()
     broken = dict(each for each in broken_rules(plan, RULES).items() if each not in kept)
     if mistakes or broken:
@@ -188,6 +194,20 @@ def _without(doubted: set[str], given: dict[str, Any]) -> StudyPlan:
     for name in doubted.intersection(SETTINGS):
         del vars(plan)[name]
     return plan
+
+
+def _with_usual_texts(plan: StudyPlan) -> StudyPlan:
+    """Those that nobody has changed follow the language, even in a clone."""
+    translated = {}
+    with in_language(plan.language):
+        wanted = usual_texts()
+    for code in {ENGLISH.code, *language_files_by_code()} - {plan.language}:
+        with in_language(code):
+            usual = usual_texts()
+        for name in usual.keys() & vars(plan).keys():
+            if getattr(plan, name).split() == usual[name].split():
+                translated[name] = wanted[name]
+    return plan.model_copy(update=translated)
 
 
 def _worked_out(plan: StudyPlan, given: dict[str, Any]) -> StudyPlan:

@@ -7,51 +7,34 @@ default.
 
 import json
 import secrets
+from contextlib import suppress
 from decimal import Decimal
-from pathlib import Path
 from typing import Annotated, Literal
 
+from babel.numbers import format_currency, format_decimal, get_currency_symbol
 from pydantic import AfterValidator, AliasChoices, BaseModel, BeforeValidator, Field, JsonValue
 
 from callroom.parts import catalogue
 from callroom.parts.assembling import USUAL_LIMIT_SECS
 from callroom.parts.registry import DEFAULT_POLICY, USUAL, Choice, hears_for_itself
-from dialogue.worlds.phrases import PHRASES
+from dialogue.errors import InputError
+from dialogue.languages.files import checked_code
+from dialogue.languages.language import ENGLISH, locale_of
 from reward.arms import DEFAULT_ARM
 from trial_site.questionnaires.definition import (
     MAX_QUESTIONNAIRES,
     MAX_QUESTIONS,
+    NAME_IN_ANY_SCRIPT,
     Lower,
     PlanTable,
     Question,
     Questionnaire,
 )
+from trial_site.studies.consent import USUAL_CONSENT, USUAL_TITLE, promises
 from trial_site.studies.setting import Group, Lock, Setting, declared
+from trial_site.web.translation import in_language
 
 MAX_ARMS = 12
-REWARDS_SENTENCE = (
-    "A system of {} learns from your ratings: it is sent a score for some or all of your calls, "
-    "which comes from your ratings and from our own estimate. If you withdraw, we tell it to take "
-    "those back."
-)
-KEYED_HASH_SENTENCE = (
-    "Until the study closes we keep a scrambled form of your id (a keyed hash), apart from your "
-    "calls and answers, only so that nobody takes part twice."
-)
-# Stored consents are searched for these two, so an earlier wording must go on being recognised.
-LISTENERS_SENTENCE = (
-    "People whom the researchers invite (listeners) may read and hear your calls, to check what "
-    "the system said. They are not told who you are."
-)
-LABELLER_SENTENCE = (
-    "The text of your calls is sent to {}, where a language model checks what the system said. "
-    "Your voice and your platform id are not sent there. We cannot recall what has been sent."
-)
-
-_WHOLE_CALL_SENTENCE = (
-    "We record each call from its start to its end: all that your microphone picks up, even "
-    "while you are not speaking, and all that you hear."
-)
 
 _CODE, _ID = r"^[A-Za-z0-9]{4,32}$", r"^[A-Za-z0-9]{0,64}$"
 _NAME, _ARM_NAME = r"^[A-Za-z0-9_-]{1,50}$", r"^[A-Za-z0-9_-]{0,40}$"
@@ -59,6 +42,7 @@ PATTERNS = {
     _CODE: "Use only letters and digits, 4 to 32 of them.",
     _ID: "Use only letters and digits, up to 64 of them.",
     _NAME: "Use only letters, digits, - and _, 1 to 50 of them.",
+    NAME_IN_ANY_SCRIPT: "Use only letters, digits, - and _, 1 to 50 of them.",
     _ARM_NAME: "Use only letters, digits, - and _, up to 40 of them.",
 }
 
@@ -102,8 +86,19 @@ def _new_code() -> str:
     return "".join(secrets.choice("ABCDEFGHJKMNPQRSTUVWXYZ23456789") for _ in range(8))
 
 
-def _usual_consent() -> str:
-    return Path(__file__).with_name("consent.txt").read_text(encoding="utf-8").strip()
+def _language_code(written: object) -> object:
+    try:
+        return checked_code(written) if isinstance(written, str) else written
+    except InputError as error:
+        raise ValueError(str(error)) from error
+
+
+def _languages() -> dict[str, str]:
+    names = {}
+    for code in (ENGLISH.code, *catalogue.language_files_by_code()):
+        with suppress(InputError):
+            names[code] = locale_of(checked_code(code)).english_name or code
+    return names
 
 
 _STUDY = Group("The study")
@@ -241,10 +236,22 @@ class StudyPlan(PlanTable):
         _Line,
         Field(min_length=1, max_length=100),
         Setting(_STUDY, "Title", "Workers see this.", Lock.NEVER),
-    ] = "Talk to a voice assistant"
+    ] = USUAL_TITLE
     contact: Annotated[
         _Line, Setting(_STUDY, "Contact", "Whom workers can write to.", Lock.NEVER, private=True)
     ] = ""
+    language: Annotated[
+        str,
+        BeforeValidator(_language_code),
+        Setting(
+            _STUDY,
+            "Language",
+            "Of all that workers see and hear. Any but `en` needs scenarios. The usual title, "
+            "greeting and consent text follow it.",
+            Lock.CONSENT,
+            choices=_languages,
+        ),
+    ] = ENGLISH.code
 
     domain: Annotated[
         _Word,
@@ -274,7 +281,9 @@ class StudyPlan(PlanTable):
     greeting: Annotated[
         _Text,
         Field(max_length=600),
-        Setting(_SCENARIOS, "Greeting", "What every arm says first.", usual=PHRASES.greeting),
+        Setting(
+            _SCENARIOS, "Greeting", "What every arm says first.", usual=ENGLISH.phrases.greeting
+        ),
     ] = ""
     policy: Annotated[
         _Named, Setting(_SYSTEM, "Policy", "It chooses the system's next move.", part="policy")
@@ -653,7 +662,7 @@ class StudyPlan(PlanTable):
             clearable=True,
             private=True,
         ),
-    ] = Field(default_factory=_usual_consent)
+    ] = USUAL_CONSENT
     words_go_to: Annotated[
         _Line,
         Setting(
@@ -834,34 +843,16 @@ class StudyPlan(PlanTable):
     @property
     def consent_in_full(self) -> str:
         """With what the settings promise, so that the two cannot differ."""
-        kept = {"the recordings of your voice": self.keep_recordings_days}
-        kept["your platform id"] = self.keep_platform_ids_days
-        erased = (
-            f"We erase {what} {days:,} day{'s' * (days != 1)} after you last take part."
-            for what, days in kept.items()
-            if days
-        )
-        recorded = _WHOLE_CALL_SENTENCE * self.streams
-        owed = ["If pay is still due to you then, your id may stay until you are paid."]
-        owed *= bool(self.keep_platform_ids_days and self.pay)
-        if self.keep_platform_ids_days and self.platform == "prolific":
-            owed.append(KEYED_HASH_SENTENCE)
-        checked = [LISTENERS_SENTENCE] * self.listeners
-        checked += [LABELLER_SENTENCE.format(self.labeller_run_by)] * bool(self.labeller_run_by)
-        learner = self.words_go_to or "the researchers"
-        checked += [REWARDS_SENTENCE.format(learner)] * any(a.is_sent_rewards for a in self.arms)
-        told = (self.consent, recorded, self._sent, *checked, " ".join([*erased, *owed]))
-        paragraphs = filter(None, told)
-        return "\n\n".join(paragraphs) if self.consent else ""
+        with in_language(self.language):
+            return "\n\n".join([self.consent, *promises(self)]) if self.consent else ""
 
     @property
-    def _sent(self) -> str:
-        words, voice = self.words_go_to, self.voice_goes_to
-        sent = [f"the text of what you say is sent to {words}"] * bool(words)
-        sent += [f"your voice is sent to {voice} as you speak"] * bool(voice)
-        kept = "Your platform id is not." if voice else "Your voice and your platform id are not."
-        told = f"In some or all calls, {', and '.join(sent)}. {kept}"
-        return f"{told} We cannot recall what has been sent." if sent else ""
+    def promises_in_english(self) -> str:
+        """Those of a consent in another language, which no search for a sentence would find."""
+        if self.language == ENGLISH.code or not self.consent:
+            return ""
+        with in_language(ENGLISH.code):
+            return "\n\n".join(promises(self.model_copy(update={"language": ENGLISH.code})))
 
     @property
     def streams(self) -> bool:
@@ -907,6 +898,17 @@ class StudyPlan(PlanTable):
 
     def money(self, amount: Decimal) -> str:
         return f"{self.currency}{' ' * self.currency.isalpha()}{amount:,.2f}"
+
+    def money_for_workers(self, amount: Decimal) -> str:
+        """The currency is only a sign, which goes where their language puts the euro's."""
+        if self.language == ENGLISH.code:
+            return self.money(amount)
+        locale = locale_of(self.language)
+        in_euros = format_currency(amount, "EUR", locale=locale)
+        return in_euros.replace(get_currency_symbol("EUR", locale), self.currency)
+
+    def number_for_workers(self, number: int) -> str:
+        return format_decimal(number, locale=locale_of(self.language))
 
 
 SETTINGS = {

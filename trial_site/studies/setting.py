@@ -39,7 +39,7 @@ class Setting:
     # Its default in words, where the value would not tell.
     usual: str = ""
     # The values to pick from, perhaps each with its label. A `Literal` needs none.
-    choices: Callable[[], Iterable[str]] | Mapping[str, str] | None = None
+    choices: Callable[[], Iterable[str] | Mapping[str, str]] | Mapping[str, str] | None = None
     # The kind of part that it names.
     part: str = ""
     # Of its box, for a long text.

@@ -33,7 +33,7 @@ DATABASE = "callroom.sqlite3"
 # Of the storage. Withdrawals come last, so that one made during the backup is in it.
 STORED = ("components", "learners", "audio", "uploads", WITHDRAWN)
 SECRET_KEY = "secret_key"
-IN_THE_HOME = ("domains", "embeddings", "reward_models", "policies", SECRET_KEY)
+IN_THE_HOME = ("domains", "embeddings", "reward_models", "policies", "languages", SECRET_KEY)
 # An empty member, in a file that has decisions and no calls.
 DECISIONS_ONLY = "decisions-only"
 

@@ -63,6 +63,8 @@ class MediaStream(SocketAgent):
         parameters = dict(self._parameters)
         if self._has_tools and tools.definitions:
             parameters["mcp_url"] = await self.line.work(tools.address)
+        if not (language := self.line.opening.language).is_english:
+            parameters.setdefault("language", language.code)
         start = {"streamSid": self._stream_id, "tracks": ["inbound"], "mediaFormat": _FORMAT}
         await self.send({"event": "connected", "protocol": "Call", "version": "1.0.0"})
         await self._tell("start", self._ids | start | {"customParameters": parameters})

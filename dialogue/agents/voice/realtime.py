@@ -90,7 +90,8 @@ class Realtime(SocketAgent):
             yield Socket(own.send_raw, own.recv_bytes)
 
     async def begin(self) -> None:
-        settings = self._session.settings(self.line.tools, self.line.opening.greeting)
+        opening = self.line.opening
+        settings = self._session.settings(self.line.tools, opening.greeting, opening.language)
         await self.send({"type": "session.update", "event_id": _SETTING_UP, "session": settings})
         if self._session.greets:
             await self.send({"type": "response.create"})

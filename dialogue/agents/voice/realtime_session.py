@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from dialogue.errors import InputError
+from dialogue.languages.language import ENGLISH, Language
 from dialogue.worlds.tools import Tools
 
 SAMPLE_RATE = 24_000
@@ -52,13 +53,13 @@ class Session:
         """Whether the agent stops when the caller speaks."""
         return self.turn_detection.get("interrupt_response") is not False
 
-    def settings(self, tools: Tools, greeting: str) -> dict[str, Any]:
+    def settings(self, tools: Tools, greeting: str, language: Language = ENGLISH) -> dict[str, Any]:
         opening = f"\n\nBegin the call by saying exactly this: {greeting}" * self.greets
         offered = [*tools.definitions * self.tools, HANG_UP]
         voice = {"voice": self.voice} if self.voice else {}
         return self.parameters | {
             "type": "realtime",
-            "instructions": tools.briefing(self.prompt) + opening,
+            "instructions": tools.briefing(self.prompt) + language.instruction + opening,
             "output_modalities": ["audio"],
             "tools": [{"type": "function", **each} for each in offered],
             "audio": {

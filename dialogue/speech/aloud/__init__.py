@@ -7,8 +7,10 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
 
+from dialogue.languages.language import ENGLISH, Language
 from dialogue.speech.aloud import addresses, contacts, figures, quantities, shorthand, times
 from dialogue.speech.aloud.numerals import in_pairs
+from dialogue.speech.aloud.other_languages import read_aloud_in
 from dialogue.speech.aloud.words import STOP, has_digit
 
 _NUMBER_READERS = (
@@ -40,8 +42,12 @@ _CELL_READERS: dict[str, Callable[[str], str]] = {
 CELL_KINDS = frozenset(_CELL_READERS)
 
 
-def read_aloud(text: str, cells: Mapping[str, str] | None = None) -> str:
+def read_aloud(
+    text: str, cells: Mapping[str, str] | None = None, language: Language = ENGLISH
+) -> str:
     """`cells` holds parts of the text whose words are known already, from `cell_aloud`."""
+    if not language.is_english:
+        return read_aloud_in(language, text)
     return _tidy("".join(_parts(text, sorted((cells or {}).items(), key=lambda c: len(c[0])))))
 
 

@@ -48,7 +48,6 @@ class Command(CallroomCommand):
         from trial_site.rehearsal.bots.crowd import run_crowd
         from trial_site.rehearsal.bots.speech import Mouth
         from trial_site.rehearsal.phone import Phone
-        from trial_site.rehearsal.synthetic_speech import caller_voices
         from trial_site.studies.pinned import Pinned
 
         raters, study, sites = parse_population(options["rater"]), find_study(options["study"]), []
@@ -63,9 +62,10 @@ class Command(CallroomCommand):
                 ) from error
             sites.append(site[0])
         model = _callers_model(study, options["endpoint"], options["model"])
-        models, copy = speech_models(), rehearsal_of(study)
+        copy = rehearsal_of(study)
+        language = Pinned(copy).language()
         speaks = options["speak"] or copy.plan.streams
-        mouth = Mouth(models.voice(caller_voices(models)[0])) if speaks else None
+        mouth = Mouth.speaking(speech_models(language)) if speaks else None
         brief = Brief(
             sites,
             copy.slug,
@@ -80,6 +80,7 @@ class Command(CallroomCommand):
             scenarios=Pinned(copy).scenarios() if copy.plan.has_scenarios else {},
             greeting=Pinned(copy).greeting(),
             model=model,
+            language=language,
         )
         connection.close()
         with tqdm(total=calls, unit="call", disable=None) as bar:

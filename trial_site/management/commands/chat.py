@@ -21,7 +21,7 @@ from trial_site.management.command import (
     add_part_option,
     add_seed_option,
 )
-from trial_site.management.world_options import add_task_options, chosen_domain
+from trial_site.management.world_options import add_task_options, chosen_domain, chosen_language
 
 
 class Command(CallroomCommand):
@@ -70,21 +70,24 @@ class Command(CallroomCommand):
         return None
 
     def _in_scenario(self, json: bool, audio: list[Path] | None, options: dict[str, Any]) -> None:
-        call = ScenarioChat(options["world"], options["scenarios"], options["scenario"])
+        language, recogniser = chosen_language(options), options["recogniser"]
+        call = ScenarioChat(options["world"], options["scenarios"], options["scenario"], language)
         note = call.note_in(options["note"]) if options["note"] else None
         if is_voice_agent(agent := options["agent"]):
             if not json:
                 self.stdout.write(f"{call.card}\n")
-            said = self._aloud(json, chat_aloud(agent, call.toolset, audio, options["recogniser"]))
+            said = self._aloud(json, chat_aloud(agent, call.toolset, audio, recogniser, language))
             uses = [use for each in said for use in each.uses]
             result = call.result(uses, [each.reply for each in said], note)
             self._show(json, result, result_in_words(result))
             return
-        dialogue = Dialogue(seed=options["seed"], agent=options["agent"], toolset=call.toolset)
+        dialogue = Dialogue(
+            seed=options["seed"], agent=options["agent"], toolset=call.toolset, language=language
+        )
         if not json:
             self.stdout.write(f"{call.card}\n\nSystem: {dialogue.greeting}")
         replies: list[str] = []
-        for heard in recognise_files(audio, options["recogniser"], None) if audio else _typed():
+        for heard in recognise_files(audio, recogniser, None, language) if audio else _typed():
             before = len(dialogue.tool_calls)
             replies.append(dialogue.hear(heard).reply.text)
             turn = turn_as_json(top_text(heard), dialogue.tool_calls[before:], replies[-1])

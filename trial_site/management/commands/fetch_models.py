@@ -1,7 +1,7 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from callroom.parts.catalogue import DEFAULT_DOMAIN, find_domain, speech_models
+from callroom.parts.catalogue import DEFAULT_DOMAIN, find_domain, find_language, speech_models
 from dialogue.errors import InputError
 from dialogue.pipeline.understanding.vocabulary import vocabulary_of
 from dialogue.speech.fetching import FETCHABLE, VOSK_URL, fetch
@@ -21,14 +21,19 @@ class Command(CallroomCommand):
         parser.add_argument(
             "--from", dest="source", help="for vosk: a model's folder, zip file or URL"
         )
+        parser.add_argument("--language", default="en", help="such as de; default: %(default)s")
 
     def handle(self, *args: Any, name: str | None, source: str | None, **options: Any) -> None:
         if source and name != "vosk":
             raise InputError("--from goes with `fetch_models vosk`.")
-        models, problems = speech_models(), []
+        models, problems = speech_models(find_language(options["language"])), []
+        if not models.language.is_english and name not in (None, "whisper", "piper"):
+            raise InputError("--language goes with whisper, piper or no name.")
         for each in [name] if name else ["whisper", "piper", "encoder"]:
             lacking = [] if each == "pocketsphinx" else models.lacking(each)
-            if not (lacking or source):
+            if not (lacking or source or models.has(each)):
+                problems.append(models.advice(each))
+            elif not (lacking or source):
                 self.report(f"{each} is already installed.")
             for folder in [each] if source else lacking:
                 self.report(f"Fetching {folder} into {models.root}")
@@ -36,7 +41,8 @@ class Command(CallroomCommand):
                     fetch(models, folder, source or VOSK_URL)
                 except InputError as error:
                     problems.append(str(error))
-        self._test_hearing(models)
+        if models.language.is_english:
+            self._test_hearing(models)
         if problems:
             raise InputError("\n".join(problems))
 

@@ -11,7 +11,7 @@ from callroom.parts.worlds import local_world, scenarios_in
 from dialogue.scoring.logged import score_lines
 from dialogue.scoring.logged_scenarios import score_scenario_lines
 from trial_site.management.command import CallroomCommand, add_json_option
-from trial_site.management.world_options import add_task_options, chosen_domain
+from trial_site.management.world_options import add_task_options, chosen_domain, chosen_language
 
 _OUTCOMES = {True: "success", False: "no success", None: "nothing to go by"}
 _STATES = {True: "; the state matches", False: "; the state differs", None: ""}
@@ -51,7 +51,7 @@ class Command(CallroomCommand):
         choice = Choice.of(options["world"]) if options["world"] else None
         scenarios = scenarios_in(options["scenarios"], choice)
         world = local_world(choice) if choice else None
-        yield from score_scenario_lines(file, world, scenarios)
+        yield from score_scenario_lines(file, world, scenarios, chosen_language(options))
         for name, failures in world.failures.items() if world else ():
             for each in failures:
                 self.report(f"{scenarios.places[name]} ('{name}'), {each}")

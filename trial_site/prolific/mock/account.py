@@ -8,6 +8,8 @@ from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from typing import Any
 
+from babel import Locale
+
 Json = dict[str, Any]
 WORKSPACE, PROJECT = "a" * 24, "b" * 24
 # Made up, and near to what Prolific charges academics.
@@ -17,6 +19,7 @@ _REVIEW_PERIOD = timedelta(days=21)
 _COMPLETED = ("AWAITING REVIEW", "APPROVED", "SCREENED OUT")
 _REQUIRED = ["name", "description", "external_study_url", "prolific_id_option", "reward"]
 _REQUIRED += ["total_available_places", "estimated_completion_time"]
+_LANGUAGES = "ar de en es fa fr he hi it ja ko nl pl pt ru sv tr uk ur zh"
 _MOVES = {
     ("UNPUBLISHED", "PUBLISH"): "ACTIVE",
     ("ACTIVE", "PAUSE"): "PAUSED",
@@ -137,6 +140,13 @@ class MockAccount:
     def studies_in(self, query: Json, project: str) -> Json:
         return _page_of([e for e in self.studies.values() if e["project"] == project], query)
 
+    def filters(self, _: Json) -> Json:
+        """Its ids are made up."""
+        fluent = {"filter_id": "fluent-languages", "title": "Fluent languages", "type": "select"}
+        names = filter(None, map(Locale("en").languages.get, _LANGUAGES.split()))
+        choices = {str(number): name for number, name in enumerate(names)}
+        return {"results": [fluent | {"data_type": "ChoiceID", "choices": choices}]}
+
     def cost(self, body: Json) -> Json:
         return {"total_cost": _with_fees(body["reward"] * body["total_available_places"])}
 
@@ -231,6 +241,7 @@ ROUTES: dict[tuple[str, str], tuple[Any, int]] = {
     ("GET", "workspaces/{workspace_id}/projects/"): (MockAccount.projects, 200),
     ("GET", "projects/{project_id}/"): (MockAccount.project, 200),
     ("GET", "projects/{project_id}/studies/"): (MockAccount.studies_in, 200),
+    ("GET", "filters/"): (MockAccount.filters, 200),
     ("POST", "study-cost-calculator/"): (MockAccount.cost, 200),
     ("POST", "studies/"): (MockAccount.create_study, 201),
     ("GET", "studies/{id}/"): (MockAccount.study, 200),

@@ -9,6 +9,7 @@ from random import Random
 
 from dialogue.agents.chat_model import ChatModel
 from dialogue.domains.domain import Domain
+from dialogue.languages.language import ENGLISH, Language
 from dialogue.pipeline.simulation.raters import Rater
 from dialogue.worlds.scenarios import Scenario
 from trial_site.questionnaires.definition import Questionnaire
@@ -37,6 +38,7 @@ class Brief:
     questionnaires: Sequence[Questionnaire] = ()
     scenarios: Mapping[str, Scenario] = field(default_factory=dict)
     greeting: str = ""
+    language: Language = ENGLISH
     # It plays the caller in a scenario. Without one, a bot follows the script.
     model: ChatModel | None = None
 

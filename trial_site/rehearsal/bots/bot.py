@@ -185,8 +185,8 @@ class Bot:
         if not brief.domain:
             scenario = brief.scenarios[json.loads(given["scenario"])]
             if brief.model:
-                return ModelCaller(scenario, brief.greeting, brief.model)
-            return ScriptedCaller(scenario)
+                return ModelCaller(scenario, brief.greeting, brief.model, brief.language)
+            return ScriptedCaller(scenario, brief.language)
         goal = _GOAL.validate_json(given.get("goal", "null")) or draw_goal(brief.domain, self._rng)
         scripts = brief.mouth.scripts if brief.mouth else ()
         script = self._rng.choice(scripts) if scripts else None

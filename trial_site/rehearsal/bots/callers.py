@@ -15,6 +15,7 @@ from dialogue.agents.completion import Message
 from dialogue.agents.progress import Progress
 from dialogue.domains.domain import Domain
 from dialogue.domains.goals import Goal
+from dialogue.languages.language import ENGLISH, Language
 from dialogue.pipeline.full_acts import SystemTurn
 from dialogue.pipeline.objective import objective_success
 from dialogue.pipeline.simulation.caller import AgendaCaller, Habits
@@ -87,7 +88,8 @@ class GoalCaller:
 class ScriptedCaller:
     """It says its scenario's script, or else reads out its card. It notes any right answer."""
 
-    def __init__(self, scenario: Scenario) -> None:
+    def __init__(self, scenario: Scenario, language: Language = ENGLISH) -> None:
+        self._language = language
         self._scenario, self._replies = scenario, list[str]()
         self._lines = iter(scenario.script or scenario.paragraphs)
 
@@ -102,16 +104,19 @@ class ScriptedCaller:
         return bool(self._replies) and all(self.note().values())
 
     def note(self) -> dict[str, str]:
-        return note_from_replies(self._scenario, self._replies)
+        return note_from_replies(self._scenario, self._replies, self._language)
 
 
 class ModelCaller:
     """A language model that sees what a worker does: the card and the note's questions."""
 
-    def __init__(self, scenario: Scenario, greeting: str, chat: ChatModel) -> None:
+    def __init__(
+        self, scenario: Scenario, greeting: str, chat: ChatModel, language: Language = ENGLISH
+    ) -> None:
         self._chat, self._questions = chat, list(scenario.answers)
         asked = f"Find out: {'; '.join(self._questions)}\n\n" * bool(self._questions)
         role = _ROLE.format(card=scenario.card, questions=asked)
+        role += f" Speak {language.name}." * (not language.is_english)
         self._opening = [{"role": "system", "content": role}, {"role": "user", "content": greeting}]
         # What it said and what it was told, in each turn.
         self._turns: list[tuple[str, str]] = []

@@ -13,7 +13,7 @@ from websockets.asyncio.server import ServerConnection, serve
 from websockets.exceptions import ConnectionClosed
 
 from dialogue.speech.audio import SAMPLE_RATE, to_pcm
-from dialogue.speech.voice import Voice
+from dialogue.speech.models import AnyVoice
 from trial_site.rehearsal.mock_voice.protocols import MediaStreamEnd, RealtimeEnd
 from trial_site.rehearsal.mock_voice.talker import SENTENCES, Deed, Manners, Talker
 from trial_site.rehearsal.synthetic_speech import speak
@@ -22,7 +22,7 @@ from trial_site.rehearsal.synthetic_speech import speak
 class MockAgent:
     """It speaks the Realtime protocol at a path that ends in /realtime, and Twilio's elsewhere."""
 
-    def __init__(self, voice: Voice, manners: Manners) -> None:
+    def __init__(self, voice: AnyVoice, manners: Manners) -> None:
         self.manners = manners
         # For each call.
         self.deeds: list[list[Deed]] = []

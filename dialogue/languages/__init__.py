@@ -1,0 +1,1 @@
+"""The language of a study. Each but English is one gettext file, and those that ship lie here."""
