@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from callroom.parts import catalogue
 from dialogue.languages.files import SHIPPED, catalogue_in
-from tests.browser.test_paid_study import IDS, assert_usable
+from tests.browser.test_paid_study import IDS
 from tests.browser.worker import Worker
 from tests.trial_site.in_german import CARD, fill_in, need_espeak
 from tests.trial_site.scenario_calls import LAB, kept
@@ -36,7 +36,7 @@ def words_in(*texts):
 
 
 def look_at(page, name):
-    assert_usable(page)
+    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["viewport"]["width"]
     if folder := os.environ.get("CALLROOM_SCREENSHOTS"):
         page.screenshot(path=f"{folder}/{name}.png", full_page=True)
 
@@ -64,10 +64,10 @@ def test_a_workers_whole_way_in_german_on_a_phone(site, browser, paid_study, mod
         worker.button("Ich stimme zu").click()
 
         page.get_by_label(str(beep_count(Participant.objects.get()))).check()
+        look_at(page, "2-check")
         worker.button("Mein Mikrofon testen").click()
         worker.sees("Sprechen Sie jetzt")
         worker.play("Guten Tag, ich bin bereit für meinen ersten Anruf.")
-        look_at(page, "2-check")
 
         worker.button("Anruf beginnen").click()
         worker.status_is("Das System spricht")
