@@ -3,12 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from babel import Locale
 from pydantic import TypeAdapter
 
 from dialogue.languages.scripts import spaced
+
+if TYPE_CHECKING:
+    from babel import Locale
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,7 @@ class Language:
         return self.code.partition("-")[0]
 
     @property
-    def locale(self) -> Locale:
+    def locale(self) -> "Locale":
         return locale_of(self.code)
 
     @property
@@ -76,7 +78,9 @@ class Language:
     @property
     def instruction(self) -> str:
         """For the end of a model's prompt."""
-        return f"\n\nThe caller speaks {self.name}. Speak only {self.name}." * (not self.is_english)
+        if self.is_english:
+            return ""
+        return f"\n\nThe caller speaks {self.name}. Speak only {self.name}."
 
     @property
     def has_decimal_comma(self) -> bool:
@@ -85,7 +89,7 @@ class Language:
     @property
     def dots_ordinals(self) -> bool:
         """As in "am 3. Mai"."""
-        return "d. " in self.locale.date_formats["long"].pattern
+        return not self.is_english and "d. " in self.locale.date_formats["long"].pattern
 
     @property
     def spaces_words(self) -> bool:
@@ -100,7 +104,10 @@ class Language:
 
 
 @cache
-def locale_of(code: str) -> Locale:
+def locale_of(code: str) -> "Locale":
+    # It is slow to load, and few commands need it.
+    from babel import Locale
+
     return Locale.parse(code, sep="-")
 
 

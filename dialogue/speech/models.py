@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
@@ -17,6 +17,8 @@ from dialogue.speech.recogniser import Recogniser
 from dialogue.speech.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
+    from functools import _lru_cache_wrapper
+
     from dialogue.encoder import Encoder
     from dialogue.speech.voice import Voice
 
@@ -46,7 +48,7 @@ class AnyVoice(Protocol):
     def samples(self, text: str, slow: bool = False) -> np.ndarray: ...
 
     @property
-    def wav(self) -> Callable[[str, bool], bytes]: ...
+    def wav(self) -> "_lru_cache_wrapper[bytes]": ...
 
 
 @dataclass(frozen=True)

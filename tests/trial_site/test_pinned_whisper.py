@@ -24,7 +24,7 @@ def test_a_study_keeps_its_whisper_and_a_new_one_takes_the_better(
     new = make_study("new", recogniser="whisper")
     loaded, load = [], whisper.Whisper
     monkeypatch.setattr(
-        whisper, "Whisper", lambda folder, *_: loaded.append(folder.name) or load(folder, words)
+        whisper, "Whisper", lambda folder, *rest: loaded.append(folder.name) or load(folder, *rest)
     )
     _recogniser.cache_clear()
     for study in (old, new):

@@ -10,7 +10,6 @@ from functools import lru_cache
 from dialogue.languages.language import ENGLISH, Language
 from dialogue.speech.aloud import addresses, contacts, figures, quantities, shorthand, times
 from dialogue.speech.aloud.numerals import in_pairs
-from dialogue.speech.aloud.other_languages import read_aloud_in
 from dialogue.speech.aloud.words import STOP, has_digit
 
 _NUMBER_READERS = (
@@ -47,6 +46,8 @@ def read_aloud(
 ) -> str:
     """`cells` holds parts of the text whose words are known already, from `cell_aloud`."""
     if not language.is_english:
+        from dialogue.speech.aloud.other_languages import read_aloud_in
+
         return read_aloud_in(language, text)
     return _tidy("".join(_parts(text, sorted((cells or {}).items(), key=lambda c: len(c[0])))))
 

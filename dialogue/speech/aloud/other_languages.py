@@ -6,7 +6,7 @@ from datetime import date
 
 from babel.dates import format_date
 from babel.numbers import get_currency_name
-from num2words import num2words
+from num2words import num2words  # type: ignore[import-untyped]
 
 from dialogue.languages.language import Language, pairs
 
