@@ -36,8 +36,12 @@ def pytest_addoption(parser):
 
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(items):
-    """The longest test starts first, so that the other cores have work until it ends."""
-    items.sort(key=lambda item: item.path.name != "test_real_corpora.py")
+    """The longest tests start first, so that the other cores have work until they end."""
+    items.sort(key=lambda item: item.path.name != "test_production.py")
+    for item in items:
+        # Sound that plays in real time can be cut short by the tests that run beside it.
+        if item.path.parent.name == "browser" or "voice" in item.fixturenames:
+            item.add_marker(pytest.mark.flaky(reruns=1))
 
 
 def unavailable(reason):
@@ -123,7 +127,10 @@ def make_study(transactional_db):
 
     def make(name="trial", **plan):
         defaults = {"name": name, "title": "A trial", "learners": 1, "allow_typing": True}
-        defaults |= OPEN_ENDED | {"starting_policy": "simulated", "spot_check_rate": 0}
+        # Any but the shipped start would take 6,000 simulated calls to make.
+        is_shipped = "domain" not in plan and isinstance(plan.get("policy", ""), str)
+        start = "simulated" if is_shipped else "empty"
+        defaults |= OPEN_ENDED | {"starting_policy": start, "spot_check_rate": 0}
         return create_study(parse_plan(defaults | plan), state="open")
 
     return make

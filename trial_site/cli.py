@@ -14,6 +14,8 @@ def main(command: str = "") -> None:
     # The matrices here are small, and spare threads would only take cores from callers.
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ.setdefault(variable, "1")
+    # Otherwise inflect takes a second to import, adding checks of types to itself.
+    os.environ.setdefault("TYPEGUARD_DISABLE", "1")
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "trial_site.settings")
     # By default, a sixth of a start goes on looking for garbage among the modules.
     gc.set_threshold(20_000)
