@@ -14,7 +14,7 @@ from trial_site.analysis.intervals import Sample, of_difference
 from trial_site.calls.corrections import correct, parse_acts
 from trial_site.dashboard.comparison import compare
 from trial_site.dashboard.tables import FigureTable
-from trial_site.learning.models import Verdict
+from trial_site.learning.models import StoredVerdict
 from trial_site.studies.models import Study
 from trial_site.upkeep.sweep import run_job
 
@@ -37,7 +37,7 @@ def test_with_no_repeated_callers_a_difference_is_welchs_over_learners():
 
 def test_ratings_with_no_known_chance_are_never_shown_as_a_success_rate(make_study, admin_client):
     process(typed_call(make_study()), rating=True)
-    Verdict.objects.update(rating_chance=None, predicted_rating=None)
+    StoredVerdict.objects.update(rating_chance=None, predicted_rating=None)
     page = admin_client.get("/staff/studies/trial/").text
     assert "There is no rated success for active_gp" in page and "spot checks</a>" in page
     assert 'id="chart-rated"' not in page and 'id="chart-objective"' in page
