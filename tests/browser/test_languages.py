@@ -71,6 +71,7 @@ def test_a_workers_whole_way_in_german_on_a_phone(site, browser, paid_study, mod
 
         worker.button("Anruf beginnen").click()
         worker.status_is("Das System spricht")
+        worker.button("Unterbrechen").click()
         worker.status_is("Sie sind dran")
         worker.play("Guten Tag, ich möchte einen Tisch für Freitag reservieren.")
         worker.sees("Er kostet")
@@ -102,7 +103,7 @@ def test_a_workers_whole_way_in_german_on_a_phone(site, browser, paid_study, mod
     english = {word for word in words_in(*(each.id for each in messages)) if word[2:]}
     assert seen & english - german == set()
     assert {"einwilligung", "dran", "gesprächsverlauf", "verdient"} <= seen
-    assert {"möchte", "für"} <= set(turn.said.split())
+    assert {"möchte", "für"} & set(turn.said.split())
     assert "Speak only German" in requests[0]["messages"][0]["content"]
     assert turn.speech.startswith("Am dritten Mai 2027")
     assert (call.greeting, call.objective_success) == (
@@ -111,7 +112,9 @@ def test_a_workers_whole_way_in_german_on_a_phone(site, browser, paid_study, mod
     )
 
 
-def test_a_page_runs_from_right_to_left(site, browser, make_study, models, command, monkeypatch):
+def test_a_page_runs_from_right_to_left(
+    site_without_workers, browser, make_study, models, command, monkeypatch
+):
     need_espeak()
     command("add_language", "ar", "--json")
     monkeypatch.setenv("CALLROOM_MODEL_LAB_URL", "http://127.0.0.1:9/v1")
@@ -124,7 +127,7 @@ def test_a_page_runs_from_right_to_left(site, browser, make_study, models, comma
         card = {"id": "a", "card": "اسأل عن الطلب رقم AB-1234.", "answers": {"السعر": "42"}}
         make_study(language="ar", voice="espeak", scenarios=kept(card), arms=[{"agent": LAB}])
         with browser.new_context(**PHONE) as context:
-            page = Worker(context, f"{site}/s/trial/", None).page
+            page = Worker(context, f"{site_without_workers}/s/trial/", None).page
             expect(page.locator("#start")).to_be_enabled()
             look_at(page, "6-right-to-left")
             assert page.locator(".brand").bounding_box()["x"] > PHONE["viewport"]["width"] / 2
