@@ -4,6 +4,7 @@ The domain comes in afterwards: it weighs Whisper's guesses, and offers terms th
 """
 
 import math
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -110,7 +111,9 @@ class Whisper:
         sureness = max(_by_words(found, self.spoken).values()) / (
             len(result.sequences_ids[best]) + 1
         )
-        return found if result.no_speech_prob < _NO_SPEECH and sureness > _GUESSWORK else []
+        # It is less sure in other languages, and a call in which no turn was heard is not paid.
+        is_sure = sureness > _GUESSWORK or not self._in_english
+        return found if result.no_speech_prob < _NO_SPEECH and is_sure else []
 
     def _fit(self, written: str) -> float:
         return _PHRASING_WEIGHT * self._phrasing.score(_as_spoken(written))
@@ -178,7 +181,8 @@ def _as_spoken(text: str) -> str:
 
 
 def _in_own_script(text: str) -> str:
-    return " ".join(bare_words(text))
+    """Without Whisper's loops, in which one word comes again and again."""
+    return re.sub(r"(?<!\S)([^\d\s]+)(?: \1(?!\S)){9,}", r"\1", " ".join(bare_words(text)))
 
 
 def _without_shortcuts(guesses: list[Guess]) -> list[Guess]:

@@ -15,6 +15,7 @@ from dialogue.speech.listener import transcribe
 from dialogue.speech.models import piper_path
 from dialogue.speech.overlap import is_backchannel, says_yes
 from dialogue.speech.vocabulary import Vocabulary, spoken_words
+from dialogue.speech.whisper import _in_own_script
 from tests.language_files import ROOT, texts
 from tests.trial_site.in_german import need_espeak
 
@@ -134,3 +135,16 @@ def test_whisper_hears_synthetic_spanish_with_its_accents(models):
     voice, recogniser = spanish.voice("espeak"), spanish.recogniser("whisper", Vocabulary((), ()))
     speech = resample(voice.samples("Buenos días, quiero una mesa para mañana."), voice.sample_rate)
     assert "para mañana" in top_text(transcribe(recogniser, speech))
+
+
+def test_german_that_whisper_is_unsure_of_is_still_a_heard_turn(models):
+    need_espeak()
+    german = speech_models(DE)
+    voice, recogniser = german.voice("espeak"), german.recogniser("whisper", Vocabulary((), ()))
+    said = voice.samples("Bitte sagen Sie mir die Nummer noch einmal.")
+    speech = resample(said, voice.sample_rate)
+    assert transcribe(recogniser, speech)
+
+
+def test_a_loop_of_whispers_is_one_word_and_a_repeated_digit_stays():
+    assert _in_own_script("Mehr " + "hin, " * 30 + "null null") == "mehr hin null null"
