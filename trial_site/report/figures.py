@@ -10,6 +10,7 @@ import numpy as np
 from django.db.models import Max, Min
 
 from callroom.home import VERSION
+from dialogue.languages.language import Language
 from trial_site.analysis.call_columns import columns_of
 from trial_site.analysis.call_facts import load_facts, uses_endpoints
 from trial_site.analysis.cautions import cautions_about
@@ -216,6 +217,7 @@ class Report:
                 f"The pay is {amounts} for about {counted(plan.minutes, 'minute')}, whatever the "
                 "ratings and the success of the calls."
             )
+        sentences.append(f"The calls are in {Language(plan.language).name}.")
         sentences += ["Workers give their consent first."] * bool(plan.consent)
         analysis = analysis_in_words(study, self.main.stated if self.main else None)
         if locked_version(study) != self.kept.version:
