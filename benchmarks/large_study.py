@@ -1,7 +1,9 @@
 """A study of 100,000 calls by 10,000 workers, each call with 50 answers, made by copying rows."""
 
+import json
 import sqlite3
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from hashlib import sha1
 from pathlib import Path
 
@@ -45,6 +47,11 @@ _COPIED: dict[str, dict[str, str]] = {
         "typed": "0",
     }
     | {"audio": f"'{_RECORDING}'", "voice_level": "-25", "room_level": "-60"},
+    "calls_note": _CALL,
+    "calls_storedrequest": _CALL | {"id": "NULL"},
+    "scenarios_toolcall": _CALL | {"id": "NULL"},
+    "scenarios_endstate": _CALL,
+    "preferences_preference": _WORKER | {"id": "NULL"},
     "calls_score": _CALL | {"id": "NULL"},
     "calls_rating": _CALL | {"id": "NULL"},
     "learning_verdict": _CALL | {"id": "NULL"},
@@ -55,11 +62,24 @@ _COPIED: dict[str, dict[str, str]] = {
 }
 
 
+_STRETCHES = [
+    {"speaker": ("system", "caller")[n % 2], "start_secs": 4 * n, "end_secs": 4 * n + 3}
+    | {"kind": "speech"}
+    for n in range(11)
+]
+
+
+@contextmanager
+def _database(home: Path) -> Iterator[sqlite3.Connection]:
+    with closing(sqlite3.connect(home / "callroom.sqlite3")) as database, database:
+        yield database
+
+
 def multiply(home: Path, recording: bytes) -> None:
     """The site must be stopped, and hold no other calls. All the copied turns share one file."""
     (audio := home / "files" / _RECORDING).parent.mkdir(parents=True, exist_ok=True)
     audio.write_bytes(recording)
-    with closing(sqlite3.connect(home / "callroom.sqlite3")) as database, database:
+    with _database(home) as database:
         database.execute("PRAGMA cache_size = -200000")
         # Real ids are random, and rows that lay in the order of their ids would be quicker to join.
         database.create_function("scrambled", 1, lambda text: sha1(text.encode()).hexdigest()[:32])
@@ -76,4 +96,47 @@ def multiply(home: Path, recording: bytes) -> None:
             "UPDATE learning_modelversion SET number = number + 1000 * ? "
             "WHERE file != '' AND number > 0",
             [len(copies) + 1],
+        )
+
+
+def record_both_sides(home: Path) -> None:
+    """As if every call had been streamed and transcribed, which bots can do only in real time."""
+    words = ["Is there a table for two on Friday evening?"] * len(_STRETCHES)
+    with _database(home) as database:
+        database.execute(
+            "UPDATE studies_study SET definition = json_set(definition, '$.recording', "
+            "'continuous', '$.allow_typing', json('false')) WHERE slug != 'demo'"
+        )
+        database.execute(
+            "INSERT INTO recordings_recording (call_id, created_at, audio, gaps, state, attempts, "
+            "method, secs, stretches, words, turn_count, chances_to_respond, responses, "
+            "response_secs, cut_ins, interruptions, yields, yield_secs, backchannels, "
+            "backchannels_talked_through) SELECT id, started_at, ?, '[]', 'done', 1, 'whisper/1', "
+            "44, ?, ?, 5, 5, 4 + rowid % 2, 0.5 + rowid % 7 / 10.0, rowid % 3 = 0, 2, rowid % 3, "
+            "0.2 + rowid % 5 / 10.0, 1, rowid % 2 FROM calls_call",
+            [_RECORDING, json.dumps(_STRETCHES), json.dumps(words)],
+        )
+
+
+def label_and_pay(home: Path, listeners: int) -> None:
+    """The open round gets nine tenths of its labels, and as many of the workers their pay."""
+    with _database(home) as database:
+        database.execute(
+            "UPDATE listening_roundcall SET predictions = json_array(place, 1 - place)"
+        )
+        for listener in range(1, listeners + 1):
+            database.execute(
+                "INSERT INTO listening_label (id, subject_id, listener_id, answers, shown_at, "
+                "given_at) SELECT hex(randomblob(16)), id, ?1, iif((id + ?1) % 5, '[true, false]', "
+                "'[false, true]'), datetime(), datetime() FROM listening_roundcall "
+                "WHERE wanted >= ?1 AND id % 10",
+                [listener],
+            )
+        database.execute("UPDATE listening_label SET id = lower(id)")
+        database.execute(
+            "INSERT INTO studies_payment (participant_id, kind, amount, for_part, marked_by, "
+            "marked_at, undone_by) SELECT id, 'approval', 4, 0, 'admin', "
+            "datetime('now', -(id / 1000000) || ' days'), '' FROM studies_participant "
+            "WHERE credited_calls = ? AND id / 10000 % 10",
+            [CALLS_EACH],
         )

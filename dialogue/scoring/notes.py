@@ -90,7 +90,7 @@ class NoteScorer:
 
 
 def is_blank(note: Mapping[str, str]) -> bool:
-    return not any(text.strip() for text in note.values())
+    return not "".join(note.values()).strip()
 
 
 def yes_or_no(written: str, *topics: str) -> bool | None:

@@ -181,18 +181,22 @@ def label_rows(
 
 
 def _judged(rows: list[Labelled], learning: Collection[str]) -> Judged:
-    is_labelled = np.array([bool(each.first_label) for each in rows])
+    own = dict(zip(Labelled._fields, zip(*rows, strict=True), strict=True))
+    is_labelled = np.fromiter(map(bool, own["first_label"]), bool)
     # The sample goes out in a random order, so each call of it is as likely to have been reached.
-    reached = is_labelled.sum() / max(1, sum(each.drawn for each in rows))
-    labels = [[_YES.get(e.first_label), _YES.get(e.second_label)] for e in rows]
+    reached = is_labelled.sum() / max(1, sum(own["drawn"]))
+    labels = np.full((len(rows), 2), np.nan)
+    for at in np.flatnonzero(is_labelled).tolist():
+        labels[at] = [_YES.get(own[f"{each}_label"][at], np.nan) for each in ("first", "second")]
+    places = {name: place for place, name in enumerate(sorted(set(own["participant"])))}
     return Judged(
-        np.array([each.model_probability for each in rows], float),
+        np.array(own["model_probability"], float),
         is_labelled,
-        reached * np.array([each.chance for each in rows], float),
-        np.array(labels, float),
-        np.unique([each.participant for each in rows], return_inverse=True)[1],
-        np.array([each.learner * (each.arm in learning) for each in rows]),
-        np.array([each.scenario for each in rows]),
+        reached * np.array(own["chance"], float),
+        labels,
+        np.fromiter(map(places.get, own["participant"]), int),
+        np.array(own["learner"]) * np.fromiter(map(learning.__contains__, own["arm"]), bool),
+        np.array(own["scenario"]),
     )
 
 

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import numpy as np
 from django.db import transaction
-from django.db.models import Max
+from django.db.models import Max, QuerySet
 from pydantic import AfterValidator, Field, JsonValue, ValidationError
 
 from dialogue.agents.chat_model import ChatModel
@@ -141,8 +141,15 @@ def close_round(closing: Round) -> None:
     Round.objects.filter(pk=closing.pk).update(state=Round.State.CLOSED, trouble="")
 
 
+def calls_set_aside(of: Round) -> QuerySet[Call]:
+    """Of workers who withdrew or were excluded. They are few, so a count is quick without them."""
+    gone = of.study.participants.exclude(withdrawn_at=None, excluded_for="")
+    return Call.objects.filter(participant__in=gone)
+
+
 def calls_left_out(of: Round) -> int:
     """Those of its phase that count and are not in it: later ones, and those without consent."""
-    staying = of.study.participants.filter(withdrawn_at=None, excluded_for="")
-    calls = Call.objects.filter(participant__in=staying, stage__in=COUNTED_STAGES)
-    return calls.filter(evaluation=of.evaluation).exclude(in_rounds__round=of).count()
+    of_phase = {"evaluation": of.evaluation, "stage__in": COUNTED_STAGES}
+    counting, aside = Call.objects.filter(learner__arm__study=of.study), calls_set_aside(of)
+    staying = counting.filter(**of_phase).count() - aside.filter(**of_phase).count()
+    return staying - of.calls.exclude(call__in=aside).count()

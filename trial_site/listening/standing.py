@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from django.db.models import Count, Q
 
 from trial_site.listening.models import Round
+from trial_site.listening.rounds import calls_set_aside
 
 
 @dataclass(frozen=True)
@@ -18,9 +19,7 @@ class Standing:
 
 
 def standing_of(of: Round) -> Standing:
-    calls = of.calls.filter(
-        call__participant__withdrawn_at=None, call__participant__excluded_for=""
-    )
+    calls = of.calls.exclude(call__in=calls_set_aside(of))
     given = Count("labels", filter=Q(labels__given_at__isnull=False))
     drawn = list(calls.filter(wanted__gt=0).values_list("pk", "wanted").annotate(given=given))
     return Standing(

@@ -2,16 +2,18 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from typing import Any, NamedTuple
-from uuid import UUID
+from operator import itemgetter
+from typing import NamedTuple
+
+from django.db.models import Value
 
 from trial_site.analysis.counting import WALK_OUTS
 from trial_site.calls.models import COUNTED_STAGES, Call, EndReason
 from trial_site.calls.preferences import place_in_pairs
 from trial_site.preferences.choices import Pair
 from trial_site.preferences.models import Preference
-from trial_site.store.database import stored_rows
-from trial_site.studies.models import Learner, Participant, Study
+from trial_site.store.database import stored_rows, uuid_text
+from trial_site.studies.models import Learner, Study
 
 SIDES = ("first", "second")
 
@@ -29,6 +31,13 @@ class Made(NamedTuple):
     scenario: str
 
 
+class _Worker(NamedTuple):
+    pk: int
+    pseudonym: str
+    excluded_for: str
+    arm_order: list[str]
+
+
 def load_pairs(study: Study) -> list[Pair]:
     """Without those of excluded workers."""
     return [pair for pair, _ in pairs_with_calls(study) if not pair.excluded]
@@ -39,50 +48,56 @@ def pairs_with_calls(study: Study) -> Iterator[tuple[Pair, list[list[Made]]]]:
     if not study.plan.asks_preference:
         return
     people = study.participants.filter(withdrawn_at=None).exclude(arm_order=None)
-    workers = people.only("study", "pseudonym", "excluded_for", "arm_order").in_bulk()
+    workers = {row[0]: _Worker(*row) for row in people.values_list(*_Worker._fields)}
     given = Preference.objects.filter(participant__study=study)
-    choices = {(who, n): e for who, n, e in given.values_list("participant", "pair", "choice")}
-    for (who, number), sides in sorted(_blocks(study, workers).items()):
+    stored = stored_rows(given.values_list("participant", "pair", "choice"))
+    choices, block_calls = {(who, n): each for who, n, each in stored}, study.plan.block_calls
+    for (who, number), sides in sorted(_blocks(study, workers).items(), key=itemgetter(0)):
         counting = [[each for each in side if each.counts] for side in sides]
         worker, choice = workers[who], choices.get((who, number), "")
-        order = worker.arm_order or []
-        facts: dict[str, Any] = {}
-        for side, (name, calls) in enumerate(zip(SIDES, counting, strict=True)):
-            last = calls[-1] if calls else None
-            facts |= {
-                f"{name}_arm": order[(2 * (number - 1) + side) % len(order)],
-                f"{name}_call": last and last.id,
-                f"{name}_learner": last and last.learner,
-                f"{name}_number": last and last.number,
-                f"{name}_scenario": last.scenario if last else "",
-            }
-        phases = {each.evaluation for side in sides for each in side}
-        phase = "both" if len(phases) > 1 else "evaluation" if phases.pop() else "training"
-        missing = "" if choice else _why_missing(sides, study.plan.block_calls)
-        excluded = bool(worker.excluded_for)
-        yield Pair(worker.pseudonym, excluded, number, phase, choice, missing, **facts), counting
+        order, at = worker.arm_order, 2 * (number - 1)
+        first, second = (calls[-1] if calls else None for calls in counting)
+        phases = {each.evaluation for each in sides[0] + sides[1]}
+        pair = Pair(
+            worker.pseudonym,
+            bool(worker.excluded_for),
+            number,
+            "both" if len(phases) > 1 else "evaluation" if phases.pop() else "training",
+            choice,
+            "" if choice else _why_missing(sides, block_calls),
+            order[at % len(order)],
+            order[(at + 1) % len(order)],
+            first.id if first else None,
+            second.id if second else None,
+            first.learner if first else None,
+            second.learner if second else None,
+            first.number if first else None,
+            second.number if second else None,
+            first.scenario if first else "",
+            second.scenario if second else "",
+        )
+        yield pair, counting
 
 
 def _blocks(
-    study: Study, workers: dict[int, Participant]
+    study: Study, workers: dict[int, _Worker]
 ) -> dict[tuple[int, int], tuple[list[Made], list[Made]]]:
     """The two sides, by worker and pair."""
     learners = dict(Learner.objects.filter(arm__study=study).values_list("pk", "number"))
     calls = Call.objects.filter(learner__in=learners).exclude(credit_number=None)
     fields = ("pk", "participant", "credit_number", "learner", "evaluation", "stage", "end_reason")
     found = defaultdict[tuple[int, int], tuple[list[Made], list[Made]]](lambda: ([], []))
-    numbers = Counter[tuple[int, bool]]()
-    rows = stored_rows(calls.order_by("ended_at", "pk").values_list(*fields, "task__scenario"))
+    numbers, block_calls = Counter[tuple[int, bool]](), study.plan.block_calls
+    its_scenario = "task__scenario" if study.plan.has_scenarios else Value("")
+    rows = stored_rows(calls.order_by("ended_at", "pk").values_list(*fields, its_scenario))
     for pk, who, credit_number, learner, evaluation, stage, reason, scenario in rows:
-        if who in workers:
-            counts = stage in COUNTED_STAGES
-            is_numbered = counts and not workers[who].excluded_for
-            numbers[learner, evaluation] += is_numbered
-            number = numbers[learner, evaluation] if is_numbered else None
+        if worker := workers.get(who):
+            counts, number = stage in COUNTED_STAGES, None
+            if counts and not worker.excluded_for:
+                number = numbers[learner, evaluation] = numbers[learner, evaluation] + 1
             facts = (learners[learner], number, evaluation, counts, reason, scenario)
-            made = Made(str(UUID(str(pk))), *facts)
-            pair, side = place_in_pairs(credit_number, study.plan.block_calls)
-            found[who, pair][side].append(made)
+            pair, side = place_in_pairs(credit_number, block_calls)
+            found[who, pair][side].append(Made(uuid_text(pk), *facts))
     return found
 
 

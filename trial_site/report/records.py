@@ -3,13 +3,13 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
-from uuid import UUID
 
 from trial_site.analysis.call_facts import why_left_out
 from trial_site.analysis.standings import with_standing
 from trial_site.calls.models import Call
 from trial_site.exports.selection import status_of
 from trial_site.report.recompute import NUMBERS, WORDS
+from trial_site.store.database import uuid_text
 from trial_site.studies.models import Learner, Study
 
 # Under the names that they have in an export's `calls.csv`.
@@ -41,7 +41,7 @@ def call_rows(study: Study, facts: dict[str, Sequence[Any]]) -> Iterator[tuple[o
         place = (learners[learner].arm.name, learners[learner].number)
         number = numbers[learner, evaluation] if counted else None
         left_out = why_left_out(counted, reason, excluded)
-        yield (UUID(str(call)), *callers[caller], *place, number, left_out, *plain)
+        yield (uuid_text(call), *callers[caller], *place, number, left_out, *plain)
 
 
 def worker_rows(study: Study) -> list[Worker]:

@@ -99,7 +99,8 @@ def _latest_lists(study: Study) -> list[dict[str, Any]]:
     standing, lists = _marks(study).filter(undone_at=None, transfer=None), []
     latest = standing.order_by("-marked_at").values_list("marked_at", "kind").distinct()
     for at, kind in latest[:_LATEST_LISTS]:
-        marks = list(standing.filter(marked_at=at, kind=kind).select_related("participant"))
+        own = standing.filter(marked_at=at, kind=kind).select_related("participant")
+        marks = list(own.only("kind", "amount", "marked_at", "participant__pseudonym"))
         stamp = shown.stamp(study, {"payments": list(map(pay.key_of, marks))})
         total = _total(study, marks)
         lists.append({"at": at, "kind": kind, "count": len(marks), "total": total, "shown": stamp})

@@ -73,6 +73,13 @@ def stored_rows(query: "QuerySet[Any, Any]") -> list[tuple[Any, ...]]:
     return []
 
 
+def uuid_text(stored: object) -> str:
+    """An id from `stored_rows`, as it is shown. SQLite holds it without hyphens."""
+    if not isinstance(stored, str):
+        return str(stored)
+    return f"{stored[:8]}-{stored[8:12]}-{stored[12:16]}-{stored[16:20]}-{stored[20:]}"
+
+
 def is_damage(error: DatabaseError) -> bool:
     """Whether SQLite blames its file."""
     name = getattr(error.__cause__, "sqlite_errorname", "")
