@@ -7,6 +7,7 @@ import re
 import subprocess
 import sys
 from datetime import timedelta
+from html import escape
 from zipfile import ZipFile
 
 import numpy as np
@@ -123,7 +124,7 @@ def test_a_listener_gets_the_sound_and_the_true_row_and_nothing_that_tells_the_a
     call = process(spoken_call(consenting(study), "Korean food, please."), rating=True)
     predict_all(start_round(study, RoundPlan()))
     page, offered = listener(study), call.turns.get().given().acts
-    name = next(each.value for each in offered if each.slot == "name")
+    name = escape(next(each.value for each in offered if each.slot == "name"))
     assert re.search(rf"Named in the call.*?<summary>{name}</summary>.*?01632", page.text, re.S)
     assert "korean food please" in page.text
     hidden = ("zebra", "yak", "paid", "hand_written", "mock", str(call.pk), str(call.participant))
