@@ -35,7 +35,6 @@ PIPER_VOICES = {
 # These are installed with a library or a program, and have no folder.
 _PROGRAMS = ("pocketsphinx", "espeak")
 FINGERPRINT = "fingerprint.txt"
-LOADED_VOICES: list["Voice"] = []
 # A hearing test is short, so a smaller difference in word error rate may be chance.
 _CLEARLY = 0.03
 # The fingerprint of openai/whisper-base as it is published.
@@ -221,8 +220,7 @@ def _fingerprint_in(folder: Path) -> str:
 def _voice(model: Path) -> "Voice":
     from dialogue.speech.voice import Voice
 
-    LOADED_VOICES.append(voice := Voice(model))
-    return voice
+    return Voice(model)
 
 
 def _current(name: str, fingerprint: str) -> str:

@@ -7,7 +7,6 @@ from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 import soundfile
 from piper import PiperConfig, PiperVoice, SynthesisConfig
 
@@ -66,16 +65,6 @@ class Voice:
         self.sample_rate: int = self._piper.config.sample_rate
         self._in_english = self._piper.config.espeak_voice.startswith("en")
         self.wav = lru_cache(maxsize=_CACHED_PIECES)(self._wav)
-
-    def free_working_memory(self) -> None:
-        """ONNX Runtime keeps all that the longest sentence needed, which is twice the model."""
-        options = onnxruntime.RunOptions()
-        options.add_run_config_entry("memory.enable_memory_arena_shrinkage", "cpu:0")
-        ids = np.array([self._piper.phonemes_to_ids([])])
-        inputs = {"input": ids, "input_lengths": np.array([ids.size]), "scales": np.ones(3, "f")}
-        if self._piper.config.num_speakers > 1:
-            inputs["sid"] = np.zeros(1, np.int64)
-        self._piper.session.run(None, inputs, options)
 
     def samples(self, text: str, slow: bool = False) -> np.ndarray:
         with ESPEAK_LOCK:

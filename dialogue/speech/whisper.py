@@ -1,4 +1,4 @@
-"""Whisper on CTranslate2. It is not told the domain's words, or it would hear them in any sound.
+"""Whisper. It is not told the domain's words, or it would hear them in any sound.
 
 The domain comes in afterwards: it weighs Whisper's guesses, and offers terms that they sound like.
 """
@@ -9,10 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-import ctranslate2
 import numpy as np
-from tokenizers import Tokenizer
-from transformers.audio_utils import mel_filter_bank, spectrogram, window_function
 
 from dialogue.acts import TextHypothesis
 from dialogue.languages.language import ENGLISH, Language
@@ -22,10 +19,12 @@ from dialogue.speech.near_misses import NearMisses
 from dialogue.speech.phrasing import Phrasing
 from dialogue.speech.recogniser import n_best
 from dialogue.speech.vocabulary import Vocabulary
+from dialogue.speech.whisper_network import Hearing, Tokens, beginnings, log_chances, network_in
 from dialogue.tokens import tokenise
 
-# Each step's time goes on reading the weights, so a wide beam costs little more than a narrow one.
 _BEAM = 8
+# In nats: a guess is given up once it is this far behind another.
+_BEHIND = 5.0
 _PHRASING_WEIGHT = 0.4
 # In nats: about what an unusual word in noise costs a guess that has it.
 _MISSING_WORD = -1.5
@@ -44,7 +43,6 @@ _LONGEST_WINDOW_SECS = 30
 _TOKENS_PER_SEC = 7
 # Its tokens are English word pieces, so other languages take more: other scripts, one a letter.
 _OTHER_TOKENS_PER_SEC = 20
-_FRAME, _HOP = 400, 160
 
 
 @dataclass(frozen=True)
@@ -56,15 +54,9 @@ class Guess:
 
 class Whisper:
     def __init__(self, folder: Path, vocabulary: Vocabulary, language: Language = ENGLISH) -> None:
-        # A second thread makes a turn no quicker, and costs 40% more.
-        self._model = ctranslate2.models.Whisper(
-            str(folder), compute_type="int8", inter_threads=2, intra_threads=1
-        )
-        self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-        self._filters = mel_filter_bank(
-            1 + _FRAME // 2, self._model.n_mels, 0, 8000, SAMPLE_RATE, "slaney", "slaney"
-        )
-        task = f"<|{language.base}|><|transcribe|>" if self._model.is_multilingual else ""
+        self._network = network_in(folder)
+        self._end, self._no_timestamps = self._tokens("<|endoftext|><|notimestamps|>")
+        task = f"<|{language.base}|><|transcribe|>" if self._network.is_multilingual else ""
         self._start, self._in_english = f"<|startoftranscript|>{task}", language.is_english
         self.spoken = _as_spoken if self._in_english else _in_own_script
         if not self._in_english:
@@ -81,44 +73,69 @@ class Whisper:
         samples = samples[: _LONGEST_WINDOW_SECS * SAMPLE_RATE]
         if not samples.any():
             return []
-        encoded = self._model.encode(
-            ctranslate2.StorageView.from_array(self._log_mel(samples)[None])
-        )
-        if not (found := self._search(encoded, len(samples) / SAMPLE_RATE)):
+        secs = len(samples) / SAMPLE_RATE
+        window_secs = min(max(_SHORTEST_WINDOW_SECS, int(secs) + 3), _LONGEST_WINDOW_SECS)
+        hearing = self._network.hear(samples, window_secs)
+        if not (found := self._search(hearing, secs)):
             return []
         if not self._in_english:
             return found
         guesses = [Guess(each.written, each.score + self._fit(each.written)) for each in found]
-        return guesses + self._respelt(encoded, guesses)
+        return guesses + self._respelt(hearing, guesses)
 
-    def _search(self, encoded: ctranslate2.StorageView, secs: float) -> list[Guess]:
-        # Whisper may use half of max_length. The limit ends its loops of repeated words early.
+    def _search(self, hearing: Hearing, secs: float) -> list[Guess]:
+        start = (*self._tokens(self._start), self._no_timestamps)
+        logits = hearing.logits(beginnings(start))
+        # The token before that one stands for no speech.
+        if math.exp(log_chances(logits[0])[self._no_timestamps - 1]) >= _NO_SPEECH:
+            return []
+        logits[-1, self._network.never_first] = -np.inf
+        # The limit ends its loops of repeated words early.
         pace = _TOKENS_PER_SEC if self._in_english else _OTHER_TOKENS_PER_SEC
-        limit = 12 + math.ceil(pace * secs)
-        (result,) = self._model.generate(
-            encoded,
-            [self._tokens(f"{self._start}<|notimestamps|>")],
-            beam_size=_BEAM,
-            num_hypotheses=_BEAM,
-            length_penalty=0,
-            max_length=min(448, 2 * limit),
-            return_scores=True,
-            return_no_speech_prob=True,
-        )
-        texts = (self._tokenizer.decode(ids).strip() for ids in result.sequences_ids)
-        found = _without_shortcuts(list(map(Guess, texts, result.scores)))
-        best = int(np.argmax([each.score for each in found]))
-        sureness = max(_by_words(found, self.spoken).values()) / (
-            len(result.sequences_ids[best]) + 1
-        )
+        limit = min(12 + math.ceil(pace * secs), self._network.most_tokens // 2)
+        ended = self._beam(hearing, start, logits[-1:], limit)
+        texts = (self._network.tokenizer.decode(row[len(start) :]).strip() for row in ended)
+        found = _without_shortcuts(list(map(Guess, texts, ended.values())))
+        best = list(ended)[np.argmax([each.score for each in found])]
+        sureness = max(_by_words(found, self.spoken).values()) / (len(best) - len(start) + 1)
         # It is less sure in other languages, and a call in which no turn was heard is not paid.
-        is_sure = sureness > _GUESSWORK or not self._in_english
-        return found if result.no_speech_prob < _NO_SPEECH and is_sure else []
+        return found if sureness > _GUESSWORK or not self._in_english else []
+
+    def _beam(
+        self, hearing: Hearing, start: Tokens, logits: np.ndarray, steps: int
+    ) -> dict[Tokens, float]:
+        """The likeliest rows of tokens, with their log probabilities."""
+        going, ended = {start: 0.0}, dict[Tokens, float]()
+        for _ in range(steps):
+            logits[:, self._network.never] = -np.inf
+            rows, so_far = list(going), np.array([*going.values()], np.float32)
+            scores = (log_chances(logits) + so_far[:, None]).ravel()
+            # One that has ended may have left words out, so it pays for each further token.
+            rivals = (each + _GUESSWORK * (len(rows[0]) - len(row)) for row, each in ended.items())
+            near = np.flatnonzero(scores > max([scores.max(), *rivals]) - _BEHIND)
+            going = {}
+            for at in near[np.argsort(-scores[near])[:_BEAM]].tolist():
+                row, token = divmod(at, logits.shape[1])
+                if token == self._end:
+                    ended[rows[row]] = float(scores[at])
+                else:
+                    going[(*rows[row], token)] = float(scores[at])
+            openings = {row[len(start) :][:2] for row in ended}
+            # In a short window it is apt to say the whole turn again, which doubles the search.
+            going = {
+                row: score
+                for row, score in going.items()
+                if row[-2:] not in openings or score > ended.get(row[:-2], -math.inf)
+            }
+            if not going or (len(ended) >= _BEAM and max(ended.values()) >= scores.max()):
+                break
+            logits = hearing.logits(list(going))
+        return ended or going
 
     def _fit(self, written: str) -> float:
         return _PHRASING_WEIGHT * self._phrasing.score(_as_spoken(written))
 
-    def _respelt(self, encoded: ctranslate2.StorageView, guesses: list[Guess]) -> list[Guess]:
+    def _respelt(self, hearing: Hearing, guesses: list[Guess]) -> list[Guess]:
         """Offer Whisper the terms that its best guess sounds like, and let it score them.
 
         This way a term is heard only where both the sound and the words around it bear it out.
@@ -134,17 +151,9 @@ class Whisper:
             return []
         texts = [best.written, *(each.text for each in respellings)]
         terms = ", ".join(each.term for each in respellings)
-        repeated = np.repeat(np.asarray(encoded), len(texts), axis=0)
-        aligned = self._model.align(
-            ctranslate2.StorageView.from_array(repeated),
-            self._tokens(f"<|startofprev|> {terms}.{self._start}"),
-            [self._tokens(f" {each}") for each in texts],
-            [2 * repeated.shape[1]] * len(texts),
-        )
-        own, *others = (
-            float(np.log(np.array(each.text_token_probs) + 1e-12).sum()) + self._fit(text)
-            for each, text in zip(aligned, texts, strict=True)
-        )
+        start = self._tokens(f"<|startofprev|> {terms}.{self._start}<|notimestamps|>")
+        scored = self._scored(hearing, start, [self._tokens(f" {each}") for each in texts])
+        own, *others = (each + self._fit(text) for each, text in zip(scored, texts, strict=True))
         gains = [other - own + _TERM_BONUS for other in others]
         return [
             Guess(text, scores[_as_spoken(best.written)] + gain)
@@ -152,27 +161,18 @@ class Whisper:
             if gain > _HOPELESS
         ]
 
-    def _tokens(self, text: str) -> list[int]:
-        return self._tokenizer.encode(text, add_special_tokens=False).ids
+    def _scored(self, hearing: Hearing, start: Tokens, texts: list[Tokens]) -> list[float]:
+        """The log probability of each text's tokens."""
+        whole = [(*start, *each)[: self._network.most_tokens] for each in texts]
+        rows = list(dict.fromkeys(row for each in whole for row in beginnings(each[:-1])))
+        chances = dict(zip(rows, log_chances(hearing.logits(rows)[:, : self._end]), strict=True))
+        return [
+            float(sum(chances[row[:-1]][row[-1]] for row in beginnings(each)[len(start) :]))
+            for each in whole
+        ]
 
-    def _log_mel(self, samples: np.ndarray) -> np.ndarray:
-        secs = min(
-            max(_SHORTEST_WINDOW_SECS, len(samples) // SAMPLE_RATE + 3), _LONGEST_WINDOW_SECS
-        )
-        logs = spectrogram(
-            np.pad(samples, (0, _FRAME)),
-            window_function(_FRAME, "hann"),
-            _FRAME,
-            _HOP,
-            power=2.0,
-            mel_filters=self._filters,
-            log_mel="log10",
-        )
-        # The padding is silence, which needs no transform.
-        padded = np.full((len(logs), secs * SAMPLE_RATE // _HOP), logs.max() - 8, dtype=np.float32)
-        frames = min(logs.shape[1], padded.shape[1])
-        padded[:, :frames] = np.maximum(logs[:, :frames], logs.max() - 8)
-        return (padded + 4) / 4
+    def _tokens(self, text: str) -> Tokens:
+        return tuple(self._network.tokenizer.encode(text, add_special_tokens=False).ids)
 
 
 def _as_spoken(text: str) -> str:

@@ -87,7 +87,7 @@ def test_a_turn_goes_on_after_a_result_and_not_after_a_reset(recogniser, halves)
 
 def test_only_whisper_tells_a_whole_sentence_from_one_that_breaks_off(recogniser, voice, name):
     stream, chances = recogniser.stream(), []
-    for text in ("Could you tell me the address?", "Could you tell me the"):
+    for text in ("Could you tell me the address?", "Could you tell me where the"):
         stream.reset()
         assert stream.finished() is None
         stream.accept(np.concatenate([room(0.3, RNG), speak(voice, text), room(0.2, RNG)]))

@@ -10,6 +10,7 @@ from django.urls import reverse
 from callroom.files import write_atomically
 from dialogue.errors import InputError
 from trial_site.calls import hold
+from trial_site.live import memory
 from trial_site.management.command import CallroomCommand, between
 from trial_site.studies.models import DEMO, Study
 
@@ -42,6 +43,7 @@ class Command(CallroomCommand):
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.report(f"Starting Callroom, with its data in {settings.CALLROOM_HOME}")
 
+        memory.keep_for_reuse()
         from trial_site.asgi import application
         from trial_site.domains.libraries import import_libraries
         from trial_site.live.server import Server
@@ -55,6 +57,7 @@ class Command(CallroomCommand):
             if study.is_held:
                 self.report(f"'{study}' is paused. {hold.REASON} See its dashboard.")
         connection.close()
+        memory.collect_seldom()
         port = listener.getsockname()[1]
         local = f"http://localhost:{port}"
         site = settings.PUBLIC_URL or local
