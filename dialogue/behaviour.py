@@ -20,6 +20,8 @@ CHANGES = {
     "that note and no longer by the agent's words. Earlier calls keep their scores, and no figure "
     "pools the two. Only an agent or its caller ends its call, and an endpoint that stalls counts "
     "against its arm. In every study, a hang-up after a heard exchange counts even if the "
-    "microphone had died, and a reply that was on the screen counts as given.",
+    "microphone had died, and a reply that was on the screen counts as given. Whisper tries fewer "
+    "unlikely guesses, a turn that ends on fitting words waits less for want of a full stop, and "
+    "after a sound check, quieter talk takes no first turn.",
 }
 VERSION = max(CHANGES)

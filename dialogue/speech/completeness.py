@@ -58,6 +58,8 @@ class Pause:
         # Slow speakers pause for longer, and sound no different when they do.
         slow = _ramp(len(words) / max(self.speech_secs, 0.1), 3.6, 2.6)
         sounds_open = 0.0 if self.finished is None else _ramp(self.finished, 0.85, 0.4)
+        # Whisper leaves some whole sentences unmarked, so that counts for less if they end well.
+        sounds_open = min(sounds_open, 1 - 0.45 * _ramp(chance_of_ending(self.text), 0.35, 0.5))
         # Few have said it all in a second, least of all when first asked what they want.
         opens_call = all(act.kind == "welcomemsg" for act in self.asked)
         brief = (0.6 if opens_call else 0.3) * _ramp(self.speech_secs, 2.0, 1.2)

@@ -116,6 +116,11 @@ class Listener:
         self._voiced_frames = 0
         self._forget_utterance()
 
+    def after_sound_check(self, caller_level: float, room_level: float) -> None:
+        """Until the caller's first turn, only speech much like that of the check is theirs."""
+        self.caller_level, self._room.in_sound_check = caller_level, room_level
+        self._forget_utterance()
+
     def expect(self, system_acts: Iterable[Act]) -> None:
         """Note what the system has just said. It outlasts `reset`."""
         self._asked = tuple(system_acts)
@@ -226,6 +231,7 @@ class Listener:
 
     def _end(self) -> Ended | Dropped:
         if self._resumed_at or self._utterance.is_callers:
+            self._room.in_sound_check = None
             return self.finish()
         self._utterance.drop(len(self._utterance.frames))
         self._forget_utterance()

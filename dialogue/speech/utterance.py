@@ -22,6 +22,8 @@ _RISE_DB = 6
 # Speech within the first of these of the caller's level is theirs at once. Within the second, it
 # is the caller leaning back, if it keeps that up and is louder than the other voices get.
 _SAME_DB, _LEANING_DB, _LEANING_SECS = 8, 14, 0.25
+# A caller who has not spoken since their sound check has had less time to lean back.
+_LEANING_AT_FIRST_DB = 11.5
 # Speech stands out from the room, or the detector is surer of it than it gets of a crowd's babble.
 _ABOVE_ROOM_DB, _CLEAR, _CLEAR_FRAMES = 10, 0.9, 5
 
@@ -68,6 +70,8 @@ class Utterance:
         if self._caller_level is None or self.level > self._caller_level - _SAME_DB:
             return True
         least = max(self._caller_level - _LEANING_DB, self._room.other_voice + 3)
+        if (checked := self._room.in_sound_check) is not None:
+            least = max(least, self._caller_level - _LEANING_AT_FIRST_DB, checked + _ABOVE_ROOM_DB)
         return self.level > least and (self.speech_secs >= _LEANING_SECS or self.quiet_frames > 3)
 
     @property

@@ -75,7 +75,9 @@ class TurnTaker:
         self._silence = SilenceWatch(now, not listener, has_spoken, opening.has_noise_gate)
         self._floor = None
         if listener:
-            listener.caller_level = recent_levels(opening, self._turns)[0]
+            listener.caller_level, room_level = recent_levels(opening, self._turns)
+            if not has_spoken and listener.caller_level is not None and room_level is not None:
+                listener.after_sound_check(listener.caller_level, room_level)
             self._floor = Floor(
                 listener, lambda heard: answerer.has_meaning(self._turns, heard), opening.language
             )

@@ -125,3 +125,19 @@ def test_a_slow_or_hesitant_caller_is_given_longer():
     assert Pause(text, 1.0, 2.4, 0.1, GREETING).doubt == 0
     assert Pause(text, 1.0, 4.5, 0.1, GREETING).doubt == 1
     assert Pause(text, 1.0, 2.4, 0.6, GREETING).doubt == 1
+
+
+def test_after_a_sound_check_talk_before_the_first_word_takes_no_turn(listener, clip):
+    caller, checked = clip(PUB), listener()
+    levels = measure_levels(caller.samples)
+    checked.after_sound_check(levels.speech, levels.background)
+    assert turns(checked, below(caller, clip(ORDER).speech, 14)) == []
+    assert len(turns(checked, louder(caller.samples, -6))) == 1
+
+
+def test_a_caller_who_has_moved_away_since_the_sound_check_is_heard_in_the_end(listener, clip):
+    caller, checked = clip(PUB), listener()
+    levels = measure_levels(caller.samples)
+    checked.after_sound_check(levels.speech, levels.background)
+    late = np.pad(louder(caller.samples, -12.5), (31 * 16_000, 0))
+    assert len(turns(checked, late)) == 1
