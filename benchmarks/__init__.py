@@ -27,6 +27,7 @@ LONG_BENCHMARKS = (
     "tables",
     "worlds",
     "load",
+    "beside_pipecat",
     "relay",
     "streamed_page",
     "faults",

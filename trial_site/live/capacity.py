@@ -6,7 +6,9 @@ from django.db.models import Sum
 from trial_site.calls.models import Call, Stage
 from trial_site.studies.models import Participant
 
-CALLS_PER_CORE = {"typed": 100, "relayed": 80, "pocketsphinx": 12, "whisper": 11, "vosk": 4}
+CALLS_PER_CORE = {"typed": 100, "relayed": 80, "pocketsphinx": 12, "whisper": 12, "vosk": 4}
+# Whisper and Piper work outside Python's lock, so one process keeps this many cores busy with them.
+_WHISPER_CORES = 2
 
 
 def is_aloud(participant: Participant, typed: bool) -> bool:
@@ -18,7 +20,13 @@ def load_of(participant: Participant, typed: bool, recogniser: str = "") -> floa
     """In cores."""
     kind = recogniser or participant.study.recogniser
     kind = kind if is_aloud(participant, typed) else "typed"
-    return 1 / CALLS_PER_CORE.get(kind, min(CALLS_PER_CORE.values()))
+    return _cores() / calls_admitted(kind)
+
+
+def calls_admitted(kind: str) -> float:
+    """If all were of this kind."""
+    cores = _cores(_WHISPER_CORES if kind == "whisper" else 1)
+    return cores * CALLS_PER_CORE.get(kind, min(CALLS_PER_CORE.values()))
 
 
 def load_in_use() -> float:
@@ -31,6 +39,6 @@ def has_room(load: float) -> bool:
     return not used or used + load / _cores() <= 1 + 1e-9
 
 
-def _cores() -> float:
-    # The embedded mode is one process, and the figures above are what one process holds.
-    return settings.CORES if settings.REDIS_URL else min(settings.CORES, 1)
+def _cores(of_a_process: int = 1) -> float:
+    # The embedded mode is one process.
+    return settings.CORES if settings.REDIS_URL else min(settings.CORES, of_a_process)
