@@ -129,7 +129,7 @@ class Call(models.Model):
             models.Index(fields=["learner", "evaluation", "stage"]),
             # With these, the dashboard counts a large study's calls without reading them.
             models.Index(fields=["learner", "end_reason", "stage", "behaviour_version"]),
-            models.Index(fields=["learner", "ended_at"]),
+            models.Index(fields=["learner", "ended_at", "started_at"]),
         ]
         constraints = [
             models.UniqueConstraint(
@@ -351,6 +351,8 @@ class StoredRequest(models.Model):
 
     class Meta:
         ordering = ["pk"]
+        # With this, the dashboard sums what a call spent without reading its answers.
+        indexes = [models.Index(fields=["call", "tokens_in", "tokens_out", "cost"])]
 
     def __str__(self) -> str:
         return f"request {self.pk}"

@@ -2,9 +2,9 @@
 
 from datetime import timedelta
 from itertools import takewhile
+from typing import Any
 
-from django.db.models import F, Sum
-from django.db.models.functions import Coalesce
+from django.db.models import FloatField, Func, Sum
 from django.utils import timezone
 
 from trial_site.calls.model_use import is_over_budget
@@ -43,5 +43,20 @@ def endpoint_obstacle(study: Study) -> str:
 def _agents_minutes(study: Study) -> float:
     """With those of the calls that are open."""
     calls = Call.objects.filter(learner__arm__study=study, learner__arm__parts__has_key="agent")
-    spent = calls.aggregate(all=Sum(Coalesce("ended_at", "last_seen_at") - F("started_at")))["all"]
-    return spent / timedelta(minutes=1) if spent else 0.0
+    spent = (
+        some.aggregate(all=Sum(_Minutes(end) - _Minutes("started_at")))["all"] or 0.0
+        for some, end in (
+            (calls.exclude(ended_at=None), "ended_at"),
+            (calls.filter(ended_at=None), "last_seen_at"),
+        )
+    )
+    return round(sum(spent), 3)
+
+
+class _Minutes(Func):
+    """Since some moment. On SQLite, Django would subtract two times in Python, row by row."""
+
+    template, output_field = "CAST(EXTRACT(EPOCH FROM %(expressions)s) / 60 AS float)", FloatField()
+
+    def as_sqlite(self, compiler: Any, connection: Any, **more: Any) -> Any:
+        return self.as_sql(compiler, connection, template="julianday(%(expressions)s) * 1440")
