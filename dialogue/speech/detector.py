@@ -21,7 +21,8 @@ _CONTEXT = 64
 
 def frames_of(samples: np.ndarray) -> np.ndarray:
     """The last is filled up with silence."""
-    return np.pad(samples, (0, -len(samples) % FRAME)).reshape(-1, FRAME)
+    lacking = -len(samples) % FRAME
+    return (np.pad(samples, (0, lacking)) if lacking else samples).reshape(-1, FRAME)
 
 
 @cache

@@ -1,6 +1,7 @@
 """What a microphone has lately picked up apart from the caller."""
 
 from collections import deque
+from functools import cached_property
 
 import numpy as np
 
@@ -29,12 +30,14 @@ class Room:
             self.in_sound_check = None
         self._levels.append(level)
         self._voice_levels.append(level if voiced else -np.inf)
+        for known in ("background", "other_voice"):
+            vars(self).pop(known, None)
 
-    @property
+    @cached_property
     def background(self) -> float:
         return background_level(np.array(self._levels))
 
-    @property
+    @cached_property
     def other_voice(self) -> float:
         """How loud somebody else's speech gets. Minus infinity if there has been none."""
         levels = sorted(level for level in self._voice_levels if level > -np.inf)
