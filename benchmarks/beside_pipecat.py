@@ -37,7 +37,7 @@ from trial_site.rehearsal.phone import Phone
 from trial_site.upkeep.home import OPEN_ENDED
 
 _PACE_SECS, _SLOWEST_SECS, _TURNS_IN_A_CROWD = 8.0, 1.5, 5
-_FIRST_PIPECAT_CROWD = 4
+_FIRST_PIPECAT_CROWD = 3
 _REPLIES = (
     "{name} is a good place for {food} food on {street} Road.",
     "I found {name}, which serves {food} food on {street} Road.",
@@ -71,14 +71,14 @@ def run(seed: int) -> Figures:
         with pipecat_bot(python, endpoint.url) as side:
             theirs = alone(side, fluent)
         with pipecat_bot(python, endpoint.url, "--crowd") as side:
-            theirs |= word_errors(side, read, texts, callers=_FIRST_PIPECAT_CROWD)
+            theirs |= word_errors(side, read, texts, callers=4)
             theirs |= most_held(side, fluent, _FIRST_PIPECAT_CROWD, step=1, most=None)
         with callroom_site(endpoint.url) as (site, side, early_side):
             ours, admitted = alone(side, fluent), int(calls_admitted("whisper"))
-            early = alone(early_side, fluent)
             ours |= word_errors(side, read, texts, callers=len(read) // 3)
-            ours |= most_held(side, fluent, admitted, step=2, most=admitted)
-            ours["server_mb"] = memory_mb(site)
+            ours |= most_held(side, fluent, admitted, step=3, most=admitted)
+            ours["server_mb"] = _told(side, **memory_mb(site))
+            early = alone(early_side, fluent)
     ratios = {key: theirs[key] / ours[key] for key in ("median_ms", "p90_ms", "processor_ms")}
     ratios["held"] = ours["held"] / max(1, theirs["held"])
     return {
