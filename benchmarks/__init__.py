@@ -19,7 +19,6 @@ LONG_BENCHMARKS = (
     "learning",
     "unseen",
     "pydial",
-    "ceiling",
     "off_line",
     "reward_arms",
     "agents",

@@ -12,7 +12,7 @@ from callroom.lab.workbench import assembler_for, simulator_of
 from callroom.learner import LearnerParts
 from dialogue.pipeline.loop import Policy
 from dialogue.pipeline.simulation.calls import Simulator
-from dialogue.pipeline.simulation.environments import ENVIRONMENTS
+from dialogue.pipeline.simulation.environments import FAMILIAR
 from dialogue.pipeline.simulation.raters import RATERS
 from policy.baselines import Eager, HandWritten
 from policy.shared_gp import shared_gp
@@ -30,11 +30,11 @@ def figures(seed: int) -> dict[str, object]:
             simulator_of(assembler_for(domain), environment), f"{domain} {environment} {seed}"
         )
         for domain in DOMAINS
-        for environment in ENVIRONMENTS
+        for environment in FAMILIAR
     }
     by_environment = {
         name: _gains({key: own for key, own in returns.items() if key[1] == name})
-        for name in ENVIRONMENTS
+        for name in FAMILIAR
     }
     return _gains(returns) | {"by_environment": by_environment}
 
