@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from pathlib import PurePosixPath
+from functools import lru_cache
 
 from dialogue.acts import NAME, Act, ActHypothesis, Acts, to_dstc2
 from dialogue.domains.domain import Domain
@@ -29,6 +29,8 @@ FACTS = (
     *("note", "note_is_blank", "typed_turns", "reply_secs", "reply_limit", "cut_replies"),
     *("got_no_answer", "tokens_in", "tokens_out", "cost", "turn_count", *NOT_RECORDED),
 )
+# A study's calls use the same few acts again and again.
+_act = lru_cache(maxsize=4096)(Act)
 
 
 def write_dstc2(folder: Folder, calls: Iterable[Record], domain: Domain) -> None:
@@ -50,7 +52,7 @@ def write_dstc2(folder: Folder, calls: Iterable[Record], domain: Domain) -> None
 
 
 def acts_of(written: list[Record]) -> Acts:
-    return tuple(Act(**act) for act in written)
+    return tuple(_act(**act) for act in written)
 
 
 def labelled_acts(turn: Record) -> tuple[Acts, str]:
@@ -81,7 +83,7 @@ def _output(text: str, acts: Acts, start_secs: float) -> Record:
 
 
 def _audio_file(turn: Record) -> str:
-    return PurePosixPath(turn["file_name"] or "").name
+    return (turn["file_name"] or "").rpartition("/")[2]
 
 
 def _log(call: Record) -> Record:

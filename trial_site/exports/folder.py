@@ -24,7 +24,8 @@ class Folder:
         self.root, self._names, self._prefix = root, names or {}, prefix
         self.files = 0
         self._long_digests: dict[str, str] = {}
-        self.path(CHECKSUMS).touch()
+        self._checksums = self.path(CHECKSUMS)
+        self._checksums.touch()
 
     def name(self, usual: str) -> str:
         return self._names.get(usual, self._prefix + usual)
@@ -51,7 +52,7 @@ class Folder:
         """Record a finished file."""
         if not digest:
             digest = self._long_digests[name] = self.digest(name)
-        with self.path(CHECKSUMS).open("a", encoding="utf-8") as sums:
+        with self._checksums.open("a", encoding="utf-8") as sums:
             print(digest, self.name(name), sep="  ", file=sums)
         self.files += 1
 
