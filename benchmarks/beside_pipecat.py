@@ -71,7 +71,7 @@ def run(seed: int) -> Figures:
         with pipecat_bot(python, endpoint.url) as side:
             theirs = alone(side, fluent)
         with pipecat_bot(python, endpoint.url, "--crowd") as side:
-            theirs |= word_errors(side, read, texts, callers=4)
+            theirs |= word_errors(side, read, texts, callers=_FIRST_PIPECAT_CROWD)
             theirs |= most_held(side, fluent, _FIRST_PIPECAT_CROWD, step=1, most=None)
         with callroom_site(endpoint.url) as (site, side, early_side):
             ours, admitted = alone(side, fluent), int(calls_admitted("whisper"))
