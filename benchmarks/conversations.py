@@ -32,7 +32,7 @@ class CaseResult:
     right: bool
 
 
-def cases(split: str) -> dict[str, list[Case]]:
+def cases(split: str) -> dict[str, list[Any]]:
     path = Path(__file__).with_name("cases") / f"{split}.toml"
     return tomllib.loads(path.read_text(encoding="utf-8"))
 
@@ -55,13 +55,13 @@ def shares_right(split: str, system_for: Callable[[str], DialogueSystem]) -> dic
     }
 
 
-def _size(cell: str) -> float:
+def size(cell: str) -> float:
     if digits := re.search(r"[\d.]+", cell):
         return float(digits[0]) * (1000 if cell.endswith("TB") else 1)
     return next(rank for rank, cells in enumerate(_RANKS) if cell in cells)
 
 
-def _bare(text: str) -> str:
+def bare(text: str) -> str:
     return re.sub(r"\W", "", text.casefold())
 
 
@@ -92,12 +92,12 @@ class _Judge:
                 if given[0] == "offer" and not self._offers:
                     return {-1}
                 limit = (
-                    _size(self._rows[self._offers[-1]][column]) if given[0] == "offer" else given[0]
+                    size(self._rows[self._offers[-1]][column]) if given[0] == "offer" else given[0]
                 )
-                fitting = [r for r, cell in cells.items() if _COMPARISONS[test](_size(cell), limit)]
+                fitting = [r for r, cell in cells.items() if _COMPARISONS[test](size(cell), limit)]
             else:
-                end = (min if test == "min" else max)(map(_size, cells.values()))
-                fitting = [row for row, cell in cells.items() if _size(cell) == end]
+                end = (min if test == "min" else max)(map(size, cells.values()))
+                fitting = [row for row, cell in cells.items() if size(cell) == end]
             kept = {row: kept[row] for row in fitting}
         return set(kept)
 
@@ -105,7 +105,7 @@ class _Judge:
         wording, cell = self._domain.slots[column], self._rows[row].get(column)
         if cell is None:
             return "don't" in self._text
-        return _bare(wording.say(cell)) in _bare(self._text)
+        return bare(wording.say(cell)) in bare(self._text)
 
     def _answers(self, matching: set[int]) -> bool:
         case, text, column = self._case, self._text, self._case.get("column", NAME)
@@ -118,7 +118,7 @@ class _Judge:
                 named = [
                     each
                     for each in self._domain.informable.get(column, cells)
-                    if _bare(str(each)) in _bare(text)
+                    if bare(str(each)) in bare(text)
                 ]
                 return (
                     len(named) >= min(2, len(cells))
@@ -135,7 +135,7 @@ class _Judge:
                 if "best" not in case:
                     return all(self._gives(row, NAME) for row in pair)
                 best = (min if case["best"] == "min" else max)(
-                    pair, key=lambda row: _size(self._rows[row][column])
+                    pair, key=lambda row: size(self._rows[row][column])
                 )
                 return (
                     subject == best
@@ -144,7 +144,7 @@ class _Judge:
                 )
             case "spell" if offers:
                 letters = "".join(re.findall(r"\b[A-Z\d]\b", text)).casefold()
-                return _bare(self._rows[self._offers[-1]][column]) in letters
+                return bare(self._rows[self._offers[-1]][column]) in letters
             case "slower" if offers:
                 slowed = getattr(self._last.exchange.state, "slow", False)
                 return slowed and self._gives(self._offers[-1], column)

@@ -26,12 +26,11 @@ from dialogue.pipeline.simulation.caller import AgendaCaller, Habits
 from dialogue.pipeline.simulation.speaking import verbalise
 from dialogue.pipeline.state import State
 from dialogue.pipeline.system import DialogueSystem
-from dialogue.pipeline.understanding.model import Understanding
 from dialogue.pronunciation import dictionary
 from policy.baselines import HandWritten
 
 _CALLS, _ROWS, _COLUMNS = 100, 10_000, 100
-_CALLROOM = (sys.executable, "-c", "from trial_site.cli import main; main()")
+CALLROOM = (sys.executable, "-c", "from trial_site.cli import main; main()")
 
 
 def run(seed: int) -> dict[str, object]:
@@ -56,7 +55,7 @@ def tried(table: Path, seed: int) -> dict[str, object]:
     with TemporaryDirectory() as home:
         start, name = time.perf_counter(), "table"
         adding = psutil.Popen(
-            [*_CALLROOM, "add_domain", name, table],
+            [*CALLROOM, "add_domain", name, table],
             env=os.environ | {"CALLROOM_HOME": home},
             stderr=subprocess.DEVNULL,
         )
@@ -69,15 +68,14 @@ def tried(table: Path, seed: int) -> dict[str, object]:
             return {"refused": True}
         secs, folder = time.perf_counter() - start, Path(home, "domains", name)
         domain = load_domain(folder)
-        stored = Understanding.from_bytes((folder / catalogue.UNDERSTANDING).read_bytes())
-    system = DialogueSystem(domain, catalogue.with_reader(domain, stored), HandWritten())
+    system = DialogueSystem(domain, catalogue.find_understanding(domain), HandWritten())
     system.understanding.warm_up()
     turn_ms: list[float] = []
     met = [_typed_call(system, Random(f"{seed}/{n}"), turn_ms.append) for n in range(_CALLS)]
     median, slow = np.percentile(turn_ms, (50, 95)).round(1).tolist()
     return {
         "rows": len(domain.entities),
-        "add_domain_secs": round(secs),
+        "add_domain_secs": round(secs, 1),
         "add_domain_mb": peak // 1_000_000,
         "tasks_met": float(np.mean(met)),
         "turn_ms": {"median": median, "p95": slow},

@@ -1,18 +1,23 @@
-"""Understanding on real corpora's dev splits, off-topic questions and model-written cases."""
+"""Understanding on real corpora's dev splits, off-topic questions and model-written calls.
+
+The network has learned from none of the turns that it is scored on here.
+"""
 
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
-from benchmarks import conversations
-from callroom.lab.corpora import cambridge, corpus_file, multiwoz_hotels, unpacked
+from benchmarks import conversations, understanding, whole_calls
+from callroom.lab.corpora import cambridge, corpus_file, multiwoz_hotels, schema_guided, unpacked
 from callroom.parts import catalogue
 from dialogue.acts import NAME, ActHypothesis, TextHypothesis, top_acts
 from dialogue.corpora.dstc2 import LabelledCall, LoggedCall, call_folders, read_labelled
 from dialogue.domains.domain import Domain
+from dialogue.pipeline import understanding as understanding_package
 from dialogue.pipeline.state import State
 from dialogue.pipeline.system import DialogueSystem
 from dialogue.pipeline.tracker import Belief, Tracker
@@ -26,62 +31,53 @@ _SHIPPED = ("restaurants", "city_restaurants", "hotels", "laptops")
 
 
 def run(seed: int) -> dict[str, object]:
-    domain, hotels = cambridge(), multiwoz_hotels()
-    dev = {corpus: _read(corpus, "dev") for corpus in ("dstc2", "woz2")}
-    dev["multiwoz_restaurants"] = _read("multiwoz", "restaurants-dev")
+    domain = cambridge()
+    dev = {corpus: (domain, _read(corpus, "dev")) for corpus in ("dstc2", "woz2")}
+    dev["multiwoz_restaurants"] = domain, _read("multiwoz", "restaurants-dev")
     results: dict[str, object] = {
-        "logged_decoder": {"dstc2": score(domain, _as_logged, dev["dstc2"])}
+        "logged_decoder": {"dstc2": score(domain, _as_logged, dev["dstc2"][1])},
+        "as_shipped": _figures(dev, catalogue.find_understanding),
+        "without_encoder": _figures(dev, _without_encoder),
     }
-    generated, secs = _trained(domain, [], seed)
-    for_hotels, hotel_secs = _trained(hotels, [], seed)
-    shipped = {name: catalogue.find_domain(name) for name in _SHIPPED}
-    for name, variant in _variants().items():
-        figures = {
-            corpus: score(domain, _follower(domain, variant(domain, generated)), dev[corpus])
-            for corpus in dev
-        }
-        follower = _follower(hotels, variant(hotels, for_hotels))
-        figures["multiwoz_hotels"] = score(hotels, follower, _read("multiwoz", "hotels-dev"))
-        systems = {
-            key: DialogueSystem(
-                each, variant(each, catalogue.find_understanding(each)), HandWritten()
-            )
-            for key, each in shipped.items()
-        }
-        figures["off_topic_sets_goal"] = {key: off_topic(each) for key, each in systems.items()}
-        for split in ("held_out", "tuning"):
-            figures[f"{split}_cases"] = conversations.shares_right(split, systems.__getitem__)
-        results[name] = figures
     calls = [call for corpus in ("dstc2", "woz2") for call in _read(corpus, "train")]
-    trained, corpora_secs = _trained(domain, calls, seed)
-    results["with_corpora"] = {c: score(domain, _follower(domain, trained), dev[c]) for c in dev}
-    results["training_secs"] = {
-        "generated_only": secs,
-        "hotels": hotel_secs,
-        "with_corpora": corpora_secs,
+    start = time.process_time()
+    trained = train_understanding(catalogue.find_understanding(domain), calls, seed)
+    results["training_with_corpora_processor_secs"] = round(time.process_time() - start)
+    results["with_corpora"] = {c: score(domain, _follower(trained), dev[c][1]) for c in dev}
+    sources = Path(understanding_package.__file__).parent.rglob("*.py")
+    results["lines_of_code"] = sum(len(path.read_bytes().splitlines()) for path in sources)
+    return results | understanding.run(seed)
+
+
+def _figures(
+    dev: dict[str, tuple[Domain, list[LabelledCall]]], find: Callable[[Domain], Understanding]
+) -> dict[str, object]:
+    def scored(domain: Domain, calls: list[LabelledCall]) -> dict[str, float]:
+        return score(domain, _follower(find(domain)), calls)
+
+    figures: dict[str, object] = {corpus: scored(*each) for corpus, each in dev.items()}
+    figures["multiwoz_hotels"] = scored(multiwoz_hotels(), _read("multiwoz", "hotels-dev"))
+    by_table = {
+        domain.name: scored(domain, [*map(read_labelled, call_folders(folder))])["joint_goal"]
+        for domain, folder in schema_guided()
     }
-    return results
+    figures["sgd_joint_goal"] = by_table | {"mean": round(float(np.mean([*by_table.values()])), 3)}
+    domains = map(catalogue.find_domain, _SHIPPED)
+    systems = {each.name: DialogueSystem(each, find(each), HandWritten()) for each in domains}
+    figures["off_topic_sets_goal"] = {name: off_topic(each) for name, each in systems.items()}
+    for split in ("held_out", "tuning"):
+        figures[f"{split}_whole_calls"] = whole_calls.share_right(split, systems.__getitem__)
+        figures[f"{split}_cases"] = conversations.shares_right(split, systems.__getitem__)
+    return figures
 
 
-def _variants() -> dict[str, Callable[[Domain, Understanding], Understanding]]:
-    network = catalogue.shipped_reader()
-    return {
-        "generated_only": lambda domain, whole: whole,
-        "without_encoder": lambda domain, whole: whole.with_reader(domain, network, None),
-        "without_reader": lambda domain, whole: replace(whole, reader=None),
-    }
+def _without_encoder(domain: Domain) -> Understanding:
+    return replace(catalogue.find_understanding(domain), encoder_folder=None)
 
 
-def _trained(
-    domain: Domain, calls: Sequence[LabelledCall], seed: int
-) -> tuple[Understanding, float]:
-    start, add_reader = time.perf_counter(), partial(catalogue.with_reader, domain)
-    trained = train_understanding(domain, calls, HandWritten(), seed, add_reader=add_reader)
-    return add_reader(trained), round(time.perf_counter() - start, 1)
-
-
-def _follower(domain: Domain, understanding: Understanding) -> Follower:
-    return partial(follow, domain, understanding)
+def _follower(whole: Understanding) -> Follower:
+    whole.warm_up()
+    return partial(follow, whole.domain, whole)
 
 
 def off_topic(system: DialogueSystem) -> float:
@@ -95,13 +91,13 @@ def score(domain: Domain, follow: Follower, calls: Sequence[LabelledCall]) -> di
     """Joint goal accuracy over all turns, and F1 and calibration of the top hypothesis."""
     goals, confidences, right, items, secs = [], [], [], np.zeros(3), 0.0
     for call in calls:
-        start = time.perf_counter()
+        start = time.process_time()
         followed = list(follow(call.log))
-        secs += time.perf_counter() - start
+        secs += time.process_time() - start
         for (caller, belief), label in zip(followed, call.labels, strict=True):
             wishes = belief.likeliest_wishes()
             goal = {slot: domain.one_value(slot, wishes[slot]) for slot in wishes.keys() - {NAME}}
-            goals.append({slot: value for slot, value in goal.items() if value} == label.goal)
+            goals.append({slot: v.lower() for slot, v in goal.items() if v} == label.goal)
             if label.acts is not None and caller:
                 said, true = set(top_acts(caller)), set(label.acts)
                 items += len(said & true), len(said), len(true)

@@ -1,12 +1,16 @@
-"""How long a domain takes to train, and how long the decoder and tracker take for one turn."""
+"""How long a table takes to add, and the processor time of the decoder and tracker for a turn."""
 
+import os
+import subprocess
 import time
 from collections.abc import Iterable, Sequence
 from random import Random
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
 from benchmarks.conversations import cases
+from benchmarks.tables import CALLROOM
 from callroom.lab.corpora import unpacked
 from callroom.parts import catalogue
 from dialogue.acts import Acts, TextHypothesis
@@ -15,16 +19,12 @@ from dialogue.domains.domain import Domain
 from dialogue.errors import InputError
 from dialogue.pipeline.state import State
 from dialogue.pipeline.tracker import Belief
-from dialogue.pipeline.understanding.training import train_understanding
-from policy.baselines import HandWritten
 
 _LISTS = 1000
 
 
 def run(seed: int) -> dict[str, object]:
-    start = time.perf_counter()
-    train_understanding(catalogue.find_domain("city_restaurants"), [], HandWritten(), seed)
-    results: dict[str, object] = {"training_secs_260_rows": round(time.perf_counter() - start, 1)}
+    results: dict[str, object] = {"add_domain_260_rows": _adding()}
     written = [case for listed in cases("tuning").values() for case in listed]
     times: list[float] = []
     for name in sorted({case["domain"] for case in written}):
@@ -41,13 +41,28 @@ def run(seed: int) -> dict[str, object]:
     return results | {"ten_best_ms": _summary(_times(domain, Random(seed).sample(lists, _LISTS)))}
 
 
+def _adding() -> dict[str, float]:
+    """The whole command, in a process of its own."""
+    table = catalogue.SHIPPED_DOMAINS / "city_restaurants" / "table.csv"
+    with TemporaryDirectory() as home:
+        start, before = time.perf_counter(), os.times()
+        subprocess.run(
+            [*CALLROOM, "add_domain", "table", table],
+            env=os.environ | {"CALLROOM_HOME": home},
+            capture_output=True,
+            check=True,
+        )
+        used = sum(os.times()[2:4]) - sum(before[2:4])
+        return {"secs": round(time.perf_counter() - start, 1), "processor_secs": round(used, 1)}
+
+
 def _times(domain: Domain, turns: Iterable[tuple[Sequence[TextHypothesis], Acts]]) -> list[float]:
     understanding, times = catalogue.find_understanding(domain), []
     understanding.warm_up()
     for heard, system in turns:
-        start = time.perf_counter()
+        start = time.thread_time()
         understanding.tracker.update(Belief(), system, understanding.decode(heard, system))
-        times.append(1000 * (time.perf_counter() - start))
+        times.append(1000 * (time.thread_time() - start))
     return times
 
 

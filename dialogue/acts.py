@@ -35,7 +35,8 @@ RELATIVE_KINDS = ("less", "more")
 AMENDING_KINDS = ("deny", "also", "need", "waive", *BOUND_KINDS, *EXTREME_KINDS)
 # The slot by which `refer` picks an earlier offer.
 POSITION = "position"
-POSITIONS = ("first", "second", "third", "previous", "latest")
+ORDINALS = ("first", "second", "third", "fourth", "fifth")
+POSITIONS = (*ORDINALS, "previous", "latest")
 ABOUT_SYSTEM_KINDS = ("identity", "privacy", "source")
 # What the system cannot do or does not know.
 BEYOND_KINDS = ("book", "errand", "hours", "unlisted_detail", "unlisted")
@@ -45,9 +46,12 @@ ANSWERED_KINDS = (
     *ABOUT_SYSTEM_KINDS,
     *BEYOND_KINDS,
 )
+# The same as the row on offer; a wish for a second goal, and going on to that; "just pick one"; and
+# the decoder's own doubt about a wish.
+STEERING_KINDS = ("same", "later", "next", "choose", "unsure")
 _NEAREST_KIND = (
     dict.fromkeys(ANSWERED_KINDS, "request")
-    | dict.fromkeys((*AMENDING_KINDS, *RELATIVE_KINDS, "unlisted"), "inform")
+    | dict.fromkeys((*AMENDING_KINDS, *RELATIVE_KINDS, *STEERING_KINDS, "unlisted"), "inform")
     | dict.fromkeys(ABOUT_SYSTEM_KINDS, "help")
     | {"deny": "deny", "slower": "repeat", "wait": "ack", "frustrated": "negate"}
 )

@@ -23,5 +23,9 @@ CHANGES = {
     "microphone had died, and a reply that was on the screen counts as given. Whisper tries fewer "
     "unlikely guesses, a turn that ends on fitting words waits less for want of a full stop, and "
     "after a sound check, quieter talk takes no first turn.",
+    5: "One network understands callers in every domain, in place of the decoder and reader that "
+    "the study pinned. What its decoder had learned from real calls is not used. Callers can ask "
+    'for a row like the last, pick a value that was read out, state two goals and say "just pick '
+    'one". A word that is only like a value is checked with the caller.',
 }
 VERSION = max(CHANGES)

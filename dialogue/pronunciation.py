@@ -1,7 +1,8 @@
 """English words: their sounds, from the CMU dictionary in PocketSphinx, and their forms."""
 
 import sys
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, KeysView
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -20,9 +21,17 @@ def dictionary() -> dict[str, list[Phones]]:
 
 
 @cache
-def dictionary_words() -> frozenset[str]:
-    """Without their sounds, which take most of the memory."""
-    return frozenset(word for word, _ in _entries())
+def sounds() -> dict[str, str]:
+    """Each word's first pronunciation, with a letter for each phone, to save memory."""
+    letters: dict[str, str] = defaultdict(lambda: chr(ord("A") + len(letters)))
+    found: dict[str, str] = {}
+    for word, phones in _entries():
+        found.setdefault(word, "".join(map(letters.__getitem__, phones)))
+    return found
+
+
+def dictionary_words() -> KeysView[str]:
+    return sounds().keys()
 
 
 def _entries() -> Iterator[tuple[str, list[str]]]:

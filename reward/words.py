@@ -6,6 +6,7 @@ change to it needs a new setting that earlier learners lack.
 """
 
 import re
+import unicodedata
 import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -13,7 +14,6 @@ from itertools import pairwise
 
 import numpy as np
 
-from dialogue.words import words
 from reward.arm import Observation, SpokenTurn
 
 _WORD_PLACES, _TOOL_PLACES = 256, 64
@@ -21,6 +21,7 @@ _WORD_PLACES, _TOOL_PLACES = 256, 64
 _APOLOGIES, _OBJECTIONS = {"sorry", "apologize", "apologise", "unfortunately"}, {"no", "wrong"}
 # A turn counts half as much as the one this many later.
 _HALF_LIFE = 2
+_MOST_WORDS = 100
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class WordView:
 
     def point_and_score(self, call: Observation) -> tuple[np.ndarray, float]:
         turns = call.turns
-        said, replies = ([words(getattr(t, side)) for t in turns] for side in ("said", "reply"))
+        said, replies = ([_split(getattr(t, side)) for t in turns] for side in ("said", "reply"))
         signs, tools = _signs(turns, said, replies), [use for turn in turns for use in turn.tools]
         phrases = (
             f"{side} {phrase}"
@@ -57,6 +58,12 @@ class WordView:
         # The signs tell how a search went. In a scenario, to refuse and apologise may be right.
         weight *= bool(turns) and call.has_domain
         return np.concatenate(point), weight * (signs.sum() - self.even)
+
+
+def _split(text: str) -> list[str]:
+    """Stored points rest on this split, so it does not follow the system's tokeniser."""
+    plain = unicodedata.normalize("NFKD", text.casefold().replace("&", " and "))
+    return re.findall(r"[^\W_]+", re.sub(r"['’‘`\u0300-\u036f]", "", plain))[:_MOST_WORDS]
 
 
 def _signs(

@@ -23,8 +23,8 @@ from dialogue.acts import DONTCARE, NAME, Acts
 from dialogue.domains.goals import Goal
 from dialogue.pipeline.loop import Exchange, Policy, open_turn
 from dialogue.pipeline.simulation.calls import SimulatedCall
+from dialogue.pipeline.simulation.tracker_fit import simulated_tracker
 from dialogue.pipeline.state import State
-from dialogue.pipeline.understanding.training import simulated_tracker
 from policy.baselines import HandWritten
 
 # Its evaluator imports these for a reward that the benchmarks do not use. One needs TensorFlow 1.

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -50,6 +51,13 @@ def multiwoz_hotels() -> Domain:
     """As `add_domain` makes it, searched by the slots that the corpus labels."""
     search = ("area", "pricerange", "stars", "parking", "internet")
     return _imported("hotels", corpus_file("multiwoz/hotel_db.json"), Choices(search))
+
+
+def schema_guided() -> Iterator[tuple[Domain, Path]]:
+    """Each Schema-Guided table as `add_domain --search` makes it, with the folder of its calls."""
+    for table in sorted(unpacked("sgd", "dev").rglob("table.csv")):
+        search = table.with_name("search.txt").read_text(encoding="utf-8").strip().split(",")
+        yield _imported(table.parent.name, table, Choices(search)), table.parent
 
 
 def _imported(name: str, table: Path, choices: Choices) -> Domain:

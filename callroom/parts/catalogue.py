@@ -12,10 +12,9 @@ from dialogue.domains.domain import Domain
 from dialogue.errors import InputError
 from dialogue.languages import files as language_files
 from dialogue.languages.language import ENGLISH, Language
-from dialogue.pipeline.reading.network import ReaderNetwork
-from dialogue.pipeline.reading.reader import SHIPPED_READER
 from dialogue.pipeline.tracker import Tracker
-from dialogue.pipeline.understanding.model import Understanding
+from dialogue.pipeline.understanding.model import SHIPPED_FITTED, Fitted, Understanding
+from dialogue.pipeline.understanding.network import SHIPPED_NETWORK, Network
 from dialogue.speech.models import SpeechModels
 from reward.trained_models import TrainedModels, shipped_path
 
@@ -126,46 +125,32 @@ def domain_names() -> list[str]:
     return sorted({path.parent.name for root in roots for path in root.glob("[!.]*/domain.toml")})
 
 
-def _find(name: str, file: str) -> Path:
-    for folder in (own_folder(name), SHIPPED_DOMAINS / name):
-        if (folder / file).is_file():
-            return folder / file
-    if name in domain_names():
-        raise InputError(
-            f"The domain '{name}' has no decoder. Run `train_decoder --domain {name}`."
-        )
-    raise InputError(f"There is no domain '{name}'. The domains are: {', '.join(domain_names())}.")
+def _find(name: str, file: str) -> Path | None:
+    paths = (folder / file for folder in (own_folder(name), SHIPPED_DOMAINS / name))
+    return next(filter(Path.is_file, paths), None)
 
 
 def find_domain(name: str) -> Domain:
-    return load_domain(_find(name, "domain.toml").parent)
+    if path := _find(name, "domain.toml"):
+        return load_domain(path.parent)
+    raise InputError(f"There is no domain '{name}'. The domains are: {', '.join(domain_names())}.")
 
 
 def find_tracker(domain: Domain) -> Tracker:
-    return _decoder_and_tracker(domain).tracker
+    return _fitted(domain).tracker
 
 
 def find_understanding(domain: Domain) -> Understanding:
-    return with_reader(domain, _decoder_and_tracker(domain))
+    """With the encoder, if it has been downloaded."""
+    folder = speech_models().encoder_folder() if speech_models().has("encoder") else None
+    return Understanding(domain, _fitted(domain), shipped_network(), folder)
 
 
-def _decoder_and_tracker(domain: Domain) -> Understanding:
-    understanding = Understanding.from_bytes(_find(domain.name, UNDERSTANDING).read_bytes())
-    if not understanding.decoder.suits(domain):
-        raise InputError(
-            f"The domain '{domain.name}' has changed since its decoder was trained. "
-            f"Run `train_decoder --domain {domain.name}`."
-        )
-    return understanding
-
-
-def with_reader(domain: Domain, understanding: Understanding) -> Understanding:
-    """With the shipped reader, and the encoder if it has been downloaded."""
-    models = speech_models()
-    encoder = models.encoder() if models.has("encoder") else None
-    return understanding.with_reader(domain, shipped_reader(), encoder)
+def _fitted(domain: Domain) -> Fitted:
+    """Until a domain is trained, it has the tracker that was fitted to all the shipped ones."""
+    return Fitted.from_bytes((_find(domain.name, UNDERSTANDING) or SHIPPED_FITTED).read_bytes())
 
 
 @cache
-def shipped_reader() -> ReaderNetwork:
-    return ReaderNetwork.from_bytes(SHIPPED_READER.read_bytes())
+def shipped_network() -> Network:
+    return Network.from_bytes(SHIPPED_NETWORK.read_bytes())

@@ -19,6 +19,7 @@ from dialogue.errors import InputError, first_problem
 from dialogue.tables.table import Table, read_stored_table
 
 ReadingChoice = Literal["name_column", "sheet", "encoding"]
+_WORDING, _YES_NO = TypeAdapter(SlotWording), TypeAdapter(YesNo)
 
 
 @with_config(ConfigDict(extra="forbid"))
@@ -155,7 +156,7 @@ def _wording(column: str, own: dict[str, Any], values: Iterable[str]) -> SlotWor
     defaults = {key: value for key, value in entry.items() if key not in ENTRY_KEYS}
     spellings = {value.casefold(): value for value in values}
     if "yes_no" in own:
-        yes_no = TypeAdapter(YesNo).validate_python(own["yes_no"])
+        yes_no = _YES_NO.validate_python(own["yes_no"])
         if strays := set(spellings.values()) - {yes_no.yes, yes_no.no}:
             raise ValueError(f"the '{column}' column has '{strays.pop()}', but is yes or no")
         defaults = yes_no.wording()
@@ -165,7 +166,7 @@ def _wording(column: str, own: dict[str, Any], values: Iterable[str]) -> SlotWor
         known = {spellings.get(value, value): each for value, each in defaults.get(key, {}).items()}
         merged[key] = known | own.get(key, {})
     merged["names"] = list(dict.fromkeys([merged["label"], *merged.get("names", [])]))
-    wording = TypeAdapter(SlotWording).validate_python(merged)
+    wording = _WORDING.validate_python(merged)
     check_wording(column, wording)
     if (wording.kind == "list") != bool(wording.separator):
         raise ValueError(f"slots.{column} needs both kind = 'list' and a separator, or neither")

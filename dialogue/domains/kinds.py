@@ -26,7 +26,8 @@ _LOOKS = {
         rf"|(\d\d?(st|nd|rd|th)?[ -])?{_MONTH}[ -](\d\d?(st|nd|rd|th)?,? )?(\d\d){{1,2}}",
         "phone": r"(\+|\(|0)(?=(\D*\d){7})[\d ()./-]+|\d{3}[ .-]\d{3}[ .-]\d{4}",
         "hours": r".*(\b([01]?\d|2[0-4]):[0-5]\d ?(-|–|to)|\d ?[ap]\.?m\b|24/7).*",
-        "address": rf"(.*, )?\d+[a-z]?(-\d+)?,? .*\b({_STREET})\b.*",
+        "address": rf"(.*, )?\d+[a-z]?(-\d+)?,? .*\b({_STREET})\b.*"
+        r"|\d+[a-z]?,? (rue|chemin|all[eé]e|quai|via|calle|rua) .+",
     }.items()
 }
 _MOSTLY = 0.8

@@ -124,7 +124,9 @@ def _unit(found: re.Match[str]) -> tuple[str, float]:
 def _scale(said: dict[str, str], scales: Iterable[list[str]]) -> Measure | None:
     for scale in scales:
         ranks = {word: rank for rank, equals in enumerate(scale) for word in equals.split(", ")}
-        if len(said) > 1 and all(cell.lower() in ranks for cell in said):
-            numbers: dict[str, float] = {cell: ranks[cell.lower()] for cell in said}
+        ranks = {word.replace("-", " "): rank for word, rank in ranks.items()}
+        spelt = {cell: cell.lower().replace("-", " ") for cell in said}
+        if len(said) > 1 and all(each in ranks for each in spelt.values()):
+            numbers: dict[str, float] = {cell: ranks[each] for cell, each in spelt.items()}
             return Measure(numbers, {numbers[cell]: said[cell] for cell in said}, is_scale=True)
     return None

@@ -10,6 +10,7 @@ from dialogue.domains.cells import yes_and_no
 from dialogue.domains.columns import Column
 from dialogue.domains.glossary import entry_for_label, glossary, glossary_entry, headings_lore
 from dialogue.domains.measures import topic_in
+from dialogue.domains.places import place_synonyms
 from dialogue.domains.wording import is_plural, with_article
 from dialogue.pronunciation import dictionary_words, english
 
@@ -70,6 +71,19 @@ def label_of(key: str, wording: Wording) -> str:
     return (glossary_entry(key, wording.get("like", "")) | wording).get("label", key)
 
 
+def with_callers_words(key: str, wording: Wording, more: Wording) -> Wording:
+    """More `names` and `synonyms`, after those that it has of its own or from the glossary."""
+    entry = glossary_entry(key, wording.get("like", ""))
+    names = list(dict.fromkeys([*(entry | wording).get("names", ()), *more["names"]]))
+    synonyms = dict(wording.get("synonyms", {}))
+    for value, others in more["synonyms"].items():
+        known = synonyms.get(value) or entry.get("synonyms", {}).get(value.casefold(), ())
+        synonyms[value] = list(dict.fromkeys([*known, *others]))
+    return wording | {
+        name: each for name, each in (("names", names), ("synonyms", synonyms)) if each
+    }
+
+
 def _wording(column: Column) -> Wording:
     label, wording = column.heading.label, {"kind": column.kind}
     if column.kind == "yes_no":
@@ -104,6 +118,9 @@ def _wording(column: Column) -> Wording:
         re.match(r"(?i)(it|they|we|the|opens) ", v) for v in column.values
     ):
         result["fact"] = "{its} {label} is given as: {phrase}"
+    names_places = column.heading.has("place") or column.heading.has("journey")
+    if column.kind == "words" and names_places and (synonyms := place_synonyms(column.values)):
+        result["synonyms"] = synonyms
     if column.separator:
         result["separator"] = column.separator
     if column.kind == "amount" and column.has_bare_numbers:
@@ -181,10 +198,11 @@ def _short_names(key: str, labels: Mapping[str, str], column: Column) -> list[st
     others = [label for each, label in labels.items() if each != key]
     uses = Counter(word for label in others for word in set(label.split()))
     head = re.split(rf" (?:{'|'.join(_LINKING)}) ", labels[key])[0].split()[-1]
-    names = [head] if uses[head] < _MOST_SHARING and head not in ("number", "name") else []
+    names = [head] if uses[head] < _MOST_SHARING else []
     if uses[head] or (topic and topic in map(topic_in, others)):
         names += [word for word in words if not uses[word] and word not in _LINKING]
-    return [name for name in names if len(name) > 2 and name.isalpha() and name not in others]
+    taken = (*others, "number", "name")
+    return [name for name in names if len(name) > 2 and name.isalpha() and name not in taken]
 
 
 def propose_noun(hints: Iterable[str]) -> str:

@@ -44,6 +44,8 @@ class Choices:
     kinds: dict[str, Kind] = field(default_factory=dict)
     # From a scale to its values, the lowest first.
     orders: dict[str, list[str]] = field(default_factory=dict)
+    # From a column to more `names` and `synonyms` for its wording.
+    callers_words: dict[str, naming.Wording] = field(default_factory=dict)
     # The columns that `search` and `ask` were ticked among, if the table may have others by now.
     shown: Sequence[str] = ()
 
@@ -136,6 +138,8 @@ def _wordings(
             slots[column]["yes_no"]["holds"] = spoken
         elif spoken != naming.label_of(column, slots[column]):
             slots[column]["label"] = spoken
+    for column, more in ((c, words) for c, words in choices.callers_words.items() if c in slots):
+        slots[column] = naming.with_callers_words(column, slots[column], more)
     for column, order in choices.orders.items():
         if order and (key := slot_name(column)) in slots and columns[key].kind == "scale":
             slots[key]["order"] = order

@@ -57,6 +57,12 @@ def allowed_actions(situation: Situation) -> list[Action]:
         if probability > _SURE:
             return [Action(kind)]
 
+    # The decoder has only guessed at such a wish, and no policy may take it in silence.
+    if guessed := [slot for slot in situation.guessed if slot in situation.domain.informable]:
+        return [Action("confirm", guessed[0])]
+    if situation.said("choose") and not (situation.current_fits or situation.named):
+        return [Action("inform")]
+
     allowed = _slot_questions(situation)
     if heard.get("null", 0.0) > _SURE:
         return [*allowed, Action("pardon"), Action("help")]

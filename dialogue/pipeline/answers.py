@@ -17,12 +17,13 @@ from dialogue.acts import (
 )
 from dialogue.domains.wishes import without_extremes
 from dialogue.pipeline.full_acts import SystemTurn, facts_of, offer, refusal, tell, wishes_as
+from dialogue.pipeline.references import wishes_of
 from dialogue.pipeline.state import LIKELY, Situation
 
 # A caller cannot hold a longer list in mind.
 _ROWS_LISTED, _VALUES_LISTED, _SLOTS_COMPARED = 3, 5, 4
 _ASIDES = frozenset({*ABOUT_SYSTEM_KINDS, *BEYOND_KINDS, "frustrated", "wait", "slower"})
-_SEARCHING = ("inform", "deny", "reqalts", "request", "confirm", "bye", "restart")
+_SEARCHING = ("inform", "deny", "reqalts", "request", "confirm", "bye", "restart", "choose")
 
 
 def needs_answer(situation: Situation) -> bool:
@@ -40,11 +41,12 @@ def needs_answer(situation: Situation) -> bool:
 
 
 def notices(situation: Situation) -> Acts:
-    asked = situation.said(*BEYOND_KINDS, *ABOUT_SYSTEM_KINDS, "frustrated", "slower")
-    return tuple(
+    asked = situation.said(*BEYOND_KINDS, *ABOUT_SYSTEM_KINDS, "frustrated", "slower", "next")
+    notes = (
         Act("cannot", act.kind, act.slot) if act.kind in BEYOND_KINDS else Act("note", act.kind)
         for act in asked
     )
+    return (*notes, *wishes_as("later", wishes_of(situation.said("later"))))
 
 
 def answer(situation: Situation) -> SystemTurn:
@@ -98,7 +100,7 @@ def _row_spoken_of(situation: Situation) -> int | None:
 
 
 def _without_notices(acts: Acts) -> Acts:
-    return tuple(act for act in acts if act.kind not in ("cannot", "note"))
+    return tuple(act for act in acts if act.kind not in ("cannot", "note", "later"))
 
 
 def _names(situation: Situation, kind: str, rows: tuple[int, ...]) -> Acts:

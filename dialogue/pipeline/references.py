@@ -3,12 +3,62 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from dialogue.acts import NAME, POSITION, POSITIONS, RELATIVE_KINDS, Act, Acts
+from dialogue.acts import (
+    AMENDING_KINDS,
+    DONTCARE,
+    NAME,
+    ORDINALS,
+    POSITION,
+    RELATIVE_KINDS,
+    Act,
+    Acts,
+)
 from dialogue.domains.domain import Domain
-from dialogue.domains.wishes import number_text
+from dialogue.domains.wishes import any_of, is_plain, number_text, read_wish
 from dialogue.pipeline.tracker import Belief
 
-_LEANING = frozenset({"confirm", "compare", "refer", *RELATIVE_KINDS})
+_LEANING = frozenset({"confirm", "compare", "refer", "same", *RELATIVE_KINDS})
+# What makes one row like another, where the table has such a column.
+_DEFINING = ("food", "type", "brand")
+
+
+def picked_from_values(acts: Acts, system: Acts) -> Acts:
+    """After a column's values have been read out, "the second one" is one of those."""
+    read = [Act("inform", act.slot, act.value) for act in system if act.kind == "choices"]
+    if not read:
+        return acts
+    places = dict(zip(ORDINALS, read, strict=False)) | {"latest": read[-1]}
+    return tuple(sorted({places.get(a.value, a) if a.slot == POSITION else a for a in acts}))
+
+
+def on_to_next_goal(acts: Acts, waiting: Acts, belief: Belief, offered: bool) -> Acts:
+    """The next goal starts afresh, from what was said of it before and what is said of it now."""
+    if not waiting and Act("next") not in acts:
+        return acts
+    kinds, wishes = {act.kind for act in acts}, belief.likeliest_wishes()
+    stated = {act.slot for act in acts if act.kind in ("inform", *AMENDING_KINDS)}
+    is_done = bool(kinds) and kinds <= {"thankyou", "ack", "affirm"}
+    means_it = any(a.slot == POSITION and a.value in ("second", "previous") for a in acts) or any(
+        Act("inform", a.slot, a.value) in acts and wishes.get(a.slot) != a.value for a in waiting
+    )
+    if "next" not in kinds and not (offered and (is_done or means_it)):
+        return acts
+    if not (waiting or stated):
+        return tuple(sorted({*acts, Act("reqalts")} - {Act("next")}))
+    # Whoever did not mind about something the first time need not be asked again.
+    goal = {slot: text for slot, text in wishes.items() if text == DONTCARE} | wishes_of(waiting)
+    earlier = (a for slot in goal.keys() - stated for a in read_wish(goal[slot]).acts(slot))
+    own = (act for act in acts if act.kind not in ("refer", "reqalts", "affirm"))
+    return tuple(sorted({*own, *earlier, Act("next"), Act("restart")}))
+
+
+def wishes_of(later: Acts) -> dict[str, str]:
+    return {
+        act.slot: any_of([a.value for a in later if a.slot == act.slot])
+        if is_plain(act.value)
+        else act.value
+        for act in later
+    }
 
 
 @dataclass(frozen=True)
@@ -22,10 +72,17 @@ class Offers:
 
     def resolved(self, acts: Acts, belief: Belief) -> Acts:
         """The same meaning, in acts that the tracker can follow without the table."""
+        if any(act.value == DONTCARE and act.slot in self.domain.amounts for act in acts):
+            # No amount is ever asked for, so not minding one only matters if it was limited.
+            idle = {
+                Act("inform", s, DONTCARE) for s in self.domain.amounts if not belief.best(s)[0]
+            }
+            acts = tuple(act for act in acts if act not in idle) or acts
         if all(act.kind not in _LEANING for act in acts):
             return acts
         named = self.named(acts)
-        if any(act.kind in RELATIVE_KINDS for act in acts):
+        measured = any(act.kind in (*RELATIVE_KINDS, "same") for act in acts)
+        if measured:
             # In "cheaper than the Air 22", the name is only the yardstick.
             acts = tuple(act for act in acts if (act.kind, act.slot) != ("inform", NAME))
         comparable = len(self.compared(acts)) > 1
@@ -37,11 +94,13 @@ class Offers:
                 act = Act(act.value, act.slot)
             if act.kind in RELATIVE_KINDS:
                 resolved += self._beyond(act, yardsticks, belief)
+            elif act.kind == "same":
+                resolved += self._like(yardsticks[-1], act, acts) if yardsticks else ()
             elif self._says_what_is_wanted(act, named):
                 resolved.append(Act("inform", act.slot, act.value))
             else:
                 resolved.append(act)
-        if any(act.kind in RELATIVE_KINDS for act in acts):
+        if measured:
             resolved = [act for act in resolved if act.kind != "refer"]
         return tuple(sorted(set(resolved)))
 
@@ -53,7 +112,7 @@ class Offers:
     def referred(self, acts: Acts) -> list[int]:
         """The earlier offers that the acts pick out, by position or else by description."""
         picks = [act for act in acts if act.kind == "refer"]
-        places = dict(zip(POSITIONS[:3], self.in_order, strict=False))
+        places = dict(zip(ORDINALS, self.in_order, strict=False))
         places |= dict(zip(("latest", "previous"), reversed(self.by_recency), strict=False))
         if described := [act for act in picks if act.slot != POSITION]:
             if len({act.slot for act in described}) < len(described):
@@ -80,6 +139,23 @@ class Offers:
         if act.kind == "refer" and act.slot != POSITION:
             return not self._described([act])
         return act.kind == "confirm" and not (self.by_recency or named)
+
+    def _like(self, row: int, act: Act, acts: Acts) -> Iterator[Act]:
+        """Another row with this one's value, in the column named or else the defining one."""
+        domain = self.domain
+        spoken_of = {
+            twin for each in acts if each.slot in domain.slots for twin in domain.twins(each.slot)
+        }
+        free = [slot for slot in domain.spoken_values if slot not in spoken_of]
+        free.sort(key=lambda s: (domain.topics[s] not in _DEFINING, s not in domain.measures))
+        # The same price is the same price range, since no two prices are quite the same.
+        named = sorted(domain.twins(act.slot), key=lambda slot: slot not in domain.informable)
+        for slot in (named if act.slot else free)[:1]:
+            yield from (Act("inform", slot, value) for value in domain.values_of(row, slot))
+        if row in self.by_recency:
+            yield Act("reqalts")
+        else:
+            yield Act("deny", NAME, domain.entities[row][NAME])
 
     def _towards_end(self, act: Act) -> Act:
         """With nothing to be cheaper than, "cheaper" is cheap, or else the cheapest."""

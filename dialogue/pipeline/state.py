@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 from dialogue.acts import DONTCARE, NAME, Act, ActHypothesis, Action, Acts, TextHypothesis, top_acts
 from dialogue.domains.domain import Domain
 from dialogue.domains.wishes import is_plain, read_wish
-from dialogue.pipeline.references import Offers
+from dialogue.pipeline.references import Offers, on_to_next_goal, picked_from_values
 from dialogue.pipeline.tracker import Belief
 
 LIKELY = 0.5
@@ -50,9 +50,11 @@ class State:
     # The caller has asked the system to speak more slowly.
     slow: bool = False
     last_reply: str = ""
+    # The caller's `later` acts, for a second goal that is still to come.
+    later: Acts = ()
 
     def afresh(self) -> "State":
-        return replace(self, offered=(), asked=(), in_order=(), chosen=False)
+        return replace(self, offered=(), asked=(), in_order=(), chosen=False, later=())
 
     def offers(self, domain: Domain) -> Offers:
         return Offers(domain, self.offered, self.in_order)
@@ -74,6 +76,8 @@ class Situation:
     history: tuple[PastTurn, ...] = ()
     # The words of this turn, likeliest first.
     heard: tuple[TextHypothesis, ...] = ()
+    # Slots whose likeliest wish the decoder has only guessed at in this turn.
+    guessed: tuple[str, ...] = ()
 
     @property
     def belief(self) -> Belief:
@@ -108,11 +112,14 @@ def in_context(
     domain: Domain, state: State, caller: Sequence[ActHypothesis]
 ) -> tuple[ActHypothesis, ...]:
     offers = state.offers(domain)
-    return tuple(
-        each if acts is each.acts else ActHypothesis(acts, each.probability)
-        for each in caller
-        for acts in [offers.resolved(each.acts, state.belief)]
-    )
+
+    def resolved(each: ActHypothesis) -> ActHypothesis:
+        acts = picked_from_values(each.acts, state.system_acts)
+        acts = on_to_next_goal(acts, state.later, state.belief, bool(state.offered))
+        acts = offers.resolved(acts, state.belief)
+        return each if acts is each.acts else ActHypothesis(acts, each.probability)
+
+    return tuple(map(resolved, caller))
 
 
 def situation_after(
@@ -128,6 +135,7 @@ def situation_after(
     past = state.afresh() if heard.get("restart", 0.0) > LIKELY else state
     searches = any(heard.get(kind, 0.0) > LIKELY for kind in ("inform", "deny", "reqalts"))
     chosen, slow = past.chosen and not searches, past.slow or heard.get("slower", 0.0) > LIKELY
+    later = tuple(a for a in top_acts(caller) if a.kind == "later") if "later" in heard else ()
     constraints = {
         slot: wishes[slot] for slot in domain.wishable if wishes.get(slot, DONTCARE) != DONTCARE
     }
@@ -137,7 +145,7 @@ def situation_after(
     by_name = belief.likeliest_method() == "byname" and is_plain(name) and name != DONTCARE
     return Situation(
         domain=domain,
-        state=replace(past, belief=belief, chosen=chosen, slow=slow),
+        state=replace(past, belief=belief, chosen=chosen, slow=slow, later=later or past.later),
         caller_acts=top_acts(caller),
         constraints=constraints,
         matches=domain.matching(constraints),
@@ -149,4 +157,14 @@ def situation_after(
         ),
         history=history,
         heard=words,
+        guessed=_guessed(caller, constraints) if "unsure" in heard else (),
+    )
+
+
+def _guessed(caller: Sequence[ActHypothesis], wishes: dict[str, str]) -> tuple[str, ...]:
+    return tuple(
+        slot
+        for slot, text in wishes.items()
+        for own in [set(read_wish(text).acts(slot))]
+        if any(Act("unsure", slot) in each.acts and own.intersection(each.acts) for each in caller)
     )

@@ -11,6 +11,7 @@ from dialogue.pipeline.generation import read_aloud
 from dialogue.pipeline.generation.cells import spoken_cells
 from dialogue.pipeline.state import State
 from dialogue.responder import Reply
+from dialogue.words import end_of
 
 _DETAILS = ("inform", "unknown")
 _REFUSALS = ("canthelp", "canthelp.exception")
@@ -27,14 +28,10 @@ def unheard_slots(domain: Domain, acts: Acts, reply: Reply, characters: int) -> 
         for act in acts
         if act.kind in ("offer", *_DETAILS, *_REFUSALS)
         # A reply that says "it" has no name to cut off.
-        and (act.kind != "offer" or _bare(act.value).removeprefix("the") in _bare(reply.text))
+        and (act.kind != "offer" or end_of(act.value, reply.text))
         and len(read_aloud(reply.text[: _told_by(domain, act, reply.text)], cells)) > characters
     )
     return list(dict.fromkeys(cut))
-
-
-def _bare(text: str) -> str:
-    return "".join(filter(str.isalnum, text.casefold()))
 
 
 def _told_by(domain: Domain, act: Act, text: str) -> int:
@@ -50,11 +47,8 @@ def _told_by(domain: Domain, act: Act, text: str) -> int:
                 # A value may also be a word of the name, which comes first.
                 return ends[0 if act.slot == NAME else -1]
         # An agent may space or punctuate it in its own way.
-        loosely = r"\W*".join(
-            map(re.escape, _bare(act.value.partition(",")[0]).removeprefix("the"))
-        )
-        if loosely and (found := re.search(loosely, text, re.IGNORECASE)):
-            return found.end()
+        if end := end_of(act.value.partition(",")[0], text):
+            return end
     elif wording and (label := re.search(re.escape(wording.label), text, re.IGNORECASE)):
         return next(_CLAUSE_END.finditer(text, label.end())).start()
     return len(text)

@@ -24,8 +24,14 @@ from dialogue.errors import InputError
 # Slots and values may hold brackets, so an act ends only where the next begins.
 _ACT = re.compile(r"\s*([a-z_]+)\((.*?)\)(?=[\s,]*(?:[a-z_]+\(|$)),?", re.IGNORECASE)
 _NUMBER = re.compile(r"-?\d{1,12}(\.\d{1,6})?")
-_WITH_VALUE = (*VALUE_KINDS, "also", "need", "waive", "refer")
-_BARE = (*SLOTLESS_KINDS, *(kind for kind in ANSWERED_KINDS if kind not in ("choices", "refer")))
+_WITH_VALUE = (*VALUE_KINDS, "also", "need", "waive", "refer", "later")
+_BARE = (
+    *SLOTLESS_KINDS,
+    "same",
+    "next",
+    "choose",
+    *(kind for kind in ANSWERED_KINDS if kind not in ("choices", "refer")),
+)
 
 
 def parse_acts(domain: Domain, text: str) -> Acts:
@@ -41,7 +47,7 @@ def parse_acts(domain: Domain, text: str) -> Acts:
 
 def _checked(domain: Domain, act: Act) -> Act:
     with_slot = {"request": domain.requestable}
-    with_slot |= dict.fromkeys(("choices", "unlisted"), domain.wishable)
+    with_slot |= dict.fromkeys(("choices", "unlisted", "same"), domain.wishable)
     with_slot |= dict.fromkeys(EXTREME_KINDS, tuple(domain.measures))
     if act.kind in _BARE and not act.slot:
         return Act(act.kind)

@@ -10,7 +10,8 @@ from dialogue.acts import TextHypothesis, top_text
 from dialogue.errors import InputError
 from dialogue.speech.audio import SAMPLE_RATE, to_pcm
 from dialogue.speech.recogniser import N_BEST, n_best
-from dialogue.speech.vocabulary import Vocabulary, spoken_words
+from dialogue.speech.vocabulary import Vocabulary
+from dialogue.words import spoken_words
 
 # Added to a hypothesis's log score if it holds a value or a name. The small models' alternatives
 # all lie within 2.0 of the best, so a bonus near that would win whatever the sound. This one

@@ -1,7 +1,6 @@
 """How often a clause ends on the words that a caller has just said, in generated English."""
 
 import lzma
-import re
 from collections import Counter
 from collections.abc import Container, Iterable, Sequence
 from functools import cache
@@ -9,7 +8,10 @@ from pathlib import Path
 
 import orjson
 
+from dialogue.words import tokenise
+
 SHIPPED_COUNTS = Path(__file__).with_name("last_words.json.xz")
+ANY_WORD = "anyword"
 _START, _RARE, _NUMBER = "^", "?", "0"
 _CONTEXT_WORDS = 4
 # All other words count as one, so that nothing here belongs to one domain.
@@ -34,7 +36,7 @@ def _counts() -> list[dict[str, int]]:
 
 
 def counted(texts: Iterable[str]) -> bytes:
-    """The content of `SHIPPED_COUNTS`, from clauses in which _ stands for any rare word."""
+    """The content of `SHIPPED_COUNTS`, from clauses in which `ANY_WORD` stands for a rare one."""
     clauses = list(filter(None, map(_words, texts)))
     frequency = Counter(word for clause in clauses for word in clause)
     known = {word for word, _ in frequency.most_common(_KNOWN_WORDS)}
@@ -47,8 +49,8 @@ def counted(texts: Iterable[str]) -> bytes:
 
 
 def _words(text: str) -> list[str]:
-    words = re.findall(r"\w+", text.replace("'", ""))
-    return [_NUMBER if word.isdigit() else _RARE if word == "_" else word for word in words]
+    said = (token.word for token in tokenise(text))
+    return [_NUMBER if word[0].isdigit() else _RARE if word == ANY_WORD else word for word in said]
 
 
 def _generalised(words: Sequence[str], known: Container[str]) -> tuple[str, ...]:

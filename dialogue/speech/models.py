@@ -19,7 +19,6 @@ from dialogue.speech.vocabulary import Vocabulary
 if TYPE_CHECKING:
     from functools import _lru_cache_wrapper
 
-    from dialogue.encoder import Encoder
     from dialogue.speech.voice import Voice
 
 # In order of preference, where their hearing tests do not decide.
@@ -168,10 +167,8 @@ class SpeechModels:
             return _espeak(self.language)
         return _voice(self._folder(name) / "voice.onnx")
 
-    def encoder(self) -> "Encoder":
-        from dialogue.encoder import encoder_in
-
-        return encoder_in(self._folder("encoder"))
+    def encoder_folder(self) -> Path:
+        return self._folder("encoder")
 
     def _installed(self, name: str) -> list[Path]:
         folders = (self.root / each for each in self._folder_names(name))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from rapidfuzz import fuzz, process
 
 from dialogue.speech.letter_to_sound import sound_of
-from dialogue.speech.vocabulary import spoken_words
+from dialogue.words import spoken_words
 
 _LONGEST_SPAN = 5
 _SHORTEST_SOUND = 3

@@ -9,7 +9,8 @@ import numpy as np
 from pocketsphinx import Config, LogMath, NGramModel, get_model_path
 
 from dialogue.speech.language_model import arpa
-from dialogue.speech.vocabulary import Vocabulary, spoken_words
+from dialogue.speech.vocabulary import Vocabulary
+from dialogue.words import spoken_words
 
 # Log probabilities: of a usual word, and the least of any, so that a rare name can be heard.
 _USUAL, _RAREST = -4.0, -11.5

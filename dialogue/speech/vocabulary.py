@@ -1,7 +1,5 @@
 """The words of a domain, in the forms that bias each recogniser towards them."""
 
-import re
-import unicodedata
 from dataclasses import dataclass
 from typing import Literal
 
@@ -25,9 +23,3 @@ class Vocabulary:
 
 
 _JSON = TypeAdapter(Vocabulary)
-
-
-def spoken_words(text: str) -> list[str]:
-    """Lower-case words as a pronouncing dictionary has them: without accents, but in any script."""
-    plain = unicodedata.normalize("NFKD", text.casefold().replace("&", " and ").replace("’", "'"))
-    return re.findall(r"[^\W_]+(?:'[a-z]+)?", re.sub(r"[\u0300-\u036f]", "", plain))

@@ -20,7 +20,7 @@ from dialogue.speech.phrasing import Phrasing
 from dialogue.speech.recogniser import n_best
 from dialogue.speech.vocabulary import Vocabulary
 from dialogue.speech.whisper_network import Hearing, Tokens, beginnings, log_chances, network_in
-from dialogue.tokens import tokenise
+from dialogue.words import spoken_words
 
 _BEAM = 8
 # In nats: a guess is given up once it is this far behind another.
@@ -177,7 +177,7 @@ class Whisper:
 
 def _as_spoken(text: str) -> str:
     """Bare words, as the other recognisers give them. "$13.50" keeps its point and its unit."""
-    return " ".join(token.written for token in tokenise(text))
+    return " ".join(spoken_words(text))
 
 
 def _in_own_script(text: str) -> str:

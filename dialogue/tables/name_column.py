@@ -18,7 +18,8 @@ _OWN, _NAMED_THING, _NESTED, _ROW_LABELS, _THING, _NAMED, _UNTOLD, _NEVER = rang
 _RANKS = {
     _OWN: r"((full|common|official|display|english) ?)?names?( (en|english|common))?|nom|nombre|"
     r"nome|naam|nazwa|název",
-    _NAMED_THING: rf"({_THINGS}) ?(name|title)|name of .+|title",
+    _NAMED_THING: rf"({_THINGS}) ?(name|title)|name of .+|title|"
+    r"(nom|nombre|nome|naam|nazwa|název) .+|titre|titulo|título|titolo|titel",
     _THING: rf"({_THINGS})s?|label",
     _NAMED: rf"(?!({_OTHERS}) ?(name|title)).+(name|title)|name .+",
 }

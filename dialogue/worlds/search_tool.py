@@ -2,8 +2,6 @@
 
 import json
 import math
-import re
-import unicodedata
 from collections.abc import Container, Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -16,6 +14,7 @@ from dialogue.domains.domain import Domain
 from dialogue.domains.wishes import Wish, whole
 from dialogue.domains.wording import listed
 from dialogue.errors import InputError
+from dialogue.words import loose, spoken_words
 from dialogue.worlds.tools import Definition, Outcome, ToolLog, ToolUse
 
 ROWS_SHOWN = 5
@@ -28,17 +27,17 @@ class SearchTool:
 
     def __init__(self, domain: Domain) -> None:
         self._domain = domain
-        self._values = {NAME: {_folded(name): name for name in domain.names}}
+        self._values = {NAME: {loose(name): name for name in domain.names}}
         self._rows: dict[str, list[int]] = {}
         for row, entity in enumerate(domain.entities):
             self._rows.setdefault(_spaced(entity[NAME]), []).append(row)
         for slot, values in domain.informable.items():
             wording = domain.slots[slot]
             own = {
-                _folded(form): value
+                loose(form): value
                 for value in values
                 for form in (wording.say(value), *wording.synonyms.get(value, ()))
-            } | {_folded(each): each for each in values}
+            } | {loose(each): each for each in values}
             if yes_no := wording.yes_no:
                 own |= dict.fromkeys(("true", "yes"), yes_no.yes) | dict.fromkeys(
                     ("false", "no"), yes_no.no
@@ -146,25 +145,19 @@ class SearchTool:
         return Wish(**wish).text()
 
     def _value(self, slot: str, text: str) -> str:
-        if found := self._values[slot].get(_folded(text)):
+        if found := self._values[slot].get(loose(text)):
             return found
         if slot == NAME:
-            near = process.extractOne(_folded(text), list(self._values[NAME]), score_cutoff=90)
+            near = process.extractOne(loose(text), list(self._values[NAME]), score_cutoff=90)
             return self._values[NAME][near[0]] if near else text
         raise InputError(
             f"No row has the {slot} '{text[:50]}'. The values are: {self._listed(slot)}."
         )
 
 
-def _folded(text: str) -> str:
-    return _spaced(text).replace(" ", "")
-
-
 def _spaced(text: str) -> str:
-    """Its words, without case, accents or a first "the"."""
-    plain = "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
-    words = re.findall(r"\w+(?:\.\d+)?|[+#]", plain.casefold().replace("&", " and "))
-    return " ".join(words).removeprefix("the ")
+    """A name's words stay whole before an apostrophe, as in "Lime Leaf's number"."""
+    return " ".join(spoken_words(text)).replace("'", " ").removeprefix("the ")
 
 
 def _is_amount(value: object) -> bool:

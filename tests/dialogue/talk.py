@@ -39,7 +39,10 @@ class Talk:
 
 @cache
 def shipped(name):
-    domain = catalogue.find_domain(name)
+    return system_for(catalogue.find_domain(name))
+
+
+def system_for(domain):
     return DialogueSystem(domain, catalogue.find_understanding(domain), HandWritten())
 
 

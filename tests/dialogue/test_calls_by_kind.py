@@ -4,12 +4,8 @@ from functools import cache
 
 import pytest
 
-from callroom.parts import catalogue
-from dialogue.pipeline.system import DialogueSystem
-from dialogue.pipeline.understanding.training import train_understanding
-from policy.baselines import HandWritten
 from tests.dialogue.tables import LODGES, made
-from tests.dialogue.talk import Talk
+from tests.dialogue.talk import Talk, system_for
 
 WISHES = {
     "one with a sauna": {"Alder", "Birch", "Elm"},
@@ -36,9 +32,7 @@ ANSWERS = {
 
 @cache
 def lodges():
-    domain = made(LODGES)
-    understanding = train_understanding(domain, [], HandWritten(), 0)
-    return DialogueSystem(domain, catalogue.with_reader(domain, understanding), HandWritten())
+    return system_for(made(LODGES))
 
 
 @pytest.mark.usefixtures("models")

@@ -1,11 +1,19 @@
+import subprocess
+import sys
+from dataclasses import replace
+from functools import cache
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from benchmarks import conversations, whole_calls
 from dialogue.acts import Act, TextHypothesis
 from dialogue.errors import InputError
-from dialogue.pipeline.understanding.model import Understanding
+from dialogue.pipeline.understanding.model import Fitted
+from dialogue.pipeline.understanding.numbers import with_numbers
 from reward.trained_models import shipped_path
+from tests.dialogue.talk import shipped
 
 WELCOME = (Act("welcomemsg"),)
 OFFER = (Act("offer", "name", "Lime Leaf"), Act("inform", "food", "thai"))
@@ -67,6 +75,57 @@ def test_any_text_gives_a_sorted_distribution(understanding, heard):
 
 def test_a_damaged_or_foreign_file_is_named_as_such(understanding):
     with pytest.raises(InputError, match="damaged"):
-        Understanding.from_bytes(understanding.to_bytes()[:1000])
+        Fitted.from_bytes(understanding.fitted.to_bytes()[:500])
     with pytest.raises(InputError, match="embedding/1"):
-        Understanding.from_bytes(shipped_path("embedding").read_bytes())
+        Fitted.from_bytes(shipped_path("embedding").read_bytes())
+
+
+@pytest.mark.parametrize(("sure", "is_told"), [(0.6, True), (0.3, False)])
+def test_a_strange_place_name_outweighs_the_recognisers_nonsense_for_it(
+    understanding, sure, is_told
+):
+    heard = [
+        TextHypothesis("a restaurant in chesterton area", sure),
+        TextHypothesis("a restaurant in just the ten area", 0.25),
+        TextHypothesis("a restaurant in just a ten area", 0.15),
+    ]
+    best, *_ = understanding.decode(heard, (Act("welcomemsg"),))
+    assert (Act("unlisted", "area") in best.acts and best.probability > 0.5) == is_told
+
+
+@pytest.mark.parametrize(
+    ("text", "numbers"),
+    [
+        ("from $1,200 down to 13.3", [1200, 13.3]),
+        ("between eight hundred and twelve hundred", [800, 1200]),
+        ("a hundred and fifty, or a grand, or $2k, or 1.5k", [150, 1000, 2000, 1500]),
+        ("one point five, two and a half, half a terabyte", [1.5, 2.5, 0.5]),
+        ("nine ninety nine", [999]),
+        ("two thousand three sixty five dollars", [2365]),
+        ("two, twenty at most", [2, 20]),
+        ("twelve pounds fifty or less", [12.5]),
+        ("eight hundred dollars sixteen gigabytes", [800, 16]),
+        ("under 1 000 dollars", [1000]),
+    ],
+)
+def test_numbers_are_read_in_digits_and_in_words(text, numbers):
+    assert [each.number for each in with_numbers(text) if each.number is not None] == numbers
+
+
+@pytest.mark.parametrize(("aided", "floor"), [(True, 0.9), (False, 0.8)])
+def test_most_model_written_cases_go_right_with_or_without_the_download(models, aided, floor):
+    @cache
+    def system(name):
+        whole, folder = shipped(name), models.encoder_folder() if aided else None
+        return replace(whole, understanding=replace(whole.understanding, encoder_folder=folder))
+
+    assert min(conversations.shares_right("tuning", system).values()) >= floor
+    assert whole_calls.share_right("tuning", system) >= floor
+
+
+def test_a_turn_is_understood_without_torch():
+    program = (
+        "import sys; from tests.dialogue.talk import talk_to; "
+        "talk_to('restaurants').say('cheap thai'); sys.exit('torch' in sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0

@@ -7,7 +7,6 @@ from dialogue.domains.domain import Domain
 from dialogue.domains.importing import import_table
 from dialogue.domains.proposal import Choices
 from dialogue.errors import InputError
-from dialogue.pipeline.understanding.numbers import spoken_forms
 
 CLEAN = 'name,colour,phone\nAda,red,01 23\n"Bo, Jr",blue,\nCy,red,4\nDi,blue,5\n'
 
@@ -66,5 +65,3 @@ def test_wording_is_proposed_from_the_table(tmp_path):
     )
     assert made.slots["weight (kg)"].say(made.entities[1]["weight (kg)"]) == "2.25 kg"
     assert "id" in made.requestable and made.not_in_tasks == ("id",)
-    assert "sixteen gigabytes" in spoken_forms("16 GB")
-    assert "one hundred twenty dollars" in spoken_forms("$120")

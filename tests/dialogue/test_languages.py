@@ -14,8 +14,9 @@ from dialogue.speech.audio import resample
 from dialogue.speech.listener import transcribe
 from dialogue.speech.models import piper_path
 from dialogue.speech.overlap import is_backchannel, says_yes
-from dialogue.speech.vocabulary import Vocabulary, spoken_words
+from dialogue.speech.vocabulary import Vocabulary
 from dialogue.speech.whisper import _in_own_script
+from dialogue.words import spoken_words
 from tests.language_files import ROOT, texts
 from tests.trial_site.in_german import need_espeak
 

@@ -68,10 +68,9 @@ def test_a_yes_no_fact_is_spoken_as_a_person_would(hotels, value, said):
 
 
 @pytest.mark.parametrize("name", ["city_restaurants", "hotels", "laptops"])
-def test_each_shipped_domain_has_six_slots_and_a_decoder(name):
+def test_each_shipped_domain_has_six_slots(name):
     domain = catalogue.find_domain(name)
     assert len(domain.informable) == 6 and "invented" in domain.notice
-    assert catalogue.find_understanding(domain).decoder.suits(domain)
 
 
 @pytest.mark.parametrize("name", REAL)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from dialogue.acts import Act, ActHypothesis
 from dialogue.pipeline.simulation.calls import Simulator
 from dialogue.pipeline.tracker import Belief, Tracker
-from dialogue.pipeline.understanding.tracker_training import TrackedTurn, fit_tracker
+from dialogue.pipeline.understanding.teaching.tracker_training import TrackedTurn, fit_tracker
 from policy.baselines import AtRandom
 
 THAI, GREEK = Act("inform", "food", "thai"), Act("inform", "food", "greek")

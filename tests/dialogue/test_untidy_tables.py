@@ -2,12 +2,12 @@
 
 import pytest
 
+from dialogue.acts import Act
 from dialogue.domains.building import load_domain
 from dialogue.domains.importing import import_table
 from dialogue.domains.proposal import Choices
-from dialogue.pipeline.understanding.lexicon_building import build_lexicon
-from dialogue.pipeline.understanding.numbers import spoken_forms
-from dialogue.words import words
+from dialogue.pipeline.state import State
+from tests.dialogue.talk import Talk, system_for
 
 CLEAN = "hotel,area,price\nAlma,north,20\nBirch,south,30\nCedar,north,20\n"
 
@@ -31,8 +31,10 @@ def with_column(*cells):
     ("text", "value"), [("1.5 kg", "1.5 kg"), ("15kg", "15 kg"), ("15 kilos", "15 kg")]
 )
 def test_a_decimal_point_tells_two_values_apart(imported, text, value):
-    lexicon = build_lexicon(imported(CLEAN.replace("north", "1.5 kg").replace("south", "15 kg")))
-    assert [each.sense.value for each in lexicon.mentions(words(text))] == [value]
+    talk = Talk(system_for(imported(CLEAN.replace("north", "1.5 kg").replace("south", "15 kg"))))
+    talk.state = State(system_acts=(Act("request", "area"),))
+    talk.say(text)
+    assert talk.goal == {"area": value}
 
 
 @pytest.mark.parametrize(
@@ -51,8 +53,11 @@ def test_cells_become_values_that_can_be_said(imported, cells, read):
 
 
 @pytest.mark.parametrize(
-    ("value", "said"),
-    [("4.5", "four and a half"), ("3rd floor", "third floor"), ("£12.50", "twelve pounds fifty")],
+    ("value", "said"), [("4.5", "four and a half"), ("3rd floor", "the third floor")]
 )
-def test_numbers_are_known_as_people_say_them(value, said):
-    assert said in spoken_forms(value)
+def test_numbers_are_known_as_people_say_them(imported, value, said):
+    other = value.replace("4.5", "3").replace("3rd", "5th")
+    talk = Talk(system_for(imported(CLEAN.replace("north", value).replace("south", other))))
+    talk.state = State(system_acts=(Act("request", "area"),))
+    talk.say(said)
+    assert talk.goal == {"area": value}

@@ -119,12 +119,12 @@ def test_a_table_becomes_a_domain_that_can_be_talked_to(command, tmp_path, setti
         command("add_domain", "bikes", tmp_path / "bikes.csv")
     with (settings.CALLROOM_HOME / "domains/bikes/table.csv").open("a") as table:
         table.write("\nModel Fir,pink,2")
-    with pytest.raises(CommandError, match="train_decoder --domain bikes"):
-        command("chat", "--domain", "bikes")
+    (offer,) = command("chat", "--domain", "bikes", "--json", stdin="a pink one")
+    assert "Model Fir" in offer["reply"]
 
     folder = settings.CALLROOM_HOME / "domains/bikes"
     (folder / "domain.toml").write_text("# By hand")
-    add_domain("bikes", propose("bikes", tmp_path / "bikes.csv", Choices()), lambda _: b"", print)
+    add_domain("bikes", propose("bikes", tmp_path / "bikes.csv", Choices()), print)
     assert (folder / "domain.replaced.toml").read_text() == "# By hand"
 
 

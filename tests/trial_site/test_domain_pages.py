@@ -32,10 +32,10 @@ def upload(client, text, path="/staff/domains/"):
     return Tab(client, response.url)
 
 
-def untrained(tmp_path, text, **choices):
+def added(tmp_path, text, **choices):
     (tmp_path / "huts.csv").write_text(text, encoding="utf-8")
     proposal = propose("huts", tmp_path / "huts.csv", Choices(**choices))
-    return add_domain("huts", proposal, lambda domain: b"", lambda line: None)
+    return add_domain("huts", proposal, lambda line: None)
 
 
 def test_the_page_lists_what_was_left_out_and_shows_how_the_domain_sounds(admin):
@@ -68,7 +68,7 @@ def test_a_column_becomes_a_scale_once_its_order_is_given(admin):
 
 
 def test_a_new_table_for_a_domain_is_shown_with_its_corrections(admin, tmp_path):
-    untrained(tmp_path, HUTS, spoken={"fee": "nightly charge"})
+    added(tmp_path, HUTS, spoken={"fee": "nightly charge"})
     page = upload(admin, "Hut,Grade,Fee\nDune,snug,3\nElm,grand,8\n", "/staff/domains/huts/change/")
     assert 'value="nightly charge"' in page.text and "'keeper' has gone" in page.text
     assert "Update the domain" in page.text and catalogue.find_domain("huts").names[0] == "Alma"
@@ -77,9 +77,9 @@ def test_a_new_table_for_a_domain_is_shown_with_its_corrections(admin, tmp_path)
 def test_a_domain_is_removed_only_as_it_was_shown_and_when_no_study_uses_it(
     admin, tmp_path, command
 ):
-    folder = untrained(tmp_path, HUTS)
+    folder = added(tmp_path, HUTS)
     stale = Tab(admin, "/staff/domains/huts/chat/")
-    untrained(tmp_path, LODGES)
+    added(tmp_path, LODGES)
     assert "Nothing was removed" in stale.press("Remove the domain", sure="on").text
 
     study = Study.objects.create(

@@ -10,7 +10,6 @@ from django.core.files.storage import default_storage
 from callroom.parts import catalogue
 from tests.trial_site.tabs import Tab
 from tests.trial_site.test_domain_pages import HUTS, upload
-from trial_site.domains import proposing
 from trial_site.domains.removing import version_of
 from trial_site.operations.models import Job
 from trial_site.upkeep.sweep import run_job
@@ -21,10 +20,8 @@ TICKS = {"column": ["grade", "fee"], "search": ["grade"], "ask": ["grade", "fee"
 
 
 @pytest.fixture
-def maker(transactional_db, client, monkeypatch):
-    """A researcher. A decoder takes a minute to train, which a browser's test waits for."""
-    monkeypatch.setattr(proposing, "trained_understanding", lambda domain: b"")
-    monkeypatch.setattr(proposing.MAKING_DOMAIN, "run", lambda name, work, *given: work(*given))
+def maker(transactional_db, client):
+    """A researcher."""
     shutil.rmtree(catalogue.own_folder("huts"), ignore_errors=True)
     client.force_login(User.objects.create(username="maker", is_staff=True))
     yield client

@@ -10,7 +10,7 @@ from dialogue.errors import InputError
 from dialogue.languages.language import ENGLISH, Language
 from dialogue.languages.scripts import units_of
 from dialogue.pipeline.state import State
-from dialogue.pipeline.understanding.examples import Example
+from dialogue.pipeline.understanding.teaching.lessons import Example
 from dialogue.pipeline.written_acts import parse_acts
 from dialogue.words import words
 from trial_site.calls.models import Transcript, Turn

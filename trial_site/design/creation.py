@@ -8,7 +8,7 @@ from django.db import IntegrityError, transaction
 from callroom.parts import catalogue
 from callroom.parts.registry import Choice, registered
 from callroom.parts.shipped import BROWSER_VOICE
-from dialogue.pipeline.reading.reader import SHIPPED_READER
+from dialogue.pipeline.understanding.network import SHIPPED_NETWORK
 from dialogue.pipeline.understanding.vocabulary import vocabulary_of
 from dialogue.speech.listener import TurnSettings
 from reward.trained_models import NAMES
@@ -113,8 +113,8 @@ def _domain_components(name: str) -> dict[str, str]:
     understanding = catalogue.find_understanding(domain)
     return {
         "domain": pin(domain.to_bytes()),
-        "understanding": pin(understanding.to_bytes()),
-        "reader": pin(SHIPPED_READER.read_bytes()),
+        "understanding": pin(understanding.fitted.to_bytes()),
+        "network": pin(SHIPPED_NETWORK.read_bytes()),
         "vocabulary": pin(vocabulary_of(domain).to_bytes()),
     }
 

@@ -1,4 +1,4 @@
-"""Adding or replacing a domain. Its folder appears with its decoder, or not at all."""
+"""Adding or replacing a domain. Its folder appears whole, or not at all."""
 
 import shutil
 from collections.abc import Callable, Iterator
@@ -13,7 +13,7 @@ from dialogue.domains.domain import Domain
 from dialogue.domains.importing import write_domain
 from dialogue.domains.proposal import Proposal
 from dialogue.errors import InputError
-from dialogue.pipeline.understanding.model import Understanding
+from dialogue.pipeline.understanding.model import Fitted
 
 
 def is_own(name: str) -> bool:
@@ -37,15 +37,11 @@ def folder_to_update(name: str) -> Path:
     return catalogue.own_folder(name)
 
 
-def add_domain(
-    name: str, proposal: Proposal, train: Callable[[Domain], bytes], report: Callable[[str], None]
-) -> Path:
+def add_domain(name: str, proposal: Proposal, report: Callable[[str], None]) -> Path:
     with replacing(name, report) as folder:
         write_domain(proposal, folder)
-        domain = load_domain(folder)
-        for line in _account(domain, proposal):
+        for line in _account(load_domain(folder), proposal):
             report(line)
-        (folder / catalogue.UNDERSTANDING).write_bytes(train(domain))
     return catalogue.own_folder(name)
 
 
@@ -86,7 +82,7 @@ def _worth_keeping(folder: Path) -> Iterator[Path]:
     yield from filter(Path.is_file, (folder / "domain.toml", folder / "table.csv"))
     try:
         decoder = folder / catalogue.UNDERSTANDING
-        if Understanding.from_bytes(decoder.read_bytes()).from_real_turns:
+        if Fitted.from_bytes(decoder.read_bytes()).from_real_turns:
             yield decoder
     except (OSError, InputError):
         return

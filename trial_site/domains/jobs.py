@@ -5,7 +5,6 @@ that it made. Once the domain has others, it could only put old rows back.
 """
 
 import hashlib
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
@@ -21,8 +20,6 @@ from trial_site.domains.adding import check_name, folder_to_update, replacing
 from trial_site.operations.jobs import JobRun
 from trial_site.operations.models import Job
 from trial_site.store.files import read_stored
-
-_USUAL_SECS = 60
 
 
 def rows_of(name: str) -> str:
@@ -66,9 +63,8 @@ def described(job: Job) -> dict[str, object]:
 def make_domain(run: JobRun) -> None:
     job, name = run.job, run.job.arguments["name"]
     _check_current(job)
-    with _source(job) as source, replacing(name) as folder, _progress_by_time(run):
-        decoder = folder / catalogue.UNDERSTANDING
-        proposing.MAKING_DOMAIN.run(source.table.name, proposing.build, source, folder, decoder)
+    with _source(job) as source, replacing(name) as folder:
+        proposing.READING_TABLE.run(source.table.name, proposing.build, source, folder)
         _check_current(job)
     # Its corrections are in the domain now, where they may be corrected further by hand.
     run.row.update(arguments=job.arguments | {"made": True, "choices": {}, "rows": rows_of(name)})
@@ -78,18 +74,3 @@ def _check_current(job: Job) -> None:
     check_name(job.arguments["name"], replace=job.arguments.get("made", False))
     if is_outdated(job):
         raise InputError("The domain has got other rows meanwhile, and it keeps them.")
-
-
-@contextmanager
-def _progress_by_time(run: JobRun) -> Iterator[None]:
-    over = threading.Event()
-
-    def advance() -> None:
-        while not over.wait(1):
-            run.progress = 1 - (1 - run.progress) * 0.1 ** (1 / _USUAL_SECS)
-
-    threading.Thread(target=advance, daemon=True).start()
-    try:
-        yield
-    finally:
-        over.set()

@@ -9,7 +9,7 @@ from dialogue.pronunciation import english
 def import_libraries() -> None:
     """Before serving: of two threads that import one package, one can find it half made."""
     for name in (
-        "dialogue.pipeline.reading.reader",
+        "dialogue.pipeline.understanding.encoder",
         "scipy.special",
         "onnxruntime",
     ):

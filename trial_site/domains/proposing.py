@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from dialogue.domains.building import load_domain
 from dialogue.domains.importing import domain_of, write_domain
 from dialogue.domains.naming import label_of
 from dialogue.domains.proposal import Choices, Proposal, propose
@@ -11,11 +10,9 @@ from dialogue.domains.updating import propose_update
 from dialogue.errors import InputError
 from dialogue.pipeline.simulation.preview import preview
 from policy.baselines import HandWritten
-from trial_site.domains.training import trained_understanding
 from trial_site.store.apart import Allowance
 
 READING_TABLE = Allowance(secs=120, megabytes=2500, at_once=1)
-MAKING_DOMAIN = Allowance(secs=1800, megabytes=4000, at_once=1)
 _MOST_NOTES, _EXAMPLES = 500, 4
 
 
@@ -33,9 +30,8 @@ class Source:
         return propose(self.name, self.table, self.choices)
 
 
-def build(source: Source, folder: Path, decoder: Path) -> None:
+def build(source: Source, folder: Path) -> None:
     write_domain(source.proposal(), folder)
-    decoder.write_bytes(trained_understanding(load_domain(folder)))
 
 
 def described(source: Source) -> dict[str, object]:

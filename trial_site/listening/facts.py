@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from dialogue.acts import NAME
 from dialogue.domains.domain import Domain
-from dialogue.words import words
+from dialogue.words import loose, words
 from trial_site.calls.models import Call
 from trial_site.calls.scoring import goal_of
 from trial_site.listening.speech import Line
@@ -98,7 +98,7 @@ def _alike(arguments: object) -> str:
 
 def _phrases(text: str) -> Iterator[str]:
     """Each run of words, without its spaces."""
-    own = [word for piece in text.split() for word in words(piece)]
+    own = words(text)
     for start in range(len(own)):
         for end in range(start + 1, min(len(own), start + _LONGEST_NAME) + 1):
             yield "".join(own[start:end])
@@ -108,8 +108,7 @@ def _phrases(text: str) -> Iterator[str]:
 def _rows_by_name(study: Study, digest: str) -> dict[str, list[int]]:
     index: dict[str, list[int]] = {}
     for number, row in enumerate(Pinned(study).domain().entities):
-        name = words(row[NAME])
-        index.setdefault("".join(name[name[:1] == ["the"] :]), []).append(number)
+        index.setdefault(loose(row[NAME]), []).append(number)
     return index
 
 

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from django.core.files.storage import default_storage
 
-from callroom.parts.catalogue import language_files_by_code, speech_models
+from callroom.parts.catalogue import language_files_by_code, shipped_network, speech_models
 from callroom.parts.registry import registered
 from callroom.parts.saved_policies import SavedPolicy
 from callroom.parts.shipped import Resources
@@ -16,8 +16,8 @@ from dialogue.domains.domain import Domain
 from dialogue.errors import InputError
 from dialogue.languages.language import ENGLISH, Language
 from dialogue.pipeline.generation import greeting
-from dialogue.pipeline.reading.network import ReaderNetwork
-from dialogue.pipeline.understanding.model import Understanding
+from dialogue.pipeline.understanding.model import Fitted, Understanding
+from dialogue.pipeline.understanding.network import Network
 from dialogue.speech.recogniser import Recogniser
 from dialogue.speech.vocabulary import Vocabulary
 from dialogue.worlds.scenarios import Scenarios
@@ -52,7 +52,7 @@ class Pinned:
             self.world()
         else:
             self.domain()
-            self._component("understanding", Understanding.from_bytes)
+            self._component("understanding", Fitted.from_bytes)
 
     def check(self) -> None:
         self.check_files()
@@ -100,11 +100,9 @@ class Pinned:
 
     def understanding(self) -> Understanding:
         digests = self.study.components
-        if "reader" not in digests:
-            return self._component("understanding", Understanding.from_bytes)
-        parts = (digests[kind] for kind in ("domain", "understanding", "reader"))
+        parts = (digests["domain"], digests["understanding"], digests.get("network", ""))
         with LOADING:
-            return _with_reader(*parts, self.study.fingerprints.get("encoder", ""))
+            return _understanding(*parts, self.study.fingerprints.get("encoder", ""))
 
     def trained_models(self, arm: StudyArm | None = None) -> TrainedModels:
         digests = self.study.components | (arm.components if arm else {})
@@ -120,7 +118,7 @@ class Pinned:
     def resources(self, arm: StudyArm) -> Resources:
         return Resources(
             self.understanding,
-            lambda: self._component("understanding", Understanding.from_bytes).tracker,
+            lambda: self._component("understanding", Fitted.from_bytes).tracker,
             lambda: self.trained_models(arm),
             self.recogniser,
             speech_models(language := self.language()).voice,
@@ -138,11 +136,13 @@ class Pinned:
 
 
 @lru_cache(maxsize=16)
-def _with_reader(domain: str, understanding: str, reader: str, encoder: str) -> Understanding:
-    whole: Understanding = parsed(understanding, Understanding.from_bytes).with_reader(
+def _understanding(domain: str, fitted: str, network: str, encoder: str) -> Understanding:
+    """A study from before there was a network has the shipped one, by way of behaviour versions."""
+    whole = Understanding(
         parsed(domain, Domain.from_bytes),
-        parsed(reader, ReaderNetwork.from_bytes),
-        speech_models().encoder() if encoder else None,
+        parsed(fitted, Fitted.from_bytes),
+        parsed(network, Network.from_bytes) if network else shipped_network(),
+        speech_models().encoder_folder() if encoder else None,
     )
     whole.warm_up()
     return whole

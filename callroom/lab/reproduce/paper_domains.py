@@ -13,7 +13,7 @@ from callroom.lab.pretraining import balanced_calls
 from callroom.parts import catalogue
 from dialogue.pipeline.simulation.caller import PAPERS_HABITS
 from dialogue.pipeline.simulation.calls import SimulatedCall, Simulator
-from dialogue.pipeline.understanding.training import simulated_tracker
+from dialogue.pipeline.simulation.tracker_fit import simulated_tracker
 from policy.baselines import HandWritten
 from policy.gp_sarsa import GPSarsa
 from policy.training import while_learning

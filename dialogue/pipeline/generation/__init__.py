@@ -58,6 +58,8 @@ def _reply_to(domain: Domain, exchange: Exchange, rng: Random) -> str:
     on_topic = bool(heard) and not {*domain.nouns, domain.plural}.isdisjoint(words(heard[0].text))
     writer = Writer(domain, rng)
     said = [notice(writer, act) for act in acts if act.kind in ("cannot", "note")]
+    if later := {act.slot: act.value for act in acts if act.kind == "later"}:
+        said.append(writer.say("later", description=domain.describe(later)))
     said += sentences(writer, exchange)
     action = exchange.decision.action.kind
     moves_on = on_topic and action in ("request", "help") and not exchange.state.offered

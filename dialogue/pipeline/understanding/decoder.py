@@ -1,120 +1,106 @@
-"""A domain's own decoder: N-best text and the system's last acts in, each act's probability out.
+"""The decoder for one domain: a recogniser's N-best list in, the likeliest acts out."""
 
-One network gives the probability of each act that has no value. Another gives, for each value
-that the lexicon spots, the probability that it is informed, denied, checked or not meant at all.
-A third does the like for each slot that is named.
-"""
-
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
-import scipy
-from pydantic import TypeAdapter
 
 from dialogue.acts import (
-    DONTCARE,
+    AMENDING_KINDS,
+    EXTREME_KINDS,
     NAME,
-    SLOTLESS_KINDS,
-    THIS,
-    VALUE_KINDS,
+    RELATIVE_KINDS,
     Act,
+    ActHypothesis,
     Acts,
     TextHypothesis,
 )
-from dialogue.arrays import Arrays, nest, part
-from dialogue.domains.domain import Domain
-from dialogue.pipeline.understanding.features import Candidate, extract
-from dialogue.pipeline.understanding.hypotheses import N_BEST
-from dialogue.pipeline.understanding.lexicon import Lexicon
-from dialogue.pipeline.understanding.network import Network
-from dialogue.words import words
+from dialogue.pipeline.understanding.batches import batch_of
+from dialogue.pipeline.understanding.evidence import Evidence, Examiner
+from dialogue.pipeline.understanding.hypotheses import Chances, Groups, n_best, shares, together
+from dialogue.pipeline.understanding.network import Forward, Network, sigmoid
+from dialogue.pipeline.understanding.roles import ROLES
 
-ROLES = ("none", *VALUE_KINDS)
-# Of a mention of a slot's name: it means nothing, "any", or a request.
-SLOT_ROLES = ("none", "inform", "request")
-# A value in more of the N-best list than this is left to the value network alone.
-SPOTTED = 0.3
-_TRUST_IN_MENTION = 0.7
-_WORDS = TypeAdapter(tuple[Lexicon, Acts])
+_NEGLIGIBLE, _LIKELY = 0.005, 0.5
+# What a hypothesis counts for if it holds no act, beside one that surely holds some.
+_SENSELESS = 0.4
+_NEARLY_THE_SAME = {"under": "at_most", "at_most": "under", "over": "at_least", "at_least": "over"}
 
 
-def turn_acts(domain: Domain) -> Acts:
-    """The acts that are decided for the turn as a whole."""
-    return (
-        *map(Act, SLOTLESS_KINDS),
-        *(Act("request", slot) for slot in domain.requestable),
-        *(Act("inform", slot, DONTCARE) for slot in (THIS, *domain.informable)),
-    )
-
-
-def acts_of(lexicon: Lexicon, candidate: Candidate) -> Acts:
-    """The act that each role of a candidate stands for."""
-    slot, value = candidate
-    roles = SLOT_ROLES if value == DONTCARE else ROLES
-    acts = tuple(Act(role, slot, "" if role == "request" else value) for role in roles)
-    if value == DONTCARE and lexicon.yes_no:
-        # "With parking" and "no parking" are two more roles, which other slots never take.
-        acts += tuple(Act("inform", slot, each) for each in lexicon.yes_no.get(slot, ("", "")))
-    return acts
-
-
-def usable(heard: Sequence[TextHypothesis]) -> list[TextHypothesis]:
-    """The hypotheses worth weighing, or none if no words were heard."""
-    likely = [hypothesis for hypothesis in heard[:N_BEST] if hypothesis.probability > 0]
-    return likely if any(words(hypothesis.text) for hypothesis in likely) else []
-
-
-@dataclass(frozen=True)
 class Decoder:
-    lexicon: Lexicon
-    turn_acts: Acts
-    turn_network: Network
-    value_network: Network
-    slot_network: Network
+    def __init__(self, examiner: Examiner, network: Network, temperature: float = 1.0) -> None:
+        self.examiner, self._network, self._temperature = examiner, network, temperature
 
-    def chances(self, heard: Sequence[TextHypothesis], system: Acts) -> dict[Act, float]:
-        """For hypotheses that are `usable`."""
-        features = extract(self.lexicon, heard, system)
-        chances = dict(
-            zip(
-                self.turn_acts,
-                scipy.special.expit(self.turn_network.logits(features.turn)).tolist(),
-                strict=True,
-            )
-        )
-        for candidate, row in features.candidates.items():
-            network = self.slot_network if candidate[1] == DONTCARE else self.value_network
-            odds = scipy.special.softmax(network.logits(row)).tolist()
-            for act, chance in list(zip(acts_of(self.lexicon, candidate), odds, strict=True))[1:]:
-                if candidate[1] != DONTCARE:
-                    faint = act in chances and features.masses[candidate] <= SPOTTED
-                    chances[act] = (chance + chances[act]) / 2 if faint else chance
-                elif act in chances:
-                    # The words around a slot's name say more than the whole of a long turn.
-                    trust = _TRUST_IN_MENTION * features.masses[candidate]
-                    chances[act] += trust * (chance - chances[act])
-                elif act.kind == "inform" and act.slot in self.lexicon.yes_no:
+    def decode(self, heard: Sequence[TextHypothesis], system: Acts) -> tuple[ActHypothesis, ...]:
+        """P(acts) = Σ share(hypothesis) · P(acts | its words, the system's acts)."""
+        weighed = shares(heard)
+        examined = ((self.examiner.examine(text, system, len(heard) > 1), p) for text, p in weighed)
+        if not (turns := [(evidence, share) for evidence, share in examined if evidence.tokens]):
+            return (ActHypothesis((), 1.0),)
+        groups: Groups = defaultdict(float)
+        guessed: dict[Act, float] = defaultdict(float)
+        by_role = sigmoid(self.logits([evidence for evidence, _ in turns]) / self._temperature)
+        read = [self._chances(each, own) for (each, _), own in zip(turns, by_role, strict=True)]
+        senses = np.array([max(chances.values(), default=0.0) for chances, _ in read])
+        heard_shares = np.array([share for _, share in turns])
+        # Callers mostly say something that makes sense. A guess with no words makes none.
+        weights = heard_shares * (_SENSELESS + (1 - _SENSELESS) * senses)
+        weights /= weights.sum() + _SENSELESS * (1 - heard_shares.sum())
+        for (chances, guesses), share in zip(read, weights.tolist(), strict=True):
+            for acts, chance in together(chances).items():
+                groups[acts] += share * chance
+            for act, chance in chances.items():
+                guessed[act] += share * chance * (1 if act in guesses else -1)
+        return tuple(_with_doubts(each, guessed) for each in n_best(groups))
+
+    def logits(self, turns: Sequence[Evidence]) -> np.ndarray:
+        encoder = self.examiner.encoder
+        batch = batch_of(turns, self._network.rows, encoder)
+        if encoder:
+            batch["states"] = encoder.states([each.written for each in turns])
+        return Forward(self._network.weights).logits(batch)
+
+    def _chances(self, evidence: Evidence, by_role: np.ndarray) -> tuple[Chances, set[Act]]:
+        """Each act's, and the acts that rest on nothing but a likeness of meaning."""
+        chances: Chances = {}
+        topics = self.examiner.domain.topics
+        guesses: set[Act] = set()
+        comparing = by_role[0, ROLES.index("compare")] > _LIKELY
+        for place, role in np.argwhere(by_role[: len(evidence.candidates)] > _NEGLIGIBLE).tolist():
+            for act in self.examiner.acts(evidence.candidates[place]).get(ROLES[role], ()):
+                act, chance = self._for_tracker(act, comparing), float(by_role[place, role])
+                if chance > chances.get(act, 0.0):
                     chances[act] = chance
-        return chances
+                    (guesses.add if evidence.is_guess(place) else guesses.discard)(act)
+        if any(act.kind == "compare" and act.slot and p > _LIKELY for act, p in chances.items()):
+            del chances[Act("compare")]
+        # Of several prices, "a double room" asks only for the one that it names.
+        asked = {act.slot for act in chances if act.kind == "request"}
+        named = {s for s in asked if evidence.names(s) and chances[Act("request", s)] > _LIKELY}
+        for slot in asked - named:
+            if topics[slot] and topics[slot] in map(topics.get, named):
+                del chances[Act("request", slot)]
+        # The doubt between "under" and "at most" should not weaken the wish.
+        for act in sorted(chances, key=chances.__getitem__, reverse=True):
+            if act.kind in _NEARLY_THE_SAME and act in chances:
+                other = chances.pop(replace(act, kind=_NEARLY_THE_SAME[act.kind]), 0.0)
+                chances[act] = min(1.0, chances[act] + other)
+        return chances, guesses
 
-    def suits(self, domain: Domain) -> bool:
-        """Whether it was trained for exactly this domain's slots, values and names."""
-        values = {(slot, value) for slot, each in domain.informable.items() for value in each}
-        values |= {(NAME, name) for name in domain.names}
-        same_acts = turn_acts(domain) == tuple(
-            a for a in self.turn_acts if a.value in ("", DONTCARE)
-        )
-        return same_acts and set(self.lexicon.values) == values
+    def _for_tracker(self, act: Act, comparing: bool) -> Act:
+        domain = self.examiner.domain
+        if comparing and act.kind in (*RELATIVE_KINDS, *EXTREME_KINDS):
+            return Act("compare", act.slot, act.kind)
+        if act.kind == "confirm" and act.slot not in domain.informable:
+            return Act("request", act.slot)
+        unsearched = act.slot in domain.slots and act.slot not in (*domain.wishable, NAME)
+        is_wish = act.kind in ("inform", "later", "refer", *AMENDING_KINDS)
+        return Act("unlisted") if unsearched and is_wish else act
 
-    def to_arrays(self) -> Arrays:
-        text = np.frombuffer(_WORDS.dump_json((self.lexicon, self.turn_acts)), dtype=np.uint8)
-        networks = nest("turn", self.turn_network.to_arrays())
-        networks |= nest("value", self.value_network.to_arrays())
-        return {"words": text} | networks | nest("slot", self.slot_network.to_arrays())
 
-    @staticmethod
-    def from_arrays(arrays: Arrays) -> "Decoder":
-        lexicon, acts = _WORDS.validate_json(arrays["words"].tobytes())
-        networks = (Network.from_arrays(part(name, arrays)) for name in ("turn", "value", "slot"))
-        return Decoder(lexicon, acts, *networks)
+def _with_doubts(hypothesis: ActHypothesis, guessed: dict[Act, float]) -> ActHypothesis:
+    """A wish that was only guessed is marked, so that the caller is asked about it."""
+    wishes = (act for act in hypothesis.acts if act.kind in ("inform", *AMENDING_KINDS))
+    doubts = {Act("unsure", act.slot) for act in wishes if guessed[act] > 0}
+    return replace(hypothesis, acts=tuple(sorted({*hypothesis.acts, *doubts})))

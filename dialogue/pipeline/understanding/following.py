@@ -12,30 +12,34 @@ from dialogue.pipeline.understanding.model import Understanding
 
 def decode_call(
     domain: Domain, understanding: Understanding, call: LoggedCall
-) -> Iterator[tuple[Acts, tuple[ActHypothesis, ...]]]:
-    """Each turn's system acts, less questions about what cannot be searched, and caller acts."""
+) -> Iterator[tuple[Acts, tuple[ActHypothesis, ...], Belief]]:
+    """Each turn's system acts, less questions about what cannot be searched; and what follows."""
+    rows = {row[NAME].casefold(): place for place, row in enumerate(domain.entities)}
     offered: tuple[int, ...] = ()
+    # A log may name a row that the table lacks, or leave the system's acts out.
+    is_unknown, belief = False, Belief()
     for turn in call.turns:
         system_acts = tuple(
             act
             for act in turn.system_acts
             if act.kind not in QUESTION_KINDS or act.slot in domain.informable
         )
-        for act in turn.system_acts:
-            if (act.kind, act.slot) == ("offer", NAME):
-                offered += tuple(sorted(domain.matching({NAME: act.value})))[:1]
-        state = State(offered=offered, in_order=tuple(dict.fromkeys(offered)))
+        names = [act.value for act in turn.system_acts if (act.kind, act.slot) == ("offer", NAME)]
+        offered += tuple(rows[name.casefold()] for name in names if name.casefold() in rows)
+        is_unknown = names[-1].casefold() not in rows if names else is_unknown
         caller = understanding.decode(turn.heard, turn.system_acts)
-        # A log may name a row that the table lacks, or leave the system's acts out.
-        unknown_offer = not offered and "offer" in ({a.kind for a in turn.system_acts} or {"offer"})
-        yield system_acts, caller if unknown_offer else in_context(domain, state, caller)
+        if not is_unknown and (offered or turn.system_acts):
+            in_order = tuple(dict.fromkeys(offered))
+            state = State(
+                belief=belief, system_acts=turn.system_acts, offered=offered, in_order=in_order
+            )
+            caller = in_context(domain, state, caller)
+        belief = understanding.tracker.update(belief, system_acts, caller)
+        yield system_acts, caller, belief
 
 
 def follow(
     domain: Domain, understanding: Understanding, call: LoggedCall
 ) -> Iterator[tuple[tuple[ActHypothesis, ...], Belief]]:
     """The acts and the belief after each turn."""
-    belief = Belief()
-    for system_acts, caller in decode_call(domain, understanding, call):
-        belief = understanding.tracker.update(belief, system_acts, caller)
-        yield caller, belief
+    return (each[1:] for each in decode_call(domain, understanding, call))

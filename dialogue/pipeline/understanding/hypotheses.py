@@ -1,26 +1,33 @@
 """From the probability of each act to an N-best list of whole turns."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Sequence
 
-from dialogue.acts import VALUE_KINDS, Act, ActHypothesis, Acts
+from dialogue.acts import VALUE_KINDS, Act, ActHypothesis, Acts, TextHypothesis
 
 N_BEST = 10
 _NEGLIGIBLE = 0.002
 _SURE = 0.999
+# Recognisers are overconfident, so their probabilities are flattened by this power.
+_FLATTENING = 0.6
 _ROLES = (*VALUE_KINDS, "waive", "also", "need", "refer")
 
 # Acts of one kind and slot that are said together, as in "Thai or Indian". Such groups exclude
 # each other, and are otherwise independent.
 Groups = dict[Acts, float]
+Chances = dict[Act, float]
 
 
-def singly(chances: dict[Act, float]) -> Groups:
-    """For chances that are rivals: a recogniser heard "Thai", or perhaps "Greek"."""
-    return {(act,): chance for act, chance in chances.items() if chance > _NEGLIGIBLE}
+def shares(heard: Sequence[TextHypothesis]) -> list[tuple[str, float]]:
+    """The texts that are worth reading, with the weight of each."""
+    flattened: dict[str, float] = defaultdict(float)
+    for each in heard[:N_BEST]:
+        if each.probability > 0:
+            flattened[each.text] += each.probability**_FLATTENING
+    return [(text, weight / sum(flattened.values())) for text, weight in flattened.items()]
 
 
-def together(chances: dict[Act, float]) -> Groups:
+def together(chances: Chances) -> Groups:
     """For chances that come from different words of one sentence."""
     options: dict[tuple[str, str], Groups] = defaultdict(lambda: {(): 1.0})
     for act, chance in sorted(chances.items()):
@@ -31,14 +38,6 @@ def together(chances: dict[Act, float]) -> Groups:
             if p * q > _NEGLIGIBLE
         }
     return {acts: p for each in options.values() for acts, p in each.items() if acts}
-
-
-def mixed(parts: Iterable[tuple[float, Groups]]) -> Groups:
-    groups: Groups = defaultdict(float)
-    for weight, part in parts:
-        for acts, chance in part.items():
-            groups[acts] += weight * chance
-    return dict(groups)
 
 
 def n_best(groups: Groups) -> tuple[ActHypothesis, ...]:

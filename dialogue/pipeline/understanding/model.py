@@ -1,89 +1,94 @@
-"""All that understands a caller: a domain's decoder and tracker, and the reader that all share."""
+"""All that understands a domain's callers: the shared network, and what is its own."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
 
 import numpy as np
+from pydantic import TypeAdapter
 
-from dialogue.acts import THIS, Act, ActHypothesis, Acts, TextHypothesis
-from dialogue.arrays import nest, pack, part, unpack
+from dialogue.acts import ActHypothesis, Acts, TextHypothesis
+from dialogue.arrays import nest, pack, part, unpack_any
 from dialogue.domains.domain import Domain
 from dialogue.pipeline.tracker import Tracker
-from dialogue.pipeline.understanding.decoder import Decoder, usable
-from dialogue.pipeline.understanding.features import shares
-from dialogue.pipeline.understanding.hypotheses import Groups, mixed, n_best, singly, together
-from dialogue.pipeline.understanding.weighing import sharpened, weighed, with_strange_word
+from dialogue.pipeline.understanding.decoder import Decoder
+from dialogue.pipeline.understanding.encoder import encoder_in
+from dialogue.pipeline.understanding.evidence import Examiner
+from dialogue.pipeline.understanding.network import Network
+from dialogue.pipeline.understanding.roles import Candidate
 
-if TYPE_CHECKING:
-    from dialogue.encoder import Encoder
-    from dialogue.pipeline.reading.network import ReaderNetwork
-    from dialogue.pipeline.reading.reader import Reader
+SHIPPED_FITTED = Path(__file__).parent / "trained" / "tracker.npz"
+# Version 1 also held a decoder of another design, of which nothing is used.
+_KIND, _VERSIONS = "understanding", [1, 2]
+_CANDIDATES = TypeAdapter(tuple[Candidate, ...])
 
-_FORMAT = ("understanding", 1)
-# The hypotheses that the reader takes. Each costs a few milliseconds.
-_READ = 4
+
+@dataclass(frozen=True)
+class Fitted:
+    """What has been fitted to one domain."""
+
+    tracker: Tracker
+    from_real_turns: bool = False
+    # The shared network as it was trained further on those, with the values that its callers
+    # often mean in words that no list has.
+    network: Network | None = None
+    unspoken: tuple[Candidate, ...] = ()
+    temperature: float = 1.0
+
+    def to_bytes(self) -> bytes:
+        arrays = nest("tracker", self.tracker.to_arrays())
+        arrays |= nest("network", self.network.to_arrays() if self.network else {})
+        arrays["unspoken"] = np.frombuffer(_CANDIDATES.dump_json(self.unspoken), np.uint8)
+        arrays |= {
+            "real": np.array(self.from_real_turns),
+            "temperature": np.array(self.temperature),
+        }
+        return pack(_KIND, _VERSIONS[-1], arrays)
+
+    @staticmethod
+    def from_bytes(content: bytes) -> "Fitted":
+        version, arrays = unpack_any(_KIND, _VERSIONS, content)
+        tracker, real = (
+            Tracker.from_arrays(part("tracker", arrays)),
+            bool(arrays.get("real", False)),
+        )
+        if version == 1:
+            return Fitted(tracker, real)
+        network = Network.from_arrays(own) if (own := part("network", arrays)) else None
+        unspoken = _CANDIDATES.validate_json(arrays["unspoken"].tobytes())
+        return Fitted(tracker, real, network, unspoken, float(arrays["temperature"]))
 
 
 @dataclass(frozen=True)
 class Understanding:
-    decoder: Decoder
-    tracker: Tracker
-    # Whether the decoder learned from real callers, and not from generated text alone.
-    from_real_turns: bool = False
-    # Stored apart, since it suits any domain. A study that began without one has none.
-    reader: "Reader | None" = None
+    domain: Domain
+    fitted: Fitted
+    shared: Network
+    # Where the encoder has been downloaded to, if it has.
+    encoder_folder: Path | None
 
-    def with_reader(
-        self, domain: Domain, network: "ReaderNetwork", encoder: "Encoder | None"
-    ) -> "Understanding":
-        from dialogue.pipeline.reading.reader import Reader
+    @property
+    def tracker(self) -> Tracker:
+        return self.fitted.tracker
 
-        return replace(self, reader=Reader(domain, self.decoder.lexicon, network, encoder))
+    @property
+    def network(self) -> Network:
+        return self.fitted.network or self.shared
+
+    @cached_property
+    def decoder(self) -> Decoder:
+        encoder = encoder_in(self.encoder_folder) if self.encoder_folder else None
+        values = self.domain.informable
+        unspoken = [
+            each for each in self.fitted.unspoken if each.value in values.get(each.slot, ())
+        ]
+        examiner = Examiner(self.domain, encoder, unspoken)
+        return Decoder(examiner, self.network, self.fitted.temperature)
 
     def warm_up(self) -> None:
-        if self.reader:
-            self.reader.warm_up()
+        """Index and encode the table's words now, so that no caller waits for that."""
+        self.decode([TextHypothesis("warm up", 1.0)], ())
 
     def decode(self, heard: Sequence[TextHypothesis], system: Acts) -> tuple[ActHypothesis, ...]:
-        if not (heard := usable(heard)):
-            return (ActHypothesis((), 1.0),)
-        chances = self.decoder.chances(heard, system)
-        groups = singly(chances)
-        if self.reader:
-            top = heard[:_READ]
-            readings = [self.reader.read(each.text, system, chances) for each in top]
-            read = (together(sharpened(each) if len(heard) == 1 else each) for each in readings)
-            groups = weighed(
-                mixed(zip(shares(top), read, strict=True)), groups, heard, self.from_real_turns
-            )
-            groups = with_strange_word(groups, readings[0], heard)
-        asked = [act.slot for act in system if act.kind == "request"]
-        if len(asked) == 1 and asked[0] in self.decoder.lexicon.yes_no:
-            groups = self._with_answer(groups, asked[0])
-        return n_best(groups)
-
-    def _with_answer(self, groups: Groups, slot: str) -> Groups:
-        """After "should it allow dogs?", a bare yes or no gives the value."""
-        given = sum(
-            p for acts, p in groups.items() if acts[0].slot in (slot, THIS) and acts[0].value
-        )
-        answered = dict(groups)
-        for kind, value in zip(
-            ("affirm", "negate"), self.decoder.lexicon.yes_no[slot], strict=True
-        ):
-            answer, chance = (Act("inform", slot, value),), answered.pop((Act(kind),), 0.0)
-            answered[answer] = answered.get(answer, 0.0) + max(0, 1 - given) * chance
-        return answered
-
-    def to_bytes(self) -> bytes:
-        decoder = nest("decoder", self.decoder.to_arrays())
-        tracker = nest("tracker", self.tracker.to_arrays())
-        return pack(*_FORMAT, decoder | tracker | {"real": np.array(self.from_real_turns)})
-
-    @staticmethod
-    def from_bytes(content: bytes) -> "Understanding":
-        arrays = unpack(*_FORMAT, content)
-        decoder = Decoder.from_arrays(part("decoder", arrays))
-        tracker = Tracker.from_arrays(part("tracker", arrays))
-        return Understanding(decoder, tracker, bool(arrays.get("real", False)))
+        return self.decoder.decode(heard, system)

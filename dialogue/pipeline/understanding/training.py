@@ -1,71 +1,126 @@
-"""Training a domain's whole understanding: the decoder, its calibration and the tracker."""
+"""Fitting a domain's own part of understanding: its tracker, and the network to its real turns."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 from random import Random
 
-from dialogue.acts import DONTCARE, NAME, THIS, Act, ActHypothesis, Acts, slots_asked_about
+import numpy as np
+from scipy.optimize import minimize_scalar
+
+from dialogue.acts import DONTCARE, NAME, THIS, Act, Acts, slots_asked_about
 from dialogue.corpora.dstc2 import LabelledCall, LoggedTurn
 from dialogue.domains.domain import Domain
 from dialogue.errors import InputError
-from dialogue.pipeline.loop import Policy
-from dialogue.pipeline.simulation.calls import Simulator
-from dialogue.pipeline.tracker import Belief, Tracker
-from dialogue.pipeline.understanding.decoder_training import (
-    calibrated,
-    find_temperatures,
-    train_decoder,
-)
-from dialogue.pipeline.understanding.examples import Example, generate_examples
+from dialogue.pipeline.understanding.evidence import Examiner
 from dialogue.pipeline.understanding.following import decode_call
-from dialogue.pipeline.understanding.model import Understanding
-from dialogue.pipeline.understanding.tracker_training import TrackedTurn, fit_tracker
+from dialogue.pipeline.understanding.hypotheses import shares
+from dialogue.pipeline.understanding.model import Fitted, Understanding
+from dialogue.pipeline.understanding.roles import Candidate
+from dialogue.pipeline.understanding.teaching.lessons import (
+    UNKNOWN,
+    Example,
+    Lesson,
+    generated,
+    is_wish,
+    lesson_of,
+    unmet,
+)
+from dialogue.pipeline.understanding.teaching.practice import Practice
+from dialogue.pipeline.understanding.teaching.tracker_training import TrackedTurn, fit_tracker
 from dialogue.words import joined
 
 _HELD_OUT_SHARE = 0.2
-# With fewer calls held out than this, calibrating on generated ones is the safer choice.
+# With fewer calls held out than this, the tracker that there is already is the safer choice.
 _ENOUGH_CALLS = 20
+_HYPOTHESES_LEARNED, _MOST_UNSPOKEN, _LEAST_STEPS = 4, 24, 120
+# A few real turns are repeated up to this many lessons. Generated ones keep the rest from fading.
+_LEAST_REAL, _MOST_REPEATS, _LEAST_GENERATED = 1500, 100, 1500
 
 
 def train_understanding(
-    domain: Domain,
+    start: Understanding,
     calls: Sequence[LabelledCall],
-    policy: Policy,
     seed: int,
     report: Callable[[str], None] = lambda step: None,
     turns: Sequence[Example] = (),
-    add_reader: Callable[[Understanding], Understanding] = lambda understanding: understanding,
 ) -> Understanding:
-    """`policy` conducts the simulated calls that stand in for real ones when those are few.
+    """From the shared network. The tracker of `start` stays, unless there are enough calls.
 
-    Single labelled `turns` train the decoder, but tell the tracker nothing. A tracker that is
-    fitted to real calls hears them as it will in use, by way of `add_reader`.
+    Single labelled `turns` train the network, but tell the tracker nothing.
     """
-    calls = [_respelt(domain, call) for call in calls]
+    domain, start = start.domain, replace(start, fitted=Fitted(start.tracker))
     fitting, held_out = split_by_caller(calls, _HELD_OUT_SHARE, seed)
     if len(held_out) < _ENOUGH_CALLS:
-        report("Training the decoder")
-        decoder = train_decoder(domain, [*_examples(domain, calls), *turns], seed)
-        unseen = generate_examples(domain, decoder.lexicon, 3000, Random(seed + 1))
-        report("Fitting the tracker to simulated calls")
-        tracker = simulated_tracker(domain, policy, seed)
-        decoder = calibrated(decoder, find_temperatures(decoder, unseen))
-        return Understanding(decoder, tracker, from_real_turns=bool(calls or turns))
+        if examples := [*examples_in(domain, calls), *turns]:
+            report("Training the decoder")
+            start = _trained(start, examples, seed)
+        return start
 
-    report(f"Training a first decoder on {len(fitting)} calls")
-    first = train_decoder(domain, _examples(domain, fitting), seed)
+    report(f"Training the decoder on {len(fitting)} calls")
+    first = _trained(start, [*examples_in(domain, fitting), *turns], seed)
     report(f"Calibrating it and fitting the tracker on {len(held_out)} calls by other callers")
-    temperatures = find_temperatures(first, _examples(domain, held_out))
-    first = calibrated(first, temperatures)
-    whole = add_reader(Understanding(first, Tracker(), from_real_turns=True))
-    tracker = fit_tracker((_decoded(domain, whole, call) for call in held_out), shrinkage=1.0)
+    first = _with(first, temperature=_temperature(first, examples_in(domain, held_out)))
+    tracker = fit_tracker((_decoded(domain, first, call) for call in held_out), shrinkage=1.0)
     report(f"Training the decoder on all {len(calls)} calls")
-    decoder = train_decoder(domain, [*_examples(domain, calls), *turns], seed)
-    return Understanding(calibrated(decoder, temperatures), tracker, from_real_turns=True)
+    whole = _trained(start, [*examples_in(domain, calls), *turns], seed)
+    return _with(whole, tracker=tracker, temperature=first.fitted.temperature)
 
 
-def simulated_tracker(domain: Domain, policy: Policy, seed: int) -> Tracker:
-    return fit_tracker(_simulated(domain, policy, seed), shrinkage=20.0)
+def _with(understanding: Understanding, **fitted: object) -> Understanding:
+    return replace(understanding, fitted=replace(understanding.fitted, **fitted))  # type: ignore[arg-type]
+
+
+def _trained(start: Understanding, examples: Sequence[Example], seed: int) -> Understanding:
+    from dialogue.pipeline.understanding.teaching.fitting import Schedule, fit
+
+    start = _with(start, unspoken=_often_missed(start.decoder.examiner, examples))
+    examiner = start.decoder.examiner
+    real = list(_lessons(examiner, examples))
+    real *= min(_MOST_REPEATS, -(-_LEAST_REAL // max(1, len(real))))
+    stream = generated([(Practice(start.domain), examiner)], bool(examiner.encoder), Random(seed))
+    lessons = [*real, *islice(stream, max(_LEAST_GENERATED, len(real) // 4))]
+    network = fit(
+        start.network,
+        lessons,
+        examiner.encoder,
+        Schedule(1, 0.0007, batch=min(64, len(lessons) // _LEAST_STEPS)),
+        seed,
+    )
+    return _with(start, network=network, from_real_turns=True)
+
+
+def _often_missed(examiner: Examiner, examples: Sequence[Example]) -> tuple[Candidate, ...]:
+    missed = Counter(
+        Candidate(act.slot, act.value)
+        for each in examples
+        for text, _ in shares(each.heard)[:1]
+        for act in unmet(examiner, examiner.examine(text, each.system_acts, False), each.acts)
+    )
+    return tuple(each for each, _ in missed.most_common(_MOST_UNSPOKEN))
+
+
+def _lessons(examiner: Examiner, examples: Sequence[Example]) -> Iterator[Lesson]:
+    """Each hypothesis has the acts of what was really said, and counts by its share."""
+    for each in examples:
+        best = shares(each.heard)[:_HYPOTHESES_LEARNED]
+        for text, share in best:
+            evidence = examiner.examine(text, each.system_acts, len(each.heard) > 1)
+            known = None if each.complete else is_wish
+            lesson = lesson_of(examiner, evidence, each.acts, bool(examiner.encoder), known)
+            if evidence.tokens:
+                yield replace(lesson, weight=share / best[0][1])
+
+
+def _temperature(understanding: Understanding, held_out: Sequence[Example]) -> float:
+    """The divisor of the logits under which unseen turns are likeliest."""
+    decoder, signed = understanding.decoder, [np.zeros(0)]
+    for lesson in _lessons(decoder.examiner, [replace(e, heard=e.heard[:2]) for e in held_out]):
+        known = lesson.answers != UNKNOWN
+        signed.append(decoder.logits([lesson.evidence])[0][known] * (1 - 2 * lesson.answers[known]))
+    against = np.concatenate(signed)
+    return float(minimize_scalar(lambda t: np.logaddexp(0, against / t).sum(), bounds=(0.5, 3)).x)
 
 
 def split_by_caller(
@@ -99,9 +154,9 @@ def _respelt(domain: Domain, call: LabelledCall) -> LabelledCall:
     return replace(call, labels=tuple(labels))
 
 
-def _examples(domain: Domain, calls: Sequence[LabelledCall]) -> list[Example]:
+def examples_in(domain: Domain, calls: Sequence[LabelledCall]) -> list[Example]:
     examples = []
-    for call in calls:
+    for call in (_respelt(domain, each) for each in calls):
         before: dict[str, str] = {}
         for turn, label in zip(call.log.turns, call.labels, strict=True):
             acts = (
@@ -132,18 +187,8 @@ def _implied_acts(
 
 
 def _decoded(domain: Domain, understanding: Understanding, call: LabelledCall) -> list[TrackedTurn]:
-    turns = zip(decode_call(domain, understanding, call.log), call.labels, strict=True)
-    return [TrackedTurn(system_acts, caller, label.goal) for (system_acts, caller), label in turns]
-
-
-def _simulated(domain: Domain, policy: Policy, seed: int) -> Iterator[list[TrackedTurn]]:
-    """The label is the goal that a tracker would hold if it had heard every turn perfectly."""
-    rng, perfect = Random(seed), Tracker()
-    for _ in range(400):
-        call = Simulator(domain, perfect).call(policy, rng)
-        truth, turns = Belief(), []
-        for said, exchange in zip(call.said, call.exchanges, strict=True):
-            system_acts = exchange.situation.state.system_acts
-            truth = perfect.update(truth, system_acts, [ActHypothesis(said, 1.0)])
-            turns.append(TrackedTurn(system_acts, exchange.caller, truth.likeliest_wishes()))
-        yield turns
+    labels = _respelt(domain, call).labels
+    turns = zip(decode_call(domain, understanding, call.log), labels, strict=True)
+    return [
+        TrackedTurn(system_acts, caller, label.goal) for (system_acts, caller, _), label in turns
+    ]

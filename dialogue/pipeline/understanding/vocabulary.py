@@ -4,25 +4,22 @@ from itertools import islice
 from random import Random
 
 from dialogue.domains.domain import Domain
-from dialogue.pipeline.reading.composing import turns_on_topic
-from dialogue.pipeline.understanding.grammar import CallerGrammar
-from dialogue.speech.vocabulary import Vocabulary, spoken_words
-from dialogue.tokens import tokenise
+from dialogue.pipeline.understanding.teaching.composing import turns_on_topic
+from dialogue.speech.vocabulary import Vocabulary
+from dialogue.words import spoken_words
 
-_SENTENCES = 12_000
-# From the reader's phrasebook, so that ruling out, bounds and questions can be heard too.
-_WIDER_SENTENCES = 3000
+# Brief turns, and wider ones so that ruling out, bounds and questions can be heard too.
+_BRIEF_SENTENCES, _WIDER_SENTENCES = 10_000, 3000
 
 
 def vocabulary_of(domain: Domain) -> Vocabulary:
-    rng, grammar = Random(0), CallerGrammar(domain)
+    rng = Random(0)
     values = [
         domain.slots[slot].shown(value)
         for slot, each in domain.spoken_values.items()
         for value in each
     ]
-    texts = [grammar.utterance(rng).text for _ in range(_SENTENCES)]
-    wider = islice(turns_on_topic(domain, rng), _WIDER_SENTENCES)
-    texts += (" ".join(token.written for token in tokenise(text)) for text in wider)
+    texts = [*islice(turns_on_topic(domain, True, rng), _BRIEF_SENTENCES)]
+    texts += islice(turns_on_topic(domain, False, rng), _WIDER_SENTENCES)
     sentences = (" ".join(spoken_words(text)) for text in (*texts, *values, *domain.names))
     return Vocabulary(tuple(filter(None, sentences)), (*values, *domain.names))

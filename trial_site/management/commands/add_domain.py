@@ -1,5 +1,4 @@
 from argparse import ArgumentParser
-from functools import partial
 from pathlib import Path
 from typing import Any, cast, get_args
 
@@ -9,7 +8,7 @@ from trial_site.management.command import CallroomCommand, add_seed_option
 
 
 class Command(CallroomCommand):
-    help = "Make a domain from a CSV, XLSX or JSON table, and train its decoder."
+    help = "Make a domain from a CSV, XLSX or JSON table."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("name")
@@ -28,6 +27,10 @@ class Command(CallroomCommand):
             metavar="COLUMN=KIND",
             help=f"one of {', '.join(get_args(Kind))}; or a scale, as low<middle<high",
         )
+        parser.add_argument(
+            "--endpoint", default="", help="a language model's, to draft the table's description"
+        )
+        parser.add_argument("--model", default="", help="of that endpoint, if it has several")
         again = parser.add_mutually_exclusive_group()
         again.add_argument(
             "--update", action="store_true", help="of this name, keeping its corrections"
@@ -41,7 +44,6 @@ class Command(CallroomCommand):
         from dialogue.domains.proposal import Choices
         from trial_site.domains.adding import add_domain, check_name, folder_to_update
         from trial_site.domains.proposing import READING_TABLE, Source
-        from trial_site.domains.training import trained_understanding
 
         search, ask = (
             list(filter(str.strip, options[key].split(","))) for key in ("search", "ask")
@@ -54,8 +56,12 @@ class Command(CallroomCommand):
         check_name(name, options["replace"] or options["update"])
         source = Source(name, table, choices, folder_to_update(name) if options["update"] else None)
         proposal = READING_TABLE.run(table.name, source.proposal)
-        train = partial(trained_understanding, seed=options["seed"], report=self.report)
-        folder = add_domain(name, proposal, train, self.report)
+        if options["endpoint"]:
+            from trial_site.domains.drafting import drafted
+
+            source = drafted(source, proposal, options["endpoint"], options["model"], self.report)
+            proposal = READING_TABLE.run(table.name, source.proposal)
+        folder = add_domain(name, proposal, self.report)
         self.report(f"Saved in {folder}. Try it with `chat --domain {name}`.")
 
 

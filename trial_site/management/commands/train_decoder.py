@@ -1,11 +1,13 @@
 from argparse import ArgumentParser
-from functools import partial
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from callroom.files import write_atomically
 from callroom.parts import catalogue
 from dialogue.corpora.dstc2 import call_folders, read_labelled
+from dialogue.pipeline.simulation.tracker_fit import simulated_tracker
+from dialogue.pipeline.understanding.model import Fitted
 from policy.baselines import HandWritten
 from trial_site.management.command import (
     CallroomCommand,
@@ -16,7 +18,7 @@ from trial_site.management.command import (
 
 
 class Command(CallroomCommand):
-    help = "Train a domain's decoder and tracker, on generated text and any labelled corpora."
+    help = "Fit a domain's tracker, and train its decoder further on any labelled turns."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         add_domain_option(parser)
@@ -39,11 +41,11 @@ class Command(CallroomCommand):
         turns = [turn for study in studies for turn in corrected_examples(study, domain)]
         if turns:
             self.report(f"Learning from {len(turns)} examples of corrected turns")
-        add_reader = partial(catalogue.with_reader, domain)
-        trained = train_understanding(
-            domain, calls, HandWritten(), seed, self.report, turns, add_reader
-        )
+        self.report("Fitting the tracker to simulated calls")
+        fitted = Fitted(simulated_tracker(domain, HandWritten(), seed))
+        start = replace(catalogue.find_understanding(domain), fitted=fitted)
+        trained = train_understanding(start, calls, seed, self.report, turns)
         catalogue.make_home()
         path = catalogue.own_folder(domain.name) / catalogue.UNDERSTANDING
-        write_atomically(path, trained.to_bytes())
+        write_atomically(path, trained.fitted.to_bytes())
         self.report(f"Saved in {path}. Existing studies keep the decoder that they began with.")
