@@ -6,9 +6,7 @@ from django.db.models import Sum
 from trial_site.calls.models import Call, Stage
 from trial_site.studies.models import Participant
 
-CALLS_PER_CORE = {"typed": 100, "relayed": 80, "pocketsphinx": 12, "whisper": 12, "vosk": 4}
-# Whisper and Piper work outside Python's lock, so one process keeps this many cores busy with them.
-_WHISPER_CORES = 2
+CALLS_PER_CORE = {"typed": 100, "relayed": 80, "pocketsphinx": 12, "whisper": 11, "vosk": 4}
 
 
 def is_aloud(participant: Participant, typed: bool) -> bool:
@@ -25,8 +23,7 @@ def load_of(participant: Participant, typed: bool, recogniser: str = "") -> floa
 
 def calls_admitted(kind: str) -> float:
     """If all were of this kind."""
-    cores = _cores(_WHISPER_CORES if kind == "whisper" else 1)
-    return cores * CALLS_PER_CORE.get(kind, min(CALLS_PER_CORE.values()))
+    return _cores() * CALLS_PER_CORE.get(kind, min(CALLS_PER_CORE.values()))
 
 
 def load_in_use() -> float:
@@ -39,6 +36,6 @@ def has_room(load: float) -> bool:
     return not used or used + load / _cores() <= 1 + 1e-9
 
 
-def _cores(of_a_process: int = 1) -> float:
-    # The embedded mode is one process.
-    return settings.CORES if settings.REDIS_URL else min(settings.CORES, of_a_process)
+def _cores() -> float:
+    # The embedded mode is one process, and the figures above are what one process holds.
+    return settings.CORES if settings.REDIS_URL else min(settings.CORES, 1)
