@@ -51,7 +51,9 @@ def survive(
         _small_disk() as (home, can_fill),
         scratch_site(home, with_our_key(), webs=size or 1, workers=size) as site,
     ):
-        brief = rehearse(site, "faults", seed, recogniser="pocketsphinx", calls_per_worker=5)
+        # Ten bots share the calls, so in a short run they finish only if each has few to make.
+        each = min(5, calls // 20)
+        brief = rehearse(site, "faults", seed, recogniser="pocketsphinx", calls_per_worker=each)
         brief = replace(brief, pace_secs=0.15, patience_secs=180)
         parts = {"web": site.webs} | {
             name: [site.others[name]] for name in ("redis", "postgresql") if size

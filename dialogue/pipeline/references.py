@@ -73,11 +73,7 @@ class Offers:
     def resolved(self, acts: Acts, belief: Belief) -> Acts:
         """The same meaning, in acts that the tracker can follow without the table."""
         if any(act.value == DONTCARE and act.slot in self.domain.amounts for act in acts):
-            # No amount is ever asked for, so not minding one only matters if it was limited.
-            idle = {
-                Act("inform", s, DONTCARE) for s in self.domain.amounts if not belief.best(s)[0]
-            }
-            acts = tuple(act for act in acts if act not in idle) or acts
+            acts = tuple(act for act in acts if not self._adds_nothing(act, acts, belief))
         if all(act.kind not in _LEANING for act in acts):
             return acts
         named = self.named(acts)
@@ -139,6 +135,13 @@ class Offers:
         if act.kind == "refer" and act.slot != POSITION:
             return not self._described([act])
         return act.kind == "confirm" and not (self.by_recency or named)
+
+    def _adds_nothing(self, act: Act, acts: Acts, belief: Belief) -> bool:
+        """Not minding the price is about the range, and about the amount only if that was limited."""
+        if act.value != DONTCARE or act.slot not in self.domain.amounts or belief.best(act.slot)[0]:
+            return False
+        ranges = (slot for slot in self.domain.twins(act.slot) if slot not in self.domain.amounts)
+        return any(Act("inform", slot, DONTCARE) in acts for slot in ranges)
 
     def _like(self, row: int, act: Act, acts: Acts) -> Iterator[Act]:
         """Another row with this one's value, in the column named or else the defining one."""

@@ -20,7 +20,7 @@ def test_a_stretch_on_the_timeline_plays_from_its_start(
     page.on("pageerror", lambda error: errors.append(error))
     page.goto(site + sign_in_path(admin_user))
     page.goto(f"{site}/staff/calls/{call.pk}/")
-    page.get_by_label("Hear").select_option("the caller")
+    page.get_by_role("combobox", name="Hear").select_option("the caller")
     page.get_by_role("button", name="Caller: korean food").click()
     expect(player := page.get_by_label("Recording of both sides")).to_have_js_property(
         "paused", False

@@ -25,7 +25,7 @@ def sound_of(voice):
     now = put(script.system, 0.2, spoken(voice, "Hello there."))
     for said, reply in (
         ("My name is Jessica.", "Welcome, Jessica."),
-        ("Korean food.", "Certainly."),
+        ("Korean food.", "No problem."),
     ):
         now = put(script.caller, now + 1, spoken(voice, said))
         now = put(script.system, now + DELAY_SECS, spoken(voice, reply))

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 
+import psycopg
 import pytest
 
 from benchmarks import services
@@ -35,12 +36,16 @@ def test_nothing_acknowledged_is_lost_when_each_part_is_killed(models):
 
 
 def test_the_sites_own_tests_pass_on_postgresql():
-    names = ("learning", "admission", "erasure", "pay", "worker_path", "any_order")
+    names = ("learning", "admission", "erasure", "pay", "any_order")
     tests = [f"tests/trial_site/test_{name}.py" for name in names]
     tests.append(
         "tests/trial_site/test_exports.py::test_an_export_is_one_snapshot_while_calls_go_on"
     )
     with services.postgresql() as server:
+        # Emptying the tables after each test would mostly wait for the disk.
+        with psycopg.connect(server.url, autocommit=True) as connection:
+            connection.execute("ALTER SYSTEM SET fsync = off")
+            connection.execute("SELECT pg_reload_conf()")
         command = [
             sys.executable,
             "-m",

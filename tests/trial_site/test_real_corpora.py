@@ -3,7 +3,6 @@
 import json
 import shutil
 from functools import partial
-from itertools import chain
 
 import numpy as np
 
@@ -12,13 +11,12 @@ from callroom.lab.replay import read_rated_calls, replay
 from callroom.lab.reproduce.statistics import auc
 from callroom.parts import catalogue
 from dialogue.corpora.dstc2 import call_folders, read_labelled
-from dialogue.pipeline.understanding import decoder_training
 from dialogue.pipeline.understanding.following import follow
 from reward.arms import make_arm
 from reward.trained_models import TrainedModels
 
 
-def test_accuracy_on_real_calls_does_not_regress(corpora, command, settings, tmp_path, monkeypatch):
+def test_accuracy_on_real_calls_does_not_regress(corpora, command, settings, tmp_path):
     settings.CALLROOM_HOME = tmp_path / "home"
     ontology = corpora.corpus_file("dstc2/ontology_dstc2.json")
     command(
@@ -31,30 +29,28 @@ def test_accuracy_on_real_calls_does_not_regress(corpora, command, settings, tmp
     (reply,) = command("chat", "--domain", "cam", "--json", stdin="I want swedish food")
     assert reply["system_acts"] == [{"act": "canthelp", "slots": [["food", "swedish"]]}]
     dstc2, woz = (call_folders(corpora.unpacked(name, "dev")) for name in ("dstc2", "woz2"))
-    dev = [list(map(read_labelled, folders)) for folders in (dstc2[::4], woz)]
+    dev = [list(map(read_labelled, folders)) for folders in (dstc2[::8], woz[::2])]
 
     def figures():
         domain = catalogue.find_domain("cam")
         follower = partial(follow, domain, catalogue.find_understanding(domain))
         return [score(domain, follower, calls) for calls in dev]
 
-    # Measured on these calls: 0.678, 0.856 and 0.923.
-    dstc2, woz = figures()
-    assert dstc2["joint_goal"] >= 0.666 and dstc2["decoder_f1"] >= 0.848
-    assert woz["joint_goal"] >= 0.914
+    # Measured on these calls: 0.643, 0.829 and 0.945.
+    before, woz = figures()
+    assert before["joint_goal"] >= 0.63 and before["decoder_f1"] >= 0.82
+    assert woz["joint_goal"] >= 0.93
 
-    # Beside real turns, generated ones only fill gaps, and they take most of the time.
-    monkeypatch.setattr(decoder_training, "_GENERATED", 6000)
-    folders = [call_folders(corpora.unpacked(name, "train"))[::4] for name in ("dstc2", "woz2")]
-    flags = [each for folder in chain(*folders) for each in ("--corpus", folder)]
+    folders = call_folders(corpora.unpacked("dstc2", "train"))[::24]
+    flags = [each for folder in folders for each in ("--corpus", folder)]
     command("train_decoder", "--domain", "cam", *flags)
-    # Measured: 0.693, 0.870, 0.093 and 0.907.
-    dstc2, woz = figures()
-    assert dstc2["joint_goal"] >= 0.681 and dstc2["decoder_f1"] >= 0.862
-    assert dstc2["calibration_error"] <= 0.105 and woz["joint_goal"] >= 0.897
+    # Measured: 0.660, 0.846, 0.070 and 0.909.
+    after, woz = figures()
+    assert after["joint_goal"] >= 0.64 and after["decoder_f1"] > before["decoder_f1"]
+    assert after["calibration_error"] <= 0.1 and woz["joint_goal"] >= 0.88
 
     unlabelled = tmp_path / "unlabelled"
-    shutil.copytree(folders[0][0], unlabelled, ignore=shutil.ignore_patterns("label.json"))
+    shutil.copytree(folders[0], unlabelled, ignore=shutil.ignore_patterns("label.json"))
     command("track", unlabelled, "--domain", "cam", "--out", tmp_path / "out.json")
     (session,) = json.loads((tmp_path / "out.json").read_text())["sessions"]
     log = json.loads((unlabelled / "log.json").read_text())

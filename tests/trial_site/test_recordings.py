@@ -70,7 +70,7 @@ def test_a_voice_agents_call_gets_its_turns_from_the_sound(study, sound):
     assert call.greeting.lower() == "hello there"
     assert [(turn.said.lower(), turn.reply.lower()) for turn in call.turns.all()] == [
         ("my name is jessica", "welcome jessica"),
-        ("korean food", "certainly"),
+        ("korean food", "no problem"),
     ]
     assert "jessica" in call.transcript.text
     assert not verify(study).problems
