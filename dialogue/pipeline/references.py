@@ -137,7 +137,7 @@ class Offers:
         return act.kind == "confirm" and not (self.by_recency or named)
 
     def _adds_nothing(self, act: Act, acts: Acts, belief: Belief) -> bool:
-        """Not minding the price is about the range, and about the amount only if that was limited."""
+        """Not minding the price is about its range, and its amount only if that was limited."""
         if act.value != DONTCARE or act.slot not in self.domain.amounts or belief.best(act.slot)[0]:
             return False
         ranges = (slot for slot in self.domain.twins(act.slot) if slot not in self.domain.amounts)
