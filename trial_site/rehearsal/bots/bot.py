@@ -110,7 +110,7 @@ class Bot:
             case "survey":
                 self._post("survey/", **self._choices(text))
             case "done":
-                self._board.journal.codes[self._id] = _find(r'id="code">(.*?)<', text)
+                self._board.journal.codes[self._id] = _find(r'id="code"[^>]*>(.*?)<', text)
                 return False
             case _:
                 raise InputError(f"A bot was shown: {_find(r'<h1>(.*?)</h1>', text)}")
