@@ -57,7 +57,7 @@ def _call(site: ScratchSite, agent: str, microphone: Path, secs: float) -> Path:
         page.wait_for_timeout(1000 * secs)
         page.get_by_role("button", name="Hang up").click()
         page.wait_for_url("**/calls/*/")
-    return max(site.home.glob("audio/*/*/both.wav"), key=lambda each: each.stat().st_mtime)
+    return max(site.home.rglob("both.wav"), key=lambda each: each.stat().st_mtime)
 
 
 def _lateness(recording: Path, deeds: list[Deed]) -> dict[str, object]:
