@@ -63,7 +63,8 @@ def _call(site: ScratchSite, agent: str, microphone: Path, secs: float) -> Path:
 def _lateness(recording: Path, deeds: list[Deed]) -> dict[str, object]:
     """The mock's clock is the caller's sound, and so is the recording's."""
     both, rate = soundfile.read(recording, dtype="int16")
-    played = np.flatnonzero(both[:, 1]) / rate
+    # Resampling leaves a dither of a step or two on silence.
+    played = np.flatnonzero(np.abs(both[:, 1]) > 2) / rate
     breaks = np.flatnonzero(np.diff(played) > _MANNERS.delay_secs)
     edges = {"answered": played[breaks + 1], "yielded": played[breaks]}
     results: dict[str, object] = {}
