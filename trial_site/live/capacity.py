@@ -18,12 +18,16 @@ def load_of(participant: Participant, typed: bool, recogniser: str = "") -> floa
     """In cores."""
     kind = recogniser or participant.study.recogniser
     kind = kind if is_aloud(participant, typed) else "typed"
-    return _cores() / calls_admitted(kind)
+    return 1 / _calls_per_core(kind)
 
 
 def calls_admitted(kind: str) -> float:
     """If all were of this kind."""
-    return _cores() * CALLS_PER_CORE.get(kind, min(CALLS_PER_CORE.values()))
+    return _cores() * _calls_per_core(kind)
+
+
+def _calls_per_core(kind: str) -> int:
+    return CALLS_PER_CORE.get(kind, min(CALLS_PER_CORE.values()))
 
 
 def load_in_use() -> float:
