@@ -52,6 +52,9 @@ async function refresh() {
     const start = Date.now();
     try {
       const fresh = await fetchPage();
+      // A large study's figures are being made afresh, and that page says so.
+      if (fresh.getElementById("working")) return location.reload();
+      stale ||= Boolean(fresh.querySelector("[data-pending]"));
       for (const part of document.querySelectorAll("[data-live]")) patch(part, fresh.getElementById(part.id));
       await draw();
       if (socket.readyState === WebSocket.OPEN) sayLive();

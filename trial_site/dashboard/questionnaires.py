@@ -6,8 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
-from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import render
+from django.http import Http404, HttpRequest, HttpResponse, QueryDict
 
 from trial_site.analysis.call_columns import columns_of
 from trial_site.analysis.call_facts import load_facts
@@ -17,6 +16,7 @@ from trial_site.analysis.reliability import ArmScore
 from trial_site.analysis.results import furthest_common_call
 from trial_site.calls.models import Rating
 from trial_site.dashboard.comparison import compare, withheld_measure
+from trial_site.dashboard.large_studies import Context, render_figures
 from trial_site.dashboard.tables import FigureTable, Rows
 from trial_site.questionnaires.definition import MOMENTS, Item, Questionnaire
 from trial_site.studies.access import for_researchers, may_change
@@ -42,21 +42,18 @@ def questionnaires(request: HttpRequest, study: Study) -> HttpResponse:
     shown = request.GET.get("of", next(iter(names), None))
     if names and shown not in names:
         raise Http404
-    context = {
-        "study": study,
-        "names": names,
-        "shown": shown,
-        "may_change": may_change(request.user, study),
-        "section": _section(request, study, shown) if shown is not None else None,
-        "excluded": study.participants.exclude(excluded_for="").count(),
-    }
-    return render(request, "dashboard/questionnaires.html", context)
+
+    def figures() -> Context:
+        return {"section": None if shown is None else _section(request.GET, study, shown)}
+
+    rest = {"names": names, "shown": shown, "may_change": may_change(request.user, study)}
+    return render_figures(request, study, "dashboard/questionnaires.html", figures, rest)
 
 
-def table_of(request: HttpRequest, study: Study, key: str) -> FigureTable:
+def table_of(choices: QueryDict, study: Study, key: str) -> FigureTable:
     """A key is a questionnaire's name, after `scores-`, `differences-` or `answers-`."""
     name = key.partition("-")[2]
-    for table in _section(request, study, name).tables if name in _names(study) else ():
+    for table in _section(choices, study, name).tables if name in _names(study) else ():
         if table.key == key:
             return table
     raise Http404
@@ -67,8 +64,8 @@ def _names(study: Study) -> dict[str, str]:
     return names | ({"": "Single questions"} if study.plan.questions else {})
 
 
-def _section(request: HttpRequest, study: Study, name: str) -> _Section:
-    without_excluded = "without_excluded" in request.GET
+def _section(choices: QueryDict, study: Study, name: str) -> _Section:
+    without_excluded = "without_excluded" in choices
     if not name:
         return _single_questions(study, without_excluded)
     (questionnaire,) = (each for each in study.plan.questionnaires if each.name == name)

@@ -2,13 +2,12 @@
 
 import re
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 
 import numpy as np
 from django.contrib.staticfiles import finders
-from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
-from django.shortcuts import render
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse, QueryDict
 from django.utils.http import content_disposition_header
 
 from callroom.colours import colours_of
@@ -29,6 +28,7 @@ from trial_site.dashboard.comparison import (
     withheld_measure,
 )
 from trial_site.dashboard.health import health_of
+from trial_site.dashboard.large_studies import Context, render_figures
 from trial_site.dashboard.running_costs import running_costs
 from trial_site.dashboard.tables import FigureTable
 from trial_site.listening.tables import listeners_tables
@@ -45,15 +45,15 @@ class Figures:
     """A study's figures, under the choices in a page's address."""
 
     study: Study
-    request: HttpRequest
+    choices: QueryDict
 
     def _number(self, name: str, default: int) -> int:
-        given = self.request.GET.get(name, "")
+        given = self.choices.get(name, "")
         return max(1, int(given[:9])) if given.isdecimal() else default
 
     @property
     def without_excluded(self) -> bool:
-        return "without_excluded" in self.request.GET
+        return "without_excluded" in self.choices
 
     @cached_property
     def counted(self) -> CallColumns:
@@ -66,12 +66,12 @@ class Figures:
     @property
     def evaluation(self) -> bool:
         """Unless a phase is chosen, it is the latest that has calls."""
-        given = self.request.GET.get("phase")
+        given = self.choices.get("phase")
         return given == "evaluation" if given else bool(self.counted["evaluation"].any())
 
     @property
     def baseline(self) -> str:
-        given = self.request.GET.get("baseline", "")
+        given = self.choices.get("baseline", "")
         return given if given in self.counted.arms else self.study.plan.compared_arms[0].label
 
     @cached_property
@@ -112,7 +112,7 @@ class Figures:
 
     def table(self, key: str) -> FigureTable:
         if key.startswith(("scores-", "differences-", "answers-")):
-            return questionnaires.table_of(self.request, self.study, key)
+            return questionnaires.table_of(self.choices, self.study, key)
         if key == "map":
             try:
                 return reward_checks.embedding_map(self.study, self.without_excluded)
@@ -150,53 +150,65 @@ def _size(training: CallColumns, key: str) -> int:
     return sum(training.of_arm(name).count(key) for name in training.arms)
 
 
-@for_researchers
-def dashboard(request: HttpRequest, study: Study) -> HttpResponse:
-    figures = Figures(study, request)
-    counted, learning, (scores, calibration) = (
-        figures.counted,
-        figures.curves(),
-        figures.spot_checks(),
-    )
+def _shown(study: Study, choices: QueryDict) -> Context:
+    figures = Figures(study, choices)
+    counted, learning, main = figures.counted, figures.curves(), figures.main
+    scores, calibration = figures.spot_checks()
     training = counted.where(counted["evaluation"] == 0)
     language = Language(study.plan.language)
     errors, words, transcribed = word_errors(fully_transcribed(study), language)
-    calls = calls_by_version(study)
-    context = {
-        "study": study,
-        "figures": figures,
+    return {
         "health": health_of(study, counted),
-        "hold": hold_of(study),
-        "versions": [(each, calls[each], change) for each, change in changes_of(calls).items()],
         "has_calls": len(counted) > 0,
+        "window": figures.window,
         "curves": [(each, _size(training, each.key)) for each in learning if each.rows],
         "unrated": [name for name in counted.arms if not training.of_arm(name).count("rated")],
-        "cautions": cautions_about(study, counted, figures.main),
-        "may_change": may_change(request.user, study),
+        "cautions": cautions_about(study, counted, main),
+        "findings": figures.findings(),
+        "standing": main and main.standing,
+        "preferences": figures.preferences(),
+        "accounts": figures.accounts(),
+        "scorers": counted.scorers,
+        "arms": list(counted.arms),
+        "baseline": figures.baseline,
+        "evaluation": figures.evaluation,
+        "withheld": figures.withheld,
         "comparison": figures.comparison(),
         "lone_learners": any(
             len(counted.arms[arm.name]) == 1 for arm in study.arms.filter(learns=True)
         ),
+        "listeners": figures.listeners(),
         "scores": scores,
         "calibration": calibration,
-        "excluded": study.participants.exclude(excluded_for="").count(),
         "word_error_rate": 100 * errors / words if words else None,
         "error_unit": error_unit(language),
         "transcribed": transcribed,
-        "plotly_style_ids": _plotly_style_ids(),
         "charts": {
             "colours": colours_of(counted.arms),
             "tables": {each.key: vars(each) for each in (*learning, calibration)},
         },
     }
-    return render(request, "dashboard/dashboard.html", context)
+
+
+@for_researchers
+def dashboard(request: HttpRequest, study: Study) -> HttpResponse:
+    calls = calls_by_version(study)
+    rest = {
+        "hold": hold_of(study),
+        "versions": [(each, calls[each], change) for each, change in changes_of(calls).items()],
+        "may_change": may_change(request.user, study),
+        "without_excluded": "without_excluded" in request.GET,
+        "plotly_style_ids": _plotly_style_ids(),
+    }
+    figures = partial(_shown, study, request.GET)
+    return render_figures(request, study, "dashboard/dashboard.html", figures, rest)
 
 
 @for_researchers
 def download(request: HttpRequest, study: Study, key: str, kind: str) -> HttpResponse:
     if kind not in ("csv", "tex", "json"):
         raise Http404
-    table = Figures(study, request).table(key)
+    table = Figures(study, request.GET).table(key)
     if kind == "json":
         return JsonResponse(vars(table))
     text, media = (table.csv(), "csv") if kind == "csv" else (table.latex(), "x-tex")

@@ -1,11 +1,12 @@
 """What is still due to each participant, for every page that pays, and marking it as paid."""
 
+from collections import defaultdict
 from collections.abc import Container, Iterable
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from decimal import Decimal
 
-from django.db.models import Prefetch, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from dialogue.errors import InputError
@@ -24,6 +25,7 @@ from trial_site.store.database import one_at_a_time
 from trial_site.studies.models import COMPLETE, Participant, Payment, Study
 
 _NO_ID = "Their id has been erased."
+_NOT_ABOUT_PAY = ("consent_text", "promises_in_english", "answers", "arm_order")
 
 
 @dataclass(frozen=True)
@@ -48,10 +50,15 @@ class AmountDue:
         return f"{self.participant} {self.kind} {marked} {self.amount:.2f} {self.for_part:d}"
 
 
-def with_payments(participants: QuerySet[Participant]) -> QuerySet[Participant]:
-    """As plain lists: a query object for each worker would take most of a page's time."""
-    marks = Prefetch("payments", to_attr="marks")
-    return participants.defer("consent_text", "answers").prefetch_related(marks).order_by("pk")
+def with_payments(participants: QuerySet[Participant]) -> list[Participant]:
+    """Each gets its `marks`. `prefetch_related` would take most of a large study's page's time."""
+    marks = defaultdict(list)
+    for payment in Payment.objects.filter(participant__in=participants):
+        marks[payment.participant_id].append(payment)
+    found = list(participants.defer(*_NOT_ABOUT_PAY).order_by("pk"))
+    for each in found:
+        vars(each)["marks"] = marks[each.pk]
+    return found
 
 
 def _marks_of(participant: Participant) -> Iterable[Payment]:
