@@ -1,6 +1,5 @@
 """Making a study's draft on Prolific once, keeping it up to date, or taking over one made there."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from django.conf import settings
@@ -9,7 +8,12 @@ from django.urls import reverse
 from dialogue.errors import InputError
 from dialogue.languages.language import Language
 from trial_site.prolific.api import Prolific, RemoteStudy, is_mock
-from trial_site.prolific.terms import currency_code, needed_places, shared_settings
+from trial_site.prolific.terms import (
+    currency_code,
+    is_in_another_language,
+    needed_places,
+    shared_settings,
+)
 from trial_site.review.models import Listing
 from trial_site.store.database import one_at_a_time
 from trial_site.studies.models import Study
@@ -57,24 +61,22 @@ def update_draft(api: Prolific, listing: Listing, remote: RemoteStudy) -> None:
     if needed and needed != listing.needed_places:
         follows = listing.places == listing.needed_places
         fields["total_available_places"] = needed if follows else min(needed, listing.places)
-    api.change_study(
-        listing.prolific_id, fields | _for_speakers(api, listing.study, remote.filters or ())
-    )
+    api.change_study(listing.prolific_id, fields | _for_speakers(api, listing.study, remote))
     note_places_set(listing)
 
 
-def _for_speakers(
-    api: Prolific, study: Study, filters: Sequence[dict[str, Any]] = ()
-) -> dict[str, Any]:
-    """Any other filters were an admin's choice, and stay."""
+def _for_speakers(api: Prolific, study: Study, remote: RemoteStudy | None = None) -> dict[str, Any]:
+    """Any other filters were an admin's choice, and stay. So was one on a draft in English."""
+    filters = (remote.filters if remote else None) or ()
+    others = [each for each in filters if each.get("filter_id") != _FLUENT]
     if (language := Language(study.plan.language)).is_english:
-        return {}
+        has_changed = remote and is_in_another_language(study.plan, remote.description)
+        return {"filters": others} if has_changed else {}
     if not (choice := api.choices_of(_FLUENT).get(language.name)):
         raise InputError(
             f"Prolific has no filter for speakers of {language.name}. Make the study there, with "
             "screening of your own, and give its id in this study's settings."
         )
-    others = [each for each in filters if each.get("filter_id") != _FLUENT]
     return {"filters": [*others, {"filter_id": _FLUENT, "selected_values": [choice]}]}
 
 

@@ -10,6 +10,8 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop, ngettext
 
+from callroom.parts.catalogue import language_files_by_code
+from dialogue.languages.language import ENGLISH
 from trial_site.participants.places import most_at_once
 from trial_site.participants.prolific import LINK_QUERY
 from trial_site.prolific.api import CodeAction, RemoteStudy, cents, from_cents
@@ -119,12 +121,31 @@ def _pattern(*forms: str) -> str:
     return "|".join(patterns)
 
 
+def _sentences(plan: StudyPlan, language: str) -> set[str]:
+    with in_language(language):
+        return {_pattern(_(_ADVICE)), *_statements(plan.model_copy(update={"language": language}))}
+
+
+def _other_languages(plan: StudyPlan) -> re.Pattern[str]:
+    """Of a paragraph that Callroom would have written before the study's language was changed."""
+    every = (_sentences(plan, code) for code in (ENGLISH.code, *language_files_by_code()))
+    others = sorted(set().union(*every) - _sentences(plan, plan.language))
+    return re.compile(rf"<p>(?:(?:{'|'.join(others)})\.? ?){{1,2}}</p>")
+
+
+def is_in_another_language(plan: StudyPlan, description: str) -> bool:
+    is_stated = re.search(next(iter(_statements(plan))), description)
+    return not is_stated and bool(_other_languages(plan).search(description))
+
+
 def _description(plan: StudyPlan, written: str) -> str:
     """With the study's terms in place of those that it states. What else was written stays."""
     calls, minutes, screening, contact = map(html.escape, _statements(plan).values())
     with in_language(plan.language):
         usual = (f"{calls}. {minutes}.", html.escape(_(_ADVICE)), screening, contact)
-    written = written or "".join(f"<p>{each}</p>" for each in usual if each)
+    if is_in_another_language(plan, written) or not written:
+        rest = _other_languages(plan).sub("", written)
+        written = "".join(f"<p>{each}</p>" for each in usual if each) + rest
     for pattern, words in _statements(plan).items():
         if len(parts := re.split(pattern, written)) > 1:
             written = html.escape(words).join(parts)

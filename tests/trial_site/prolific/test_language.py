@@ -5,7 +5,7 @@ from trial_site.prolific import drafts
 from trial_site.prolific.api import Prolific
 from trial_site.prolific.mock.account import PROJECT
 from trial_site.prolific.syncing import read
-from trial_site.prolific.terms import differences
+from trial_site.prolific.terms import differences, shared_settings
 from trial_site.review.models import Listing
 
 
@@ -30,3 +30,11 @@ def test_a_german_draft_asks_for_speakers_and_follows_an_edit(
     assert draft["filters"] == [own, fluent]
     assert "Sprachassistenten. Es dauert etwa 12 Minuten.</p>" in draft["description"]
     assert not [each for each in differences(listing) if "description" in each]
+
+    draft["description"] += "<p>Bring a pen.</p>"
+    revise(study, study.plan.model_copy(update={"language": "en"}))
+    with Prolific() as api:
+        for _ in range(2):
+            drafts.update_draft(api, listing, api.study(listing.prolific_id))
+    assert draft["filters"] == [own]
+    assert draft["description"] == shared_settings(study)["description"] + "<p>Bring a pen.</p>"
