@@ -6,6 +6,7 @@ import time
 
 import numpy as np
 import pytest
+from django.core.management import CommandError
 
 import callroom
 from benchmarks.services import free_port
@@ -21,6 +22,7 @@ from trial_site.dashboard.health import health_of
 from trial_site.learning.tasks import judge_at_endpoint, learn_calls
 from trial_site.live.admission import obstacle
 from trial_site.privacy.redaction import redact
+from trial_site.rehearsal.bots.calling import BotCall
 from trial_site.rehearsal.mock_endpoint import Refusal, mock_endpoint
 from trial_site.rehearsal.phone import Phone
 from trial_site.upkeep.repairing import repair
@@ -233,6 +235,17 @@ def test_a_model_judges_each_call_once(endpoint, make_study):
     assert not (repair(call.learner).changed or verify(study).problems)
     (request,) = endpoint.requests
     assert "Caller: korean food" in request["messages"][0]["content"] and call.requests.get().answer
+
+
+def test_bots_whose_calls_never_count_give_up(make_study, site, command, monkeypatch):
+    def say_nothing(call, walks_out):
+        call._phone.pick_up(spoken=False)
+        call._phone.hang_up()
+
+    monkeypatch.setattr(BotCall, "talk", say_nothing)
+    with pytest.raises(CommandError, match="10 calls in a row by one bot did not count"):
+        command("bots", make_study().slug, "--url", site, "--calls", 1)
+    assert Call.objects.count() == 10
 
 
 def test_bots_call_the_documented_service_and_give_up_on_a_useless_model(

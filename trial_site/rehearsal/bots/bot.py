@@ -30,6 +30,7 @@ _GOAL: TypeAdapter[Goal | None] = TypeAdapter(Goal | None)
 _RETRY_SECS = 0.3
 # In a study with no set number of calls, a bot makes this many.
 _USUAL_CALLS = 10
+_MOST_UNCOUNTED = 10
 
 
 class Bot:
@@ -51,6 +52,7 @@ class Bot:
         self._drawn_for: dict[str, str] = {}
         # Of its counted calls.
         self._successes: list[bool] = []
+        self._uncounted_in_a_row = 0
 
     def work(self) -> None:
         deadline = None
@@ -217,6 +219,12 @@ class Bot:
         self._board.settle(self._call.id, counted)
         self._successes += [self._call.caller.succeeded] * counted
         self._call, self._claimed, self._made = None, False, self._made + counted
+        self._uncounted_in_a_row = 0 if counted else self._uncounted_in_a_row + 1
+        if self._uncounted_in_a_row == _MOST_UNCOUNTED:
+            raise InputError(
+                f"{_MOST_UNCOUNTED} calls in a row by one bot did not count, so the bots have "
+                "stopped. It may not have been heard: see how they ended, in the list of calls."
+            )
 
     def _fill_in(self, page: str) -> None:
         name = self._drawn_for["occasion"].split()[0]
