@@ -86,7 +86,8 @@ def test_a_call_that_is_not_drawn_is_not_asked_about(
     worker = arrive(study)
     set_task(worker)
     complete_task(worker, domain)
-    worker.say("Thank you very much, goodbye.")
+    # The system asks before it hangs up, if any guess at the words lacks the goodbye.
+    assert any("bye" in worker.say("Thank you very much, goodbye.").lower() for _ in range(3))
     worker.sees("Your call is saved")
     expect(worker.page.get_by_text(QUESTION)).to_have_count(0)
     call = eventually(lambda: Call.objects.filter(stage="learned").first())
