@@ -1,10 +1,11 @@
 """The real settings, in a home that is thrown away."""
 
 import atexit
-import gc
 import os
 import shutil
 import tempfile
+
+from trial_site.cli import tune_process
 
 os.environ["CALLROOM_HOME"] = tempfile.mkdtemp(prefix="callroom-tests-")
 atexit.register(shutil.rmtree, os.environ["CALLROOM_HOME"], ignore_errors=True)
@@ -12,10 +13,7 @@ for variable in ("DATABASE_URL", "REDIS_URL", "CALLROOM_URL", "CALLROOM_PROLIFIC
     os.environ.pop(variable, None)
 if "TEST_DATABASE_URL" in os.environ:
     os.environ["DATABASE_URL"] = os.environ["TEST_DATABASE_URL"]
-# As in trial_site/cli.py.
-for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "TYPEGUARD_DISABLE"):
-    os.environ.setdefault(variable, "1")
-gc.set_threshold(20_000)
+tune_process()
 # Playwright keeps an event loop in the main thread, which Django mistakes for async code.
 os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "1"
 
