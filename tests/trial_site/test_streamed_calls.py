@@ -1,5 +1,6 @@
 """Calls in a study that streams, through the real socket."""
 
+import json
 from datetime import timedelta
 
 import numpy as np
@@ -12,7 +13,9 @@ from dialogue.speech.audio import to_wav
 from dialogue.speech.levels import level_of
 from dialogue.turn_taking import silence
 from tests.conftest import eventually
+from tests.dialogue.test_voice_agents import Script, done
 from tests.trial_site.calling import joined
+from tests.trial_site.scenario_calls import kept
 from tests.voices import (  # noqa: F401
     PHONE,
     REALTIME,
@@ -221,6 +224,22 @@ def test_an_outside_responder_reaches_the_call_s_tools_and_its_bill(call_to, res
     eventually(ToolCall.objects.filter(name="search").exists)
     caller.phone.hang_up()
     assert eventually(ModelUse.objects.first).tokens == 7
+
+
+def test_a_realtime_agent_books_in_a_world_and_the_state_is_scored(
+    call_to, monkeypatch, request_for_food
+):
+    booking = {"customer": "3514", "restaurant": "Casa Pablo", "day": "Friday", "time": "19:00"}
+    action = {"name": "book", "arguments": booking | {"people": 4}}
+    scenarios = kept({"id": "books", "card": "Book it.", "actions": [action]})
+    with serving(Script([done(("book", json.dumps(action["arguments"])))])) as address:
+        point_at(address, monkeypatch)
+        caller = call_to(REALTIME, world="bookings", scenarios=scenarios)
+        caller.say(request_for_food)
+        caller.phone.hang_up()
+        call = ended()
+    assert [(each.name, each.failed) for each in call.tool_calls.all()] == [("book", False)]
+    assert eventually(lambda: Call.objects.filter(objective_success=True).exists())
 
 
 def test_chat_plays_a_recording_to_a_voice_agent_and_prints_its_words(
