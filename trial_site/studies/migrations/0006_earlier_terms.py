@@ -25,7 +25,7 @@ def record_terms(apps: Any, schema_editor: Any) -> None:
 
 
 def keep_plain_wishes(apps: Any, schema_editor: Any) -> None:
-    """Migration 0004 did this in the site's database alone, and not in a backup being restored."""
+    """A study without a reader could not understand a task that rules out or sets a bound."""
     for study in apps.get_model("studies", "Study").objects.using(schema_editor.connection.alias):
         if "reader" not in study.components:
             study.definition["varied_wishes"] = False

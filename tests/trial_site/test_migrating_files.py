@@ -1,10 +1,11 @@
-"""Workers from before terms were stored get theirs, in whichever database is being migrated."""
+"""Migrating a file, such as a backup, changes that file and no other database."""
 
 import json
 import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import pytest
 from django.db.backends.sqlite3.base import DatabaseWrapper
 
 from callroom.archives import unpack_tar
@@ -14,11 +15,21 @@ from trial_site.upkeep.copying import migrate, sqlite_file
 SAMPLE = Path(__file__).parents[1] / "samples" / "home-0.2.0.tar.xz"
 
 
-def test_a_rise_before_the_upgrade_reaches_only_those_not_yet_paid(db, tmp_path, monkeypatch):
-    # Django's tests allow no database but those in the settings.
+@pytest.fixture(autouse=True)
+def any_database(db, monkeypatch):
+    """Django's tests allow none but those in the settings."""
     monkeypatch.setattr(
         DatabaseWrapper, "ensure_connection", lambda it: it.connection or it.connect()
     )
+
+
+def test_no_migration_of_a_file_reaches_the_sites_database(tmp_path, django_assert_num_queries):
+    unpack_tar(SAMPLE.with_name("home-0.1.0.tar.xz"), tmp_path)
+    with django_assert_num_queries(0), sqlite_file(tmp_path / "callroom.sqlite3") as alias:
+        migrate(alias)
+
+
+def test_a_rise_before_the_upgrade_reaches_only_those_not_yet_paid(tmp_path):
     unpack_tar(SAMPLE, tmp_path)
     with closing(sqlite3.connect(tmp_path / "callroom.sqlite3")) as database, database:
         (text,) = database.execute(
