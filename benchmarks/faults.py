@@ -13,6 +13,7 @@ from functools import partial
 from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import redis
 from celery import Celery
@@ -185,6 +186,13 @@ def _redeliver(url: str, journal: Journal) -> None:
             app.send_task("learn_calls", [learner], queue=LEARNING)
 
 
+def _beside_record(call: dict[str, Any], number: int, heard: str) -> dict[str, object]:
+    kept = [
+        {n: each[n] for n in ("number", "heard", "typed", "cut_short")} for each in call["turns"]
+    ]
+    return {"number": number, "heard": heard, "end_reason": call["end_reason"], "kept": kept}
+
+
 def _audit(site: ScratchSite, study: str, journal: Journal) -> dict[str, object]:
     """What the bots were told, against what the site holds."""
     status = site.settled(study)
@@ -192,6 +200,7 @@ def _audit(site: ScratchSite, study: str, journal: Journal) -> dict[str, object]
     turns = {
         (pk, turn["number"], turn["heard"]) for pk, call in calls.items() for turn in call["turns"]
     }
+    lost = sorted(set(journal.turns) - turns)
     finished = {c["participant"] for c in calls.values() if c["participant_status"] == "finished"}
     try:
         verified = json.loads(site.run("verify", study, "--json"))
@@ -202,7 +211,8 @@ def _audit(site: ScratchSite, study: str, journal: Journal) -> dict[str, object]
         "calls_ended_as_faults": len(journal.uncounted),
         "reconnections": len(journal.reconnections),
         "acknowledged_turns": len(journal.turns),
-        "turns_lost": len(set(journal.turns) - turns),
+        "turns_lost": len(lost),
+        "lost": [_beside_record(calls[pk], number, heard) for pk, number, heard in lost],
         "acknowledged_ratings": len(journal.ratings),
         "ratings_lost": sum(calls[pk]["rating"] != given for pk, given in journal.ratings.items()),
         "calls_never_learned": sum(not calls[pk]["learned_at"] for pk in journal.counted),
