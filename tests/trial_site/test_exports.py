@@ -20,7 +20,7 @@ import pytest
 import soundfile
 from django.conf import settings
 from django.core.files.storage import default_storage
-from django.core.management import CommandError
+from django.core.management import CommandError, call_command
 from django.db import connection
 
 from dialogue.corpora.dstc2 import call_folders, read_log
@@ -120,6 +120,14 @@ def test_an_empty_study_exports_too(make_study, command, tmp_path, kind):
     make_study()
     command("export", "trial", "--format", kind, "--out", tmp_path, "--audio")
     assert "| calls | 0 |" in (tmp_path / "README.md").read_text()
+
+
+def test_an_export_of_no_calls_says_what_it_left_out(make_study, tmp_path):
+    make_study()
+    call_command(
+        "export", "trial", "--format=csv", "--out", tmp_path, stderr=(said := io.StringIO())
+    )
+    assert "--include-bots" in said.getvalue()
 
 
 def test_filters(study, command, tmp_path):

@@ -44,3 +44,5 @@ class Command(CallroomCommand):
         finally:
             signal.signal(signal.SIGTERM, usual)
         self.report(f"Wrote {summary(counts)} to {out} ({selection.audience})")
+        if not counts["calls"] and not selection.include_bots:
+            self.report("Calls by bots and previews are left out. --include-bots takes them.")
