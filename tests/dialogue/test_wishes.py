@@ -102,10 +102,7 @@ def affordable(row):
             "tell me about the Kestrel Air 22 / something cheaper than that",
             lambda r: dollars(r) < 969,
         ),
-        pytest.param(
-            *("laptops", "I need a good laptop", bool),
-            marks=pytest.mark.xfail(reason="The network takes it for a good battery.", strict=True),
-        ),
+        ("laptops", "I need a good laptop", bool),
     ],
 )
 def test_the_rows_that_match_are_those_wished_for(name, said, test):

@@ -110,7 +110,8 @@ class Lexicon:
                 span = tuple(said[start:end])
                 if not (taken.issuperset(range(start, end)) or small.issuperset(span)):
                     found += (Mention(start, end, sense) for sense in self._alike(span))
-        return [each for each in found if not _is_explained(each, sure)]
+        begun = [m for m in found if m.sense.match == "prefix" and m.end - m.start > 1]
+        return [each for each in found if not (_is_explained(each, sure) or _is_begun(each, begun))]
 
     def _spelt_or_sounding_like(self, span: tuple[str, ...]) -> list[Sense]:
         key, small = "".join(span), small_words()
@@ -156,6 +157,13 @@ def _parts_of(said: Sequence[str]) -> Iterator[tuple[str, float]]:
             part = said[start:end]
             if len(part) < len(said) and part[0] not in small and part[-1] not in small:
                 yield "".join(map(stem, part)), len("".join(part)) / whole
+
+
+def _is_begun(mention: Mention, begun: Sequence[Mention]) -> bool:
+    """A word that many values share says nothing where the next word goes on to one of them."""
+    return mention.sense.match == "part" and any(
+        other.start <= mention.start and mention.end < other.end for other in begun
+    )
 
 
 def _is_explained(mention: Mention, sure: Sequence[Mention]) -> bool:

@@ -78,7 +78,7 @@ def compose(
     is_brief = shape.startswith("after_")
     templates = [chosen(rng.choice(_templates(group)), rng) for group in shape.split()]
     tried = rng.choices(settings, k=min(_TRIES, 2 * len(settings)))
-    if shape.split()[0] in ("elsewhere", "passing", "opening", "hedged"):
+    if shape.split()[0] in ("elsewhere", "passing", "opening", "hedged", "bystanding"):
         # Such talk teaches most where its words are some of the table's.
         tried[:4] = sorted(
             tried[:4], key=lambda each: -touches(each[1], _PLACEHOLDER.sub("", templates[0]))

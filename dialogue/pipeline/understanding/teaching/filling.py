@@ -253,6 +253,9 @@ class Filler:
             side == "before" or (self._said(slot, side) and self._rng.random() < 0.9)
         ):
             return self._said(slot, side)
+        if side == "before" and slot in self._domain.measures and not wording.adjective:
+            # "A good laptop" says nothing of its battery.
+            return "{} {name}"
         return "|".join(usual).replace("{value}", "{}")
 
     def _whether(self, role: str, slot: str, side: str) -> str:

@@ -11,11 +11,11 @@ from dialogue.pipeline.understanding.evidence import Evidence, Examiner
 from dialogue.pipeline.understanding.lexicon import MATCHES
 from dialogue.pipeline.understanding.roles import ROLES
 from dialogue.pipeline.understanding.teaching.composing import Setting, compose
-from dialogue.pipeline.understanding.teaching.noise import misheard, typed
+from dialogue.pipeline.understanding.teaching.noise import by_ear, misheard, typed
 
 UNKNOWN = -1
 _ROLE = {role: place for place, role in enumerate(ROLES)}
-_SPOKEN_SHARE, _SPOKEN_SHARE_OF_BRIEF = 0.15, 0.65
+_SPOKEN_SHARE, _SPOKEN_SHARE_OF_BRIEF, _BY_EAR_SHARE = 0.15, 0.65, 0.4
 # The next table's wording may list no questions, and its callers' words may be in no list.
 _LISTED = [MATCHES.index(each) for each in ("asking", "waiving", "cue")]
 
@@ -103,6 +103,8 @@ def generated(settings: Sequence[Setting], aided_share: float, rng: Random) -> I
             text = misheard(turn.text, examiner.lexicon, rng)
         else:
             text = typed(turn.text, rng)
+        if turn.acts and rng.random() < _BY_EAR_SHARE:
+            text = by_ear(text, examiner.lexicon, rng)
         evidence = examiner.examine(text, turn.system_acts, spoken, aided)
         if rng.random() < 0.5:
             evidence.links[:, :, _LISTED] = 0

@@ -7,6 +7,7 @@ from random import Random
 from rapidfuzz import process
 from rapidfuzz.distance import Levenshtein
 
+from dialogue.pipeline.understanding.concepts import small_words
 from dialogue.pipeline.understanding.lexicon import SURE, Lexicon
 from dialogue.pipeline.understanding.teaching.composing import chosen
 from dialogue.pronunciation import sounds
@@ -67,7 +68,8 @@ def typed(text: str, rng: Random) -> str:
     )
     if draw < 0.5:
         return re.sub(r"(^|[.?!] )[a-z]|\bi\b", lambda found: found[0].upper(), text)
-    if draw < 0.65:
+    # Only its mark tells "cheap?" from "cheap".
+    if draw < 0.65 or len(text.split()) < 3:
         return text.lower()
     text = re.sub(r"[,.?!;:](?!\d)", " ", text.lower())
     return text.replace("'", "") if draw > 0.9 else text
@@ -95,6 +97,29 @@ def misheard(text: str, lexicon: Lexicon, rng: Random) -> str:
         else:
             heard += rng.choice(([], [stray], [stray], [said, stray]))
     return " ".join(heard)
+
+
+def by_ear(text: str, lexicon: Lexicon, rng: Random) -> str:
+    """With a value spelt as another word of the same sound, as "tie" for "Thai"."""
+    tokens = tokenise(text)
+    found = lexicon.mentions([token.word for token in tokens])
+    stated = (tokens[m.start] for m in found if m.sense.value and m.sense.match in SURE[:2])
+    swaps = [
+        (t.written, other)
+        for t in stated
+        if t.word not in small_words()
+        for other in _homophones(t.written.lower())
+    ]
+    if not swaps:
+        return text
+    written, other = rng.choice(swaps)
+    return re.sub(rf"\b{re.escape(written)}\b", other, text, count=1)
+
+
+@cache
+def _homophones(word: str) -> list[str]:
+    own = sounds().get(word)
+    return sorted({e for e in _sounding_like(word) if e != word and sounds()[e] == own})
 
 
 @cache

@@ -151,8 +151,8 @@ class Script:
         start, draw = rng.randrange(len(parts)), rng.random()
         if draw < 0.15 and self.domain.topics[slot] == "area":
             said = "".join(part[0] for part in parts).upper()
-        elif draw < 0.4 and len(parts[-1]) > 6:
-            said = " ".join([*parts[:-1], parts[-1][:4]])
+        elif draw < 0.5 and len(parts[-1]) > 5:
+            said = " ".join([*parts[:-1], parts[-1][: rng.randint(3, 4)]])
         else:
             said = " ".join(parts[start : start + rng.randint(1, len(parts) - 1)])
         own = words(said)

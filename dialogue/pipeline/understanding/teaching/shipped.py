@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
+from itertools import cycle, islice
 from pathlib import Path
 from random import Random
 
@@ -87,9 +87,9 @@ def lessons_from(sources: Sources, encoder: Encoder, count: int, rng: Random) ->
     )
     stream = islice(generated(settings, _AIDED_SHARE, rng), count)
     lessons = list(tqdm(stream, "Writing turns", count, disable=None))
-    lessons += islice(_off_topic(sources.intents, own, practice, rng), count // 12)
+    lessons += islice(_off_topic(sources.intents, own, practice, rng), count // 9)
     examiner = Examiner(sources.typed_domain, encoder)
-    for example in rng.choices(sources.typed_turns, k=count // 50):
+    for example in rng.choices(sources.typed_turns, k=count // 40):
         aided, text = rng.random() < _AIDED_SHARE, typed(example.heard[0].text, rng)
         evidence = examiner.examine(text, example.system_acts, False, aided)
         lessons.append(lesson_of(examiner, evidence, example.acts, aided, is_wish))
@@ -106,7 +106,7 @@ def _off_topic(
 ) -> Iterator[Lesson]:
     corpus = json.loads(path.read_bytes())
     turns = corpus["train"] + corpus["val"] + corpus["oos_train"]
-    for text, intent in rng.sample(turns, len(turns)):
+    for text, intent in cycle(rng.sample(turns, len(turns))):
         # It teaches most where its words are some of the table's.
         tables = (each for _, each in rng.sample(rng.choice((own, own, practice)), 3))
         examiner, aided = max(tables, key=partial(touches, text=text)), rng.random() < _AIDED_SHARE
