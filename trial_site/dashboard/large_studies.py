@@ -14,7 +14,7 @@ from django.shortcuts import render
 from django.utils import timezone
 
 from trial_site.calls.models import Call
-from trial_site.exports.writing import erasures
+from trial_site.privacy.held_exports import erasures
 from trial_site.studies.models import Study
 from trial_site.web.priorities import give_way
 

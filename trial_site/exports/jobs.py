@@ -12,9 +12,10 @@ from django.db import transaction
 from django.utils import timezone
 
 from trial_site.exports.selection import Selection
-from trial_site.exports.writing import Erased, erasures, export, summary
+from trial_site.exports.writing import Erased, export, summary
 from trial_site.operations.jobs import JobRun
 from trial_site.operations.models import Job
+from trial_site.privacy.held_exports import erasures
 from trial_site.studies.models import Study
 
 

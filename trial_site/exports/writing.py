@@ -21,6 +21,7 @@ from trial_site.exports.questionnaires import write_questionnaires
 from trial_site.exports.recordings import with_audio_folder
 from trial_site.exports.records import Record, call_records, closing_answers
 from trial_site.exports.selection import Selection
+from trial_site.privacy.held_exports import erasures
 from trial_site.store.database import snapshot
 from trial_site.store.spreadsheets import row_writer
 from trial_site.store.unfinished import unfinished_folder
@@ -37,12 +38,6 @@ class Erased(InputError):
 
     def __init__(self) -> None:
         super().__init__("Data was erased while this export ran, so it was dropped. Run it again.")
-
-
-def erasures(study: Study) -> int:
-    """It grows with each erasure, and with each withdrawal as soon as that is noted."""
-    withdrawn = study.participants.exclude(withdrawn_at=None).count()
-    return withdrawn + Study.objects.values_list("erasures", flat=True).get(pk=study.pk)
 
 
 def export(

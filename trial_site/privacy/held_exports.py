@@ -56,3 +56,9 @@ def delete_exports(study: Study, spared: set[str] | None = None) -> None:
         if unfinished.name.rpartition("-")[2] not in running:
             shutil.rmtree(unfinished, ignore_errors=True)
     study.jobs.filter(state=Job.State.DONE).exclude(file__in=spared or ()).update(**_REMOVED)
+
+
+def erasures(study: Study) -> int:
+    """It grows with each erasure, and with each withdrawal as soon as that is noted."""
+    withdrawn = study.participants.exclude(withdrawn_at=None).count()
+    return withdrawn + Study.objects.values_list("erasures", flat=True).get(pk=study.pk)

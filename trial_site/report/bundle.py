@@ -21,9 +21,9 @@ from trial_site.exports.labels import write_labels
 from trial_site.exports.preferences import write_preferences
 from trial_site.exports.questionnaires import write_questionnaires
 from trial_site.exports.selection import Selection
-from trial_site.exports.writing import erasures
 from trial_site.listening import rates
 from trial_site.preferences import choices, ranking
+from trial_site.privacy.held_exports import erasures
 from trial_site.report import recompute
 from trial_site.report.figures import Report
 from trial_site.report.records import CALL_COLUMNS, Worker, call_rows

@@ -4,9 +4,9 @@ from django.core.files.base import ContentFile
 
 from trial_site.celery import wake
 from trial_site.exports.jobs import hold, remove
-from trial_site.exports.writing import erasures
 from trial_site.operations.jobs import JobRun
 from trial_site.operations.models import Job
+from trial_site.privacy.held_exports import erasures
 from trial_site.report.bundle import bundle
 from trial_site.store.database import one_at_a_time
 from trial_site.studies.models import Study
