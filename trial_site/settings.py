@@ -132,6 +132,7 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
     for name in ("MinimumLength", "CommonPassword", "UserAttributeSimilarity")
 ]
+SESSION_ENGINE = "trial_site.store.sessions"
 # Browsers share cookies between ports, so the usual names would clash with other local sites.
 SESSION_COOKIE_NAME = "callroom_session"
 CSRF_COOKIE_NAME = "callroom_csrf"

@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 from cryptography.hazmat.primitives.asymmetric import rsa
 from django.core.files.uploadedfile import SimpleUploadedFile
-from django.db import connection
+from django.db import OperationalError, connection
 from django.test import Client
 from django.utils import timezone
 
@@ -50,6 +50,19 @@ def test_the_entry_link_leads_to_a_clean_address_and_the_terms(paid_study):
     _, page = arrive()
     assert page.redirect_chain == [(PAGE, 302)] and step(page) == "consent"
     assert all(words in page.text for words in ("£3.00", "About 10 min", "lab@example.org"))
+
+
+def test_an_outage_while_a_session_is_saved_asks_for_a_reload_that_works(paid_study):
+    def full_disk(execute, sql, *rest):
+        if sql.startswith('UPDATE "django_session"'):
+            raise OperationalError("database or disk is full")
+        return execute(sql, *rest)
+
+    paid_study()
+    with connection.execute_wrapper(full_disk):
+        browser, page = arrive(browser=Client(raise_request_exception=False))
+    assert page.status_code == 500 and "Reload this page" in page.text
+    assert step(browser.get(PAGE)) == "consent" and step(agree(browser)) == "call"
 
 
 @pytest.mark.parametrize("worker", ["{{%PROLIFIC_PID%}}", "", "a,9.99"])
