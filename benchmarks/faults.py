@@ -200,7 +200,9 @@ def _audit(site: ScratchSite, study: str, journal: Journal) -> dict[str, object]
     turns = {
         (pk, turn["number"], turn["heard"]) for pk, call in calls.items() for turn in call["turns"]
     }
-    lost = sorted(set(journal.turns) - turns)
+    # A break may keep a bot from hearing that the rest of its line was joined to a turn.
+    joined = {(pk, t["number"]) for pk, c in calls.items() for t in c["turns"] if t["cut_short"]}
+    lost = sorted(each for each in set(journal.turns) - turns if each[:2] not in joined)
     finished = {c["participant"] for c in calls.values() if c["participant_status"] == "finished"}
     try:
         verified = json.loads(site.run("verify", study, "--json"))

@@ -54,10 +54,10 @@ class BotCall:
                 self._phone.socket.close(4000)
 
     def _take(self, turn: dict[str, Any]) -> None:
-        if turn["number"] <= self.turns:
+        if turn.get("joined") and turn["number"] == self.turns:
             self._board.journal.turns.remove(self._noted)
-        else:
-            self.turns += 1
+        # By the site's count: a pause may have made two turns of one line.
+        self.turns = turn["number"]
         self.caller.hear(self.turns, turn["reply"], turn["acts"])
         self._noted = (self.id, self.turns, turn["caller"])
         self._board.journal.turns.append(self._noted)
