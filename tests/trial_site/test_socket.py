@@ -1,5 +1,7 @@
+import errno
 import json
 import re
+import time
 from contextlib import closing, suppress
 from http.client import HTTPConnection
 
@@ -13,6 +15,7 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus
 from tests.conftest import eventually
 from trial_site.calls.ending import end_abandoned_calls
 from trial_site.calls.models import Call, Turn
+from trial_site.live.lease import Lease
 from trial_site.rehearsal.phone import Phone
 from trial_site.rehearsal.synthetic_speech import room, speak
 
@@ -118,6 +121,26 @@ def test_a_failure_of_ours_ends_the_call_as_a_fault(phone, monkeypatch):
     call = eventually(lambda: Call.objects.filter(stage="unused").first())
     assert (call.end_reason, call.turns.count()) == ("server_error", 1)
     assert "not your fault" in phone.get(phone.call_path).text
+
+
+def test_a_turn_that_could_not_be_stored_is_never_answered(phone, voice, monkeypatch):
+    def full_disk(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    def slow_to_fail(lease, error, fail=Lease.fail):
+        # The responder's clock ticks meanwhile.
+        time.sleep(0.5)
+        fail(lease, error)
+
+    monkeypatch.setattr("dialogue.turn_taking.responder._TICK_SECS", 0.05)
+    monkeypatch.setattr("trial_site.store.files.write_atomically", full_disk)
+    monkeypatch.setattr(Lease, "fail", slow_to_fail)
+    phone.dial(spoken=True)
+    phone.send(type="played")
+    phone.stream(np.concatenate([room(0.3, RNG), speak(voice, "Korean food."), room(2, RNG)]))
+    assert not {"turn", "audio"} & {each["type"] for each in phone.until("ended")}
+    call = Call.objects.get()
+    assert (call.end_reason, call.credited, call.turns.count()) == ("server_error", True, 0)
 
 
 def test_hanging_up_from_a_page_that_lost_its_socket_is_a_fault(phone):

@@ -28,6 +28,7 @@ class Record:
     def __init__(self, lease: Lease) -> None:
         self._lease, self._call = lease, lease.call
         self._streams = lease.call.participant.study.plan.streams
+        self._unkept: Exception | None = None
 
     def opening(self, sample_rate: int | None) -> Opening:
         """Read it once the lease is held, so that no other socket adds a turn after it."""
@@ -47,9 +48,16 @@ class Record:
         )
 
     def keep(self, event: Recorded) -> None:
+        """After a turn that could not be kept, nothing is, or its reply could yet be shown."""
+        if self._unkept:
+            raise self._unkept
         match event:
             case TurnTaken():
-                self._keep_turn(event)
+                try:
+                    self._keep_turn(event)
+                except Exception as error:
+                    self._unkept = error
+                    raise
             case ReplyGrew(turn, is_whole):
                 with transaction.atomic():
                     self._lock(event)
