@@ -86,7 +86,7 @@ def test_a_call_that_is_not_drawn_is_not_asked_about(
     worker = arrive(study)
     set_task(worker)
     complete_task(worker, domain)
-    # The system asks before it hangs up, if any guess at the words lacks the goodbye.
+    # The system asks before it hangs up, if it is unsure of the goodbye.
     assert any("bye" in worker.say("Thank you very much, goodbye.").lower() for _ in range(3))
     worker.sees("Your call is saved")
     expect(worker.page.get_by_text(QUESTION)).to_have_count(0)

@@ -65,6 +65,16 @@ def test_a_lower_hypothesis_counts_by_its_probability(understanding):
     assert chance(0.45) > 0.5
 
 
+@pytest.mark.parametrize(
+    ("other", "share", "is_clear"),
+    [("thank you", 0.2, True), ("thank you", 0.8, False), ("thank you the phone", 0.2, False)],
+)
+def test_bare_thanks_cast_no_doubt_on_a_likely_goodbye(understanding, other, share, is_clear):
+    heard = [TextHypothesis("thank you goodbye", 1 - share), TextHypothesis(other, share)]
+    decoded = understanding.decode(heard, OFFER)
+    assert (sum(e.probability for e in decoded if Act("bye") in e.acts) > 0.95) == is_clear
+
+
 @given(st.lists(st.tuples(st.text(max_size=80), st.floats(0, 1)), max_size=4))
 def test_any_text_gives_a_sorted_distribution(understanding, heard):
     decoded = understanding.decode([TextHypothesis(*each) for each in heard], WELCOME)

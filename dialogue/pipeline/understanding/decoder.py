@@ -25,6 +25,7 @@ from dialogue.pipeline.understanding.roles import ROLES
 _NEGLIGIBLE, _LIKELY = 0.005, 0.5
 # What a hypothesis counts for if it holds no act, beside one that surely holds some.
 _SENSELESS = 0.4
+_THANKS, _BYE = Act("thankyou"), Act("bye")
 _NEARLY_THE_SAME = {"under": "at_most", "at_most": "under", "over": "at_least", "at_least": "over"}
 
 
@@ -52,6 +53,11 @@ class Decoder:
                 groups[acts] += share * chance
             for act, chance in chances.items():
                 guessed[act] += share * chance * (1 if act in guesses else -1)
+        # Recognisers often drop a last word, so bare thanks cast no doubt on a likely goodbye.
+        if groups.get((_BYE,), 0.0) > _LIKELY:
+            for (chances, _), share in zip(read, weights.tolist(), strict=True):
+                if {act for act, chance in chances.items() if chance > _LIKELY} == {_THANKS}:
+                    groups[_BYE,] += share * (1 - chances.get(_BYE, 0.0))
         return tuple(_with_doubts(each, guessed) for each in n_best(groups))
 
     def logits(self, turns: Sequence[Evidence]) -> np.ndarray:
